@@ -1,0 +1,182 @@
+"""follow.py [UNIT=FILE]...: streams this node's journal, unit states and pod logs as JSON lines.
+
+Pod logs come from the kubelet's files, so they outlive their pods and need no API server.
+A number on standard input is answered with {"synced": number} once all logged before it is out.
+"""
+
+from __future__ import annotations
+
+import glob
+import json
+import os
+import select
+import subprocess
+import sys
+import syslog
+import time
+from typing import Any, Iterator
+
+POLL_SECONDS = 0.2
+LONGEST_LINE = 16384
+SYNC_TAG = "hopcheck-sync"
+RESTART_SCHEDULED = "5eb03494b6584870a536b337290809b3"
+JOURNAL_FIELDS = "MESSAGE,MESSAGE_ID,UNIT,SYSLOG_IDENTIFIER,_SYSTEMD_UNIT,_PID"
+
+
+def emit(kind: str, body: Any) -> None:
+    sys.stdout.write(json.dumps({kind: body}) + "\n")
+
+
+def emit_line(source: dict[str, Any], text: str) -> None:
+    emit("line", {"source": source, "text": text[:LONGEST_LINE]})
+
+
+class Lines:
+    """Whole lines from a descriptor, keeping an unfinished one for later."""
+
+    def __init__(self, descriptor: int) -> None:
+        self.descriptor = descriptor
+        self.unfinished = b""
+        self.at_end = False
+
+    def read(self) -> list[str]:
+        data = os.read(self.descriptor, 1 << 20)
+        self.at_end = not data
+        *lines, self.unfinished = (self.unfinished + data).split(b"\n")
+        return [line.decode(errors="replace") for line in lines]
+
+    def drain(self) -> Iterator[str]:
+        yield from self.read()
+        while not self.at_end:
+            yield from self.read()
+
+
+class LogFile:
+    def __init__(self, descriptor: int, source: dict[str, Any]) -> None:
+        self.lines = Lines(descriptor)
+        self.source = source
+        self.partial = {"stdout": "", "stderr": ""}
+        emit("opened", source)
+
+    def forward(self) -> None:
+        for line in self.lines.drain():
+            fields = line.split(" ", 3)
+            if "unit" in self.source or len(fields) < 4:
+                emit_line(self.source, line)
+                continue
+            # The runtime writes "TIME STREAM P|F TEXT", and cuts long lines into P parts.
+            _, stream, tag, text = fields
+            text = self.partial.get(stream, "") + text
+            self.partial[stream] = text[:LONGEST_LINE] if tag == "P" else ""
+            if tag != "P":
+                emit_line(self.source, text)
+
+    def close(self) -> None:
+        for text in filter(None, self.partial.values()):
+            emit_line(self.source, text)
+        os.close(self.lines.descriptor)
+
+
+class Files:
+    """Follows files by inode, so that one that is rotated or deleted is still read to its end."""
+
+    def __init__(self, units: dict[str, str]) -> None:
+        self.units = units
+        self.open: dict[int, LogFile] = {}
+
+    def sources(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        for unit, path in self.units.items():
+            yield path, {"unit": unit}
+        for path in sorted(glob.glob("/var/log/pods/*_*_*/*/*.log")):
+            pod, container, _ = path.split("/")[-3:]
+            namespace, name = pod.split("_")[:2]
+            yield path, {"pod": {"namespace": namespace, "name": name, "container": container}}
+
+    def poll(self) -> None:
+        present = set()
+        for path, source in self.sources():
+            try:
+                inode = os.stat(path).st_ino
+                if inode not in self.open:
+                    self.open[inode] = LogFile(os.open(path, os.O_RDONLY), source)
+                present.add(inode)
+            except FileNotFoundError:
+                pass
+        for inode, file in list(self.open.items()):
+            file.forward()
+            if inode not in present and os.fstat(file.lines.descriptor).st_nlink == 0:
+                self.open.pop(inode).close()
+
+
+def emit_states(units: set[str]) -> None:
+    command = ["systemctl", "show", "--property=Id,ActiveState,SubState", "--", *sorted(units)]
+    shown = subprocess.run(command, capture_output=True, text=True, check=False).stdout
+    for block in filter(str.strip, shown.split("\n\n")):
+        state = dict(line.split("=", 1) for line in block.splitlines())
+        emit("state", {"unit": short(state["Id"]), "active": state["ActiveState"], "sub": state["SubState"]})
+
+
+def short(unit: str) -> str:
+    return unit[: -len(".service")] if unit.endswith(".service") else unit
+
+
+def forward_journal(lines: list[str], files: Files) -> None:
+    changed = set()
+    syncs = []
+    for line in lines:
+        entry = json.loads(line)
+        message = entry.get("MESSAGE") or ""
+        if isinstance(message, list):
+            message = bytes(message).decode(errors="replace")
+        if entry.get("SYSLOG_IDENTIFIER") == SYNC_TAG:
+            follower, _, number = message.partition(" ")
+            if follower == str(os.getpid()):
+                syncs.append(int(number))
+            continue
+        about = entry.get("UNIT") if entry.get("_PID") == "1" else None
+        if about and not about.endswith(".service"):
+            continue
+        unit = short(about or entry.get("_SYSTEMD_UNIT") or entry.get("SYSLOG_IDENTIFIER") or "journal")
+        emit_line({"unit": unit}, message)
+        if about:
+            changed.add(about)
+            if entry.get("MESSAGE_ID") == RESTART_SCHEDULED:
+                emit("restarted", unit)
+    if changed:
+        emit_states(changed)
+    for sync in syncs:
+        files.poll()
+        emit("synced", sync)
+
+
+def follow(journal: Lines, files: Files) -> None:
+    requests = Lines(0)
+    polled = 0.0
+    while not (journal.at_end or requests.at_end):
+        ready, _, _ = select.select([0, journal.descriptor], [], [], POLL_SECONDS)
+        if 0 in ready:
+            # Sent through the journal, so that it comes out after all that went in before.
+            for number in requests.read():
+                syslog.syslog(f"{os.getpid()} {number}")
+        if journal.descriptor in ready:
+            forward_journal(journal.read(), files)
+        if time.monotonic() - polled >= POLL_SECONDS:
+            files.poll()
+            polled = time.monotonic()
+        sys.stdout.flush()
+
+
+def main() -> None:
+    syslog.openlog(SYNC_TAG)
+    files = Files(dict(argument.split("=", 1) for argument in sys.argv[1:]))
+    command = ["journalctl", "--follow", "--lines=all", "--all", "--output=json", f"--output-fields={JOURNAL_FIELDS}"]
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as journal:
+        assert journal.stdout is not None
+        try:
+            follow(Lines(journal.stdout.fileno()), files)
+        finally:
+            journal.kill()
+
+
+if __name__ == "__main__":
+    main()

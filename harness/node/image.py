@@ -1,0 +1,87 @@
+"""image.py ARCHIVE NAME COMMAND [PATH | SOURCE:TARGET]...: makes an image from files of this node.
+
+Every image holds busybox. A program brings the libraries that it links to. COMMAND is a JSON list.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tarfile
+
+ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+PASSWD = b"root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534:nobody:/:/bin/false\n"
+
+
+def add_bytes(archive: tarfile.TarFile, name: str, content: bytes, mode: int = 0o644) -> None:
+    entry = tarfile.TarInfo(name.lstrip("/"))
+    entry.size, entry.mode = len(content), mode
+    archive.addfile(entry, io.BytesIO(content))
+
+
+def add_special(archive: tarfile.TarFile, name: str, kind: bytes, mode: int, link: str = "") -> None:
+    entry = tarfile.TarInfo(name)
+    entry.type, entry.mode, entry.linkname = kind, mode, link
+    archive.addfile(entry)
+
+
+def files_under(source: str, target: str) -> dict[str, str]:
+    """Maps paths in the image to paths on the node."""
+    if not os.path.isdir(source):
+        return {target: source}
+    paths = (os.path.join(folder, name) for folder, _, names in os.walk(source) for name in names)
+    return {target + path[len(source) :]: path for path in paths if os.path.isfile(path)}
+
+
+def libraries(paths: list[str]) -> dict[str, str]:
+    programs = [path for path in paths if path.endswith(".so") or "/bin/" in path]
+    listed = subprocess.run(["ldd", *programs], capture_output=True, text=True, check=False).stdout
+    return {path: path for path in re.findall(r"(/\S+) \(0x", listed)}
+
+
+def layer(wanted: list[str]) -> bytes:
+    files = {"/bin/busybox": shutil.which("busybox") or sys.exit("this node has no busybox")}
+    for item in wanted:
+        source, _, target = item.partition(":")
+        files.update(files_under(source, target or source))
+    files.update(libraries(list(files.values())))
+    applets = subprocess.run(["busybox", "--list"], capture_output=True, text=True, check=True).stdout.split()
+    content = io.BytesIO()
+    with tarfile.open(fileobj=content, mode="w") as archive:
+        for folder, mode in (("bin", 0o755), ("etc", 0o755), ("root", 0o700), ("tmp", 0o1777)):
+            add_special(archive, folder, tarfile.DIRTYPE, mode)
+        add_bytes(archive, "etc/passwd", PASSWD)
+        for applet in applets:
+            if f"/bin/{applet}" not in files:
+                add_special(archive, f"bin/{applet}", tarfile.SYMTYPE, 0o777, "busybox")
+        for target, source in sorted(files.items()):
+            with open(source, "rb") as file:
+                add_bytes(archive, target, file.read(), 0o755)
+    return content.getvalue()
+
+
+def main() -> None:
+    path, name, command, *wanted = sys.argv[1:]
+    content = layer(wanted)
+    config = {
+        "architecture": ARCHITECTURES[os.uname().machine],
+        "os": "linux",
+        "config": {"Cmd": json.loads(command), "Env": ["PATH=/usr/bin:/bin"]},
+        "rootfs": {"type": "layers", "diff_ids": ["sha256:" + hashlib.sha256(content).hexdigest()]},
+    }
+    manifest = [{"Config": "config.json", "RepoTags": [name], "Layers": ["layer.tar"]}]
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with tarfile.open(path, mode="w") as archive:
+        add_bytes(archive, "manifest.json", json.dumps(manifest).encode())
+        add_bytes(archive, "config.json", json.dumps(config).encode())
+        add_bytes(archive, "layer.tar", content)
+
+
+if __name__ == "__main__":
+    main()

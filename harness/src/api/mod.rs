@@ -1,0 +1,178 @@
+//! The Kubernetes API, as plain JSON: typed round trips drop the fields of other versions.
+
+mod discovery;
+mod transport;
+
+pub use discovery::{KindName, Resource};
+pub use transport::{PORT, Servers};
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use futures::Stream;
+use http::Method;
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::core::WatchEvent;
+use serde_json::Value;
+
+use crate::provider::Node;
+use transport::Transport;
+
+pub const MERGE_PATCH: &str = "application/merge-patch+json";
+const JSON: &str = "application/json";
+const RETRY_PAUSE: Duration = Duration::from_millis(200);
+
+#[derive(Debug, thiserror::Error)]
+pub enum ApiError {
+    #[error("{message}")]
+    Refused { code: u16, message: String },
+    #[error("the API does not answer: {0}")]
+    Unreachable(String),
+}
+
+impl ApiError {
+    pub fn code(&self) -> Option<u16> {
+        match self {
+            Self::Refused { code, .. } => Some(*code),
+            Self::Unreachable(_) => None,
+        }
+    }
+
+    /// The API is away or on its way back, and has not judged the request.
+    fn is_outage(&self) -> bool {
+        let Self::Refused { code, message } = self else { return true };
+        let of_storage =
+            || ["etcdserver:", "rpc error:", "storage is (re)initializing"].iter().any(|sign| message.contains(sign));
+        let of_shutdown =
+            || ["shutting down", "not ready", "try again later"].iter().any(|sign| message.contains(sign));
+        matches!(code, 429 | 500 | 503 | 504) && !message.contains("webhook") && (of_storage() || of_shutdown())
+    }
+}
+
+impl From<kube::Error> for ApiError {
+    fn from(error: kube::Error) -> Self {
+        match error {
+            kube::Error::Api(status) => Self::Refused { code: status.code, message: status.message },
+            kube::Error::Service(cause) => Self::Unreachable(format!("{cause:#}")),
+            other => Self::Unreachable(other.to_string()),
+        }
+    }
+}
+
+pub type Reply<T = Value> = Result<T, ApiError>;
+
+#[derive(Clone)]
+pub struct Api {
+    client: kube::Client,
+    transport: Transport,
+}
+
+impl Api {
+    pub async fn new(kubeconfig: &str, servers: Servers) -> Result<Self> {
+        let kubeconfig = Kubeconfig::from_yaml(kubeconfig).context("the cluster's kubeconfig is not valid")?;
+        let config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await?;
+        Ok(Self::over(Transport::new(kube::client::ConfigExt::rustls_client_config(&config)?, servers)))
+    }
+
+    fn over(transport: Transport) -> Self {
+        let service = transport.clone();
+        let client = kube::Client::new(tower::service_fn(move |request| service.clone().send(request)), "default");
+        Self { client, transport }
+    }
+
+    /// The same API, as this one server serves it.
+    pub fn of_server(&self, server: Node) -> Self {
+        Self::over(self.transport.pinned(server))
+    }
+
+    pub fn client(&self) -> kube::Client {
+        self.client.clone()
+    }
+
+    /// One attempt.
+    pub async fn send(&self, method: Method, path: &str, content_type: &str, body: &Value) -> Reply {
+        let body = if body.is_null() { Vec::new() } else { body.to_string().into_bytes() };
+        let text = self.client.request_text(request(method, path, content_type, body)?).await?;
+        Ok(serde_json::from_str(&text).unwrap_or(Value::String(text)))
+    }
+
+    /// Asks whether `user` could create this object, and creates nothing.
+    pub async fn rehearse(&self, path: &str, object: &Value, user: Option<&'static str>) -> Reply<()> {
+        let mut request = request(Method::POST, &format!("{path}?dryRun=All"), JSON, object.to_string().into_bytes())?;
+        if let Some(user) = user {
+            request.headers_mut().insert("Impersonate-User", http::HeaderValue::from_static(user));
+        }
+        Ok(self.client.request_text(request).await.map(drop)?)
+    }
+
+    /// Later requests go to whichever server is ready then.
+    pub async fn choose_server_again(&self) {
+        self.transport.choose_again().await;
+    }
+
+    pub async fn try_get(&self, path: &str) -> Reply {
+        self.send(Method::GET, path, JSON, &Value::Null).await
+    }
+
+    /// Waits out an outage, since upgrades cause them. The caller's deadline ends the wait.
+    async fn send_patiently(&self, method: Method, path: &str, content_type: &str, body: &Value) -> Reply {
+        loop {
+            match self.send(method.clone(), path, content_type, body).await {
+                Err(error) if error.is_outage() => {
+                    if error.code().is_some() {
+                        self.transport.choose_again().await;
+                    }
+                    tokio::time::sleep(RETRY_PAUSE).await;
+                }
+                reply => return reply,
+            }
+        }
+    }
+
+    pub async fn get(&self, path: &str) -> Reply {
+        self.send_patiently(Method::GET, path, JSON, &Value::Null).await
+    }
+
+    pub async fn post(&self, path: &str, body: &Value) -> Reply {
+        self.send_patiently(Method::POST, path, JSON, body).await
+    }
+
+    pub async fn patch(&self, path: &str, content_type: &str, body: &Value) -> Reply {
+        self.send_patiently(Method::PATCH, path, content_type, body).await
+    }
+
+    /// Dependants go too, as with kubectl.
+    pub async fn delete(&self, path: &str) -> Reply {
+        self.send_patiently(Method::DELETE, &format!("{path}?propagationPolicy=Background"), JSON, &Value::Null).await
+    }
+
+    /// Server-side apply, taking over fields that others own.
+    pub async fn apply(&self, resource: &Resource, object: &Value) -> Reply {
+        let namespace = Some(object["metadata"]["namespace"].as_str().unwrap_or("default"));
+        match object["metadata"]["name"].as_str() {
+            Some(name) => {
+                let path = format!("{}?fieldManager=hopcheck&force=true", resource.object_path(namespace, name));
+                self.patch(&path, "application/apply-patch+yaml", object).await
+            }
+            None => self.post(&resource.path(namespace), object).await,
+        }
+    }
+
+    pub async fn watch(
+        &self,
+        resource: &Resource,
+        from: &str,
+    ) -> Reply<impl Stream<Item = kube::Result<WatchEvent<Value>>> + use<>> {
+        let path = format!("{}?watch=true&allowWatchBookmarks=true&resourceVersion={from}", resource.path(None));
+        Ok(self.client.request_events(request(Method::GET, &path, JSON, Vec::new())?).await?)
+    }
+}
+
+fn request(method: Method, path: &str, content_type: &str, body: Vec<u8>) -> Reply<http::Request<Vec<u8>>> {
+    let request = http::Request::builder().method(method).uri(path).header(http::header::CONTENT_TYPE, content_type);
+    request.body(body).map_err(|error| ApiError::Refused { code: 400, message: format!("{path}: {error}") })
+}
+
+pub fn escaped(text: &str) -> String {
+    form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")
+}

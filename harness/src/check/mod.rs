@@ -1,0 +1,149 @@
+//! Checks: pure functions from a moment of the history to an answer with a reason.
+
+mod access;
+pub mod components;
+mod entries;
+mod objects;
+pub mod plan;
+pub mod release;
+mod select;
+#[cfg(test)]
+pub mod tests;
+pub mod unit;
+
+pub use entries::WEBHOOK_PREFIX;
+
+use crate::api::KindName;
+use crate::diagnosis::Suspect;
+use crate::history::{Sight, State, kinds};
+use crate::recorder::Source;
+use crate::scenario::check::Check;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Outcome {
+    Met,
+    /// Not met, and may yet be.
+    Pending,
+    /// Not met, and not likely to be without help.
+    Stuck,
+    /// Can never be met.
+    Impossible,
+    /// What it needs could not be observed.
+    Unknown,
+}
+
+#[derive(Clone, Debug)]
+pub struct Answer {
+    pub outcome: Outcome,
+    pub seen: String,
+    /// Where diagnosis would start.
+    pub suspects: Vec<Suspect>,
+    /// It can be met only if the suspects recover.
+    pub needs_suspects: bool,
+}
+
+impl Answer {
+    pub fn new(outcome: Outcome, seen: impl Into<String>) -> Self {
+        Self { outcome, seen: seen.into(), suspects: Vec::new(), needs_suspects: false }
+    }
+
+    pub fn met(seen: impl Into<String>) -> Self {
+        Self::new(Outcome::Met, seen)
+    }
+
+    pub fn pending(seen: impl Into<String>) -> Self {
+        Self::new(Outcome::Pending, seen)
+    }
+
+    pub fn stuck(seen: impl Into<String>) -> Self {
+        Self::new(Outcome::Stuck, seen)
+    }
+
+    pub fn impossible(seen: impl Into<String>) -> Self {
+        Self::new(Outcome::Impossible, seen)
+    }
+
+    pub fn unknown(seen: impl Into<String>) -> Self {
+        Self::new(Outcome::Unknown, seen)
+    }
+
+    pub fn is_met(&self) -> bool {
+        self.outcome == Outcome::Met
+    }
+
+    pub fn suspecting(mut self, suspects: Vec<Suspect>) -> Self {
+        self.suspects.extend(suspects);
+        self
+    }
+
+    pub fn waiting_on(self, suspects: Vec<Suspect>) -> Self {
+        Self { needs_suspects: true, ..self.suspecting(suspects) }
+    }
+
+    pub fn and_then(self, next: impl FnOnce() -> Answer) -> Answer {
+        if self.is_met() { next() } else { self }
+    }
+}
+
+/// An answer that was settled before the check got to its own question.
+type Early<T> = Result<T, Answer>;
+
+/// What cannot be seen is never judged.
+fn visible(state: &State, kind: &str) -> Early<()> {
+    match state.sight(kind) {
+        Sight::Listed | Sight::Resumed => Ok(()),
+        Sight::Unserved(why) => Err(Answer::pending(why)),
+        Sight::NotYet => Err(Answer::unknown(format!("no {kind} has been listed yet"))),
+        Sight::Blind(why) => Err(Answer::unknown(format!("no {kind} can be seen: {why}"))),
+    }
+}
+
+pub fn judge(check: &Check, state: &State) -> Answer {
+    let answer = match check {
+        Check::Pods(check) => objects::pods(check, state),
+        Check::Jobs(check) => objects::jobs(check, state),
+        Check::Nodes(check) => objects::nodes(check, state),
+        Check::Object(check) => objects::any_kind(check, state),
+        Check::Events(check) => entries::events(check, state),
+        Check::Logs(check) => entries::logs(check, state),
+        Check::Webhook(check) => entries::webhook_calls(check, state),
+        Check::Unit(check) => unit::judge(check, state),
+        Check::Components(check) => components::judge(check, state),
+        Check::Plan(check) => plan::judge(check, state),
+        Check::Can(check) => access::judge(check, state),
+        Check::Release(check) => release::judge(check, state),
+        Check::Error(pattern) => Ok(match state.errors.last().filter(|error| pattern.matches(error)) {
+            Some(error) => Answer::met(error),
+            None => Answer::pending("the step's error does not say that"),
+        }),
+    };
+    answer.unwrap_or_else(|early| early)
+}
+
+/// What a check reads.
+pub fn sources(check: &Check) -> Vec<Source> {
+    let of = |keys: &[&str]| keys.iter().map(|key| Source::kind(key)).collect();
+    match check {
+        Check::Pods(_) => of(&[kinds::POD]),
+        Check::Jobs(jobs) if jobs.nodes.is_empty() => of(&[kinds::JOB]),
+        Check::Jobs(_) => of(&[kinds::JOB, kinds::POD]),
+        Check::Nodes(_) => of(&[kinds::NODE]),
+        Check::Object(object) => vec![Source::Kind(KindName::new(&object.kind, object.api_version.as_deref()))],
+        Check::Events(_) => of(&[kinds::EVENT]),
+        Check::Logs(logs) if logs.unit.is_none() => vec![Source::Nodes, Source::kind(kinds::POD)],
+        Check::Logs(_) | Check::Unit(_) | Check::Webhook(_) => vec![Source::Nodes],
+        Check::Components(_) => vec![Source::Components],
+        Check::Plan(_) => of(&[kinds::PLAN, kinds::NODE, kinds::JOB]),
+        Check::Can(can) => {
+            let questions = access::questions(can).map(Source::Access);
+            questions.chain([Source::kind(kinds::SERVICE_ACCOUNT)]).collect()
+        }
+        Check::Release(_) => of(&[kinds::SECRET]),
+        Check::Error(_) => Vec::new(),
+    }
+}
+
+/// Whether it judges all that has happened so far, and not the state of one moment.
+pub fn is_cumulative(check: &Check) -> bool {
+    matches!(check, Check::Events(_) | Check::Logs(_) | Check::Webhook(_))
+}

@@ -1,0 +1,37 @@
+//! `new`.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::Exit;
+use crate::scenario::cluster::DistroName;
+use crate::yaml::Invalid;
+
+#[derive(clap::Args)]
+pub struct New {
+    /// The file to write. Its name becomes the scenario's
+    #[arg(default_value = "upgrade.yaml")]
+    file: PathBuf,
+    #[arg(long, env = "HOPCHECK_DISTRO", default_value = "kubernetes")]
+    distro: DistroName,
+}
+
+impl New {
+    pub(super) fn execute(self) -> Result<Exit> {
+        let file = if self.file.extension().is_some() { self.file } else { self.file.with_extension("yaml") };
+        let stem = file.file_stem().unwrap_or_default().to_string_lossy();
+        let name: String = stem.chars().map(|c| if c.is_alphanumeric() { c } else { '-' }).collect();
+        let (from, to) = if self.distro == DistroName::Kubernetes { ("1.32.3", "1.33.4") } else { ("v1.32", "v1.33") };
+        let text = include_str!("../../manifests/starter-scenario.yaml")
+            .replace("DISTRO", self.distro.as_str())
+            .replace("FROM", from)
+            .replace("TARGET", to);
+        let written = std::fs::File::create_new(&file)
+            .and_then(|mut new| new.write_all(text.replace("NAME", &format!("'{name}'")).as_bytes()));
+        written.map_err(|error| Invalid(format!("cannot create {}: {error}; choose another name", file.display())))?;
+        super::print(&format!("wrote {0}; run it with `hopcheck run {0}`", file.display()));
+        Ok(Exit::Success)
+    }
+}

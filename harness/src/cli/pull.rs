@@ -1,0 +1,59 @@
+//! `pull`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use super::Exit;
+use super::selection::Selection;
+use super::sources::Sources;
+use crate::run::gather;
+use crate::scenario::cluster::Network;
+use crate::text::counted;
+
+#[derive(clap::Args)]
+pub struct Pull {
+    #[command(flatten)]
+    selection: Selection,
+    /// Also copy the files into this artifact folder, to carry to another machine
+    #[arg(long, env = "HOPCHECK_INTO", value_name = "DIR")]
+    into: Option<PathBuf>,
+    #[command(flatten)]
+    sources: Sources,
+}
+
+impl Pull {
+    pub(super) async fn execute(self) -> Result<Exit> {
+        let Some(cells) = self.selection.some_cells()? else { return Ok(Exit::NothingRan) };
+        let environment = self.sources.environment().await?;
+        let (terminal, mut has_charts) = (&environment.terminal, false);
+        for mut cell in cells {
+            terminal.progress(&cell.id);
+            // As it will be under --offline, where nodes need their distro's images too.
+            cell.scenario.cluster.value.network.get_or_insert(Network::Isolated);
+            has_charts |=
+                gather(&cell, &environment, &|doing| terminal.progress(&format!("  {doing}"))).await?.has_charts;
+        }
+        let files = environment.store.used();
+        for (place, file) in &files {
+            if let Some(target) = self
+                .into
+                .as_ref()
+                .map(|folder| folder.join(place))
+                .filter(|target| target.canonicalize().ok() != file.path.canonicalize().ok())
+            {
+                let copied = std::fs::create_dir_all(target.parent().expect("a place has a folder"))
+                    .and_then(|()| std::fs::copy(&file.path, &target));
+                copied.with_context(|| format!("cannot write {}", target.display()))?;
+            }
+            terminal.result(&format!("{}  {place}", file.sha256));
+        }
+        terminal.progress(&format!("{} and the node image are ready for --offline", counted(files.len(), "file")));
+        if has_charts {
+            terminal.progress(
+                "a chart may pull more images, and more charts, when it runs; list those images under `cluster.images`",
+            );
+        }
+        Ok(Exit::Success)
+    }
+}

@@ -1,0 +1,112 @@
+//! The paths and flags that choose cells.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use super::Exit;
+use crate::scenario::{Assignment, Cell, ScenarioFile, find_files};
+use crate::yaml::{Invalid, Problem};
+
+#[derive(clap::Args)]
+pub struct Selection {
+    /// Scenario files, or folders to search for them
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Only scenarios with one of these tags
+    #[arg(long, env = "HOPCHECK_TAG", value_delimiter = ',')]
+    tag: Vec<String>,
+    /// Only cells with this matrix value. The same key twice means either value
+    #[arg(long, env = "HOPCHECK_ONLY", value_name = "KEY=VALUE")]
+    only: Vec<Assignment>,
+    /// Override a var or an axis. Write [a,b] for several values
+    #[arg(long, env = "HOPCHECK_SET", value_name = "KEY=VALUE")]
+    set: Vec<Assignment>,
+}
+
+impl Selection {
+    /// Reports every invalid file, not just the first.
+    pub fn cells(&self) -> Result<Vec<Cell>, Invalid> {
+        let (mut files, mut problems) = (Vec::new(), Vec::new());
+        for path in find_files(&self.paths)? {
+            ScenarioFile::read(&path).map(|file| files.push(file)).unwrap_or_else(|problem| problems.push(problem.0));
+        }
+        files.retain(|file| self.tag.is_empty() || file.tags().any(|tag| self.tag.iter().any(|wanted| wanted == tag)));
+        let mut cells = Vec::new();
+        if problems.is_empty() && !files.is_empty() {
+            self.apply_overrides(&mut files)?;
+        }
+        let only = self.matcher()?;
+        // In a folder, only some scenarios need have the axis.
+        if let Some(Err(unknown)) =
+            files.iter().map(|file| file.knows(&only)).min_by_key(Result::is_err).filter(|_| problems.is_empty())
+        {
+            return Err(Invalid(format!("--only: {}", Invalid::from(unknown))));
+        }
+        for file in &files {
+            file.cells(&only).map(|found| cells.extend(found)).unwrap_or_else(|problem| problems.push(problem.0));
+        }
+        let mut homes = HashMap::new();
+        for cell in &cells {
+            if let Some(other) = homes.insert(&cell.id, &cell.file.path) {
+                let problem =
+                    Problem::at(cell.scenario.name.span, format!("{} also has the cell {}", other.display(), cell.id));
+                return Err(cell.file.explain(problem.fix("give each scenario its own name")));
+            }
+        }
+        if problems.is_empty() { Ok(cells) } else { Err(Invalid(problems.join("\n\nerror: "))) }
+    }
+
+    fn apply_overrides(&self, files: &mut [ScenarioFile]) -> Result<(), Invalid> {
+        for assignment in &self.set {
+            if !files.iter().any(|file| file.settable().any(|name| name == assignment.key)) {
+                let unknown =
+                    Problem::unknown("var or axis", &assignment.key, files.iter().flat_map(ScenarioFile::settable));
+                return Err(Invalid(format!("--set: {}", Invalid::from(unknown))));
+            }
+            let value = assignment.node()?;
+            files.iter_mut().for_each(|file| file.set(&assignment.key, &value));
+        }
+        Ok(())
+    }
+
+    fn matcher(&self) -> Result<IndexMap<String, Value>, Invalid> {
+        let mut choices: IndexMap<String, Vec<Value>> = IndexMap::new();
+        for assignment in &self.only {
+            choices
+                .entry(assignment.key.clone())
+                .or_default()
+                .extend(assignment.node()?.items().iter().map(|item| item.as_typed()));
+        }
+        Ok(choices.into_iter().map(|(key, values)| (key, values.into())).collect())
+    }
+
+    /// The cells, or `None` after saying that there are none.
+    pub fn some_cells(&self) -> Result<Option<Vec<Cell>>, Invalid> {
+        let cells = self.cells()?;
+        if cells.is_empty() {
+            super::complain("no cell is selected; check the paths, --tag and --only");
+        }
+        Ok(Some(cells).filter(|cells| !cells.is_empty()))
+    }
+
+    pub(super) fn with_cells(&self, show: impl FnOnce(&[Cell])) -> anyhow::Result<Exit> {
+        Ok(self.some_cells()?.map_or(Exit::NothingRan, |cells| {
+            show(&cells);
+            Exit::Success
+        }))
+    }
+
+    /// The arguments that select just this cell again.
+    pub fn of_cell(&self, cell: &Cell) -> Vec<String> {
+        let own = self.set.iter().filter(|assignment| cell.settable.contains(&assignment.key));
+        let sets = own.flat_map(|assignment| ["--set".into(), format!("{}={}", assignment.key, assignment.value)]);
+        [cell.file.path.display().to_string()]
+            .into_iter()
+            .chain(sets)
+            .chain(cell.only().flat_map(|only| ["--only".into(), only]))
+            .collect()
+    }
+}

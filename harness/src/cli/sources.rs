@@ -1,0 +1,102 @@
+//! The flags that say where files and images come from.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::artifact::{Downloader, Rewrite, Store};
+use crate::environment::{Egress, Environment};
+use crate::history::Redactor;
+use crate::provider::docker::Engine;
+use crate::report::Terminal;
+use crate::yaml::Invalid;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Sources")]
+pub struct Sources {
+    /// Release files to use before any others, laid out as in docs/artifacts.md
+    #[arg(long, env = "HOPCHECK_ARTIFACTS", value_name = "DIR")]
+    artifacts: Option<PathBuf>,
+    /// Download nothing, isolate clusters by default, and list all that is missing
+    #[arg(long, env = "HOPCHECK_OFFLINE", value_parser = clap::builder::FalseyValueParser::new())]
+    offline: bool,
+    /// Where downloads are kept [default: hopcheck in the user's cache folder]
+    #[arg(long, env = "HOPCHECK_CACHE", value_name = "DIR")]
+    cache: Option<PathBuf>,
+    /// Fetch URLs that start with FROM from TO instead
+    #[arg(long, env = "HOPCHECK_REWRITE_URL", value_name = "FROM=TO", value_delimiter = ' ')]
+    rewrite_url: Vec<Rewrite>,
+    /// An HTTP proxy for hopcheck and for open nodes [default: $HTTPS_PROXY]
+    #[arg(long, env = "HOPCHECK_PROXY", value_name = "URL", hide_env_values = true)]
+    proxy: Option<String>,
+    /// Hosts to reach without the proxy, separated by commas [default: $NO_PROXY]
+    #[arg(long, env = "HOPCHECK_NO_PROXY", value_name = "HOSTS")]
+    no_proxy: Option<String>,
+    /// A PEM file of certificate authorities for hopcheck and open nodes to trust
+    #[arg(long, env = "HOPCHECK_CA", value_name = "FILE")]
+    ca: Option<PathBuf>,
+    /// Build the node image on this Debian 12 image [default: mmdebstrap, or else Debian's own image]
+    #[arg(long, env = "HOPCHECK_NODE_BASE", value_name = "IMAGE")]
+    node_base: Option<String>,
+}
+
+fn conventional(name: &str) -> Option<String> {
+    [name.to_uppercase(), name.to_owned()]
+        .iter()
+        .find_map(|name| std::env::var(name).ok())
+        .filter(|value| !value.is_empty())
+}
+
+impl Sources {
+    fn egress(&self) -> Result<Egress, Invalid> {
+        let read_ca = |path: &PathBuf| match std::fs::read_to_string(path) {
+            Ok(pem) if pem.contains("BEGIN CERTIFICATE") => Ok(pem),
+            Ok(_) => Err(Invalid(format!("--ca: {} holds no certificate; give a PEM file", path.display()))),
+            Err(error) => Err(Invalid(format!("--ca: cannot read {}: {error}", path.display()))),
+        };
+        Ok(Egress {
+            proxy: self.proxy.clone().or_else(|| conventional("https_proxy")),
+            no_proxy: self.no_proxy.clone().or_else(|| conventional("no_proxy")).unwrap_or_default(),
+            ca: self.ca.as_ref().map(read_ca).transpose()?,
+        })
+    }
+
+    pub async fn environment(&self) -> Result<Environment> {
+        if let Some(folder) = self.artifacts.as_ref().filter(|folder| !folder.is_dir()) {
+            return Err(Invalid(format!("--artifacts: {} is not a folder", folder.display())).into());
+        }
+        let cache = self.cache.clone().or_else(|| Some(dirs::cache_dir()?.join("hopcheck")));
+        let cache = cache.ok_or_else(|| Invalid("this user has no cache folder; give one with --cache".into()))?;
+        let (egress, redactor) = (self.egress()?, Arc::new(Redactor::default()));
+        let terminal = Terminal::new(redactor.clone());
+        let downloader = Downloader::new(&egress, self.rewrite_url.clone(), terminal.bars.clone())?;
+        let engine = Engine::connect().await?;
+        let store = Store::new(self.artifacts.clone(), &cache, downloader, engine.arch, self.offline);
+        Ok(Environment {
+            engine,
+            store,
+            releases: Default::default(),
+            egress,
+            node_base: self.node_base.clone(),
+            mirrors: Vec::new(),
+            redactor,
+            terminal,
+        })
+    }
+
+    /// The arguments that give these sources again.
+    pub fn arguments(&self) -> Vec<String> {
+        let paths = [("artifacts", &self.artifacts), ("cache", &self.cache), ("ca", &self.ca)]
+            .map(|(flag, path)| (flag, path.as_ref().map(|path| path.display().to_string())));
+        let texts =
+            [("proxy", self.proxy.clone()), ("no-proxy", self.no_proxy.clone()), ("node-base", self.node_base.clone())];
+        let rewrites = self.rewrite_url.iter().map(|rule| ("rewrite-url", Some(format!("{}={}", rule.from, rule.to))));
+        let given = paths
+            .into_iter()
+            .chain(texts)
+            .chain(rewrites)
+            .filter_map(|(flag, value)| Some([format!("--{flag}"), value?]));
+        given.flatten().chain(self.offline.then(|| "--offline".into())).collect()
+    }
+}

@@ -1,0 +1,47 @@
+//! Nodes that join and leave a running cluster.
+
+use super::Cluster;
+use super::prepare::Recruit;
+use crate::api::Resource;
+use crate::check::Answer;
+use crate::distro::Member;
+use crate::history::kinds;
+use crate::wait::{Done, Stop};
+
+impl Cluster<'_> {
+    pub async fn join(&self, recruit: Recruit) -> Done<Member> {
+        self.waiter.doing(format!("{} was being created", recruit.request.name));
+        let member = self.create(recruit).await?;
+        self.equip(&member).await?;
+        self.enrol(&member);
+        self.warn_of_skew();
+        self.distro.connect(&self.members()).await?;
+        let started = self.launch(&member, &self.servers()).await?;
+        self.settle(&member, started).await?;
+        self.prove_policy(std::slice::from_ref(&member)).await?;
+        Ok(member)
+    }
+
+    pub async fn remove(&self, member: &Member, drain: bool) -> Done {
+        if member.is_server() && self.servers().len() == 1 {
+            return Err(Stop::failed(format!("{} is the only server; join another first", member.name())));
+        }
+        if drain {
+            self.drain(member).await?;
+        }
+        self.waiter.doing(format!("{} was leaving", member.name()));
+        self.roster().members.retain(|other| other.number != member.number);
+        self.api().choose_server_again().await;
+        self.distro.connect(&self.members()).await?;
+        self.distro.dismiss(member, &self.servers()).await?;
+        self.api().delete(&Resource::built_in("v1", "Node").object_path(None, &member.hostname)).await?;
+        self.waiter
+            .until(|state| match state.object(kinds::NODE, &member.hostname) {
+                None if state.can_see(kinds::NODE) => Answer::met(""),
+                _ => Answer::pending(format!("the Node of {} was still there", member.name())),
+            })
+            .await?;
+        self.recorder.release(member.name()).await;
+        Ok(self.provider.remove(member.name()).await?)
+    }
+}

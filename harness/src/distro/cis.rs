@@ -1,0 +1,78 @@
+//! The CIS profile's parts that the distros share: kernel settings and the admission policy for pods.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use crate::provider::{File, Node};
+use crate::scenario::cluster::Cis;
+use crate::version::Version;
+
+pub const ADMISSION_FILE: &str = "/etc/hopcheck/pod-security.yaml";
+
+/// What a kubelet with `protect-kernel-defaults` insists on.
+const KERNEL_SETTINGS: &str = "vm.overcommit_memory=1\nvm.panic_on_oom=0\nkernel.panic=10\nkernel.panic_on_oops=1\n\
+    kernel.keys.root_maxkeys=1000000\nkernel.keys.root_maxbytes=25000000\n";
+
+/// RKE2's own exemptions, under their old and new names.
+const SYSTEM_NAMESPACES: [&str; 4] =
+    ["kube-system", "cis-operator-system", "compliance-operator-system", "tigera-operator"];
+
+/// PodSecurityPolicy was removed in 1.25, where Pod Security Admission took over.
+pub fn uses_psp(version: &Version) -> bool {
+    version.line() < (1, 25)
+}
+
+/// In a container these land in plain files, and the host keeps its own.
+pub async fn prepare(node: &Node, cis: &Cis) -> Result<()> {
+    let settings = "/etc/sysctl.d/60-hopcheck-cis.conf";
+    node.upload(vec![
+        File::text(settings, KERNEL_SETTINGS).public(),
+        File::text(ADMISSION_FILE, super::to_yaml(&admission(cis))?),
+    ])
+    .await?;
+    node.run(&["sysctl", "--load", settings]).await.map(drop)
+}
+
+pub fn admission(cis: &Cis) -> Value {
+    let exempt: Vec<_> = SYSTEM_NAMESPACES.into_iter().chain(cis.exempt.iter().map(|name| name.0.as_str())).collect();
+    json!({
+        "apiVersion": "apiserver.config.k8s.io/v1",
+        "kind": "AdmissionConfiguration",
+        "plugins": [{"name": "PodSecurity", "configuration": {
+            "apiVersion": "pod-security.admission.config.k8s.io/v1",
+            "kind": "PodSecurityConfiguration",
+            "defaults": {"enforce": "restricted", "audit": "restricted", "warn": "restricted"},
+            "exemptions": {"namespaces": exempt},
+        }}],
+    })
+}
+
+/// The API server's arguments that turn the policy on.
+pub fn admission_argument(version: &Version) -> String {
+    if uses_psp(version) {
+        "--enable-admission-plugins=NodeRestriction,PodSecurityPolicy".into()
+    } else {
+        format!("--admission-control-config-file={ADMISSION_FILE}")
+    }
+}
+
+/// Policies and bindings, for a distro that brings none of its own.
+pub fn policies(cis: Option<&Cis>, version: &Version) -> Vec<Value> {
+    let Some(cis) = cis.filter(|_| uses_psp(version)) else { return Vec::new() };
+    let mut objects = super::built_in_objects(include_str!("../../manifests/pod-security-policies.yaml"));
+    objects.push(exemptions(cis, "hopcheck-psp-unrestricted"));
+    objects
+}
+
+/// Lets the service accounts of exempt namespaces use the permissive policy. The namespaces need not exist yet.
+pub fn exemptions(cis: &Cis, role: &str) -> Value {
+    let rbac = "rbac.authorization.k8s.io";
+    let groups = cis.exempt.iter().map(|namespace| json!({"apiGroup": rbac, "kind": "Group", "name": format!("system:serviceaccounts:{}", namespace.0)}));
+    json!({
+        "apiVersion": format!("{rbac}/v1"),
+        "kind": "ClusterRoleBinding",
+        "metadata": {"name": "hopcheck-psp-exempt"},
+        "roleRef": {"apiGroup": rbac, "kind": "ClusterRole", "name": role},
+        "subjects": groups.collect::<Vec<_>>(),
+    })
+}

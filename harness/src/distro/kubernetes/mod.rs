@@ -1,0 +1,169 @@
+//! Upstream Kubernetes: its own binaries, etcd and containerd, each a systemd unit.
+
+mod credentials;
+mod etcd;
+mod files;
+mod units;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use futures::future::try_join_all;
+use serde_json::Value;
+
+use super::{Distro, Layout, Member, Release, Settings, Site, cis, systemd};
+use crate::artifact::{Artifact, Store};
+use crate::helper;
+use crate::provider::File;
+use crate::scenario::cluster::Role;
+use credentials::Credentials;
+
+const CONFIG: &str = "/etc/kubernetes";
+const BIN: &str = "/usr/local/bin";
+const IMAGES: &str = "/var/lib/hopcheck/images";
+const PAUSE_IMAGE: &str = "hopcheck.local/pause:1";
+
+pub struct Kubernetes {
+    site: Site,
+    credentials: Credentials,
+}
+
+impl Kubernetes {
+    pub fn new(site: Site) -> Result<Self> {
+        Ok(Self { site, credentials: Credentials::new()? })
+    }
+}
+
+#[async_trait]
+impl Distro for Kubernetes {
+    fn layout(&self, role: Role) -> Layout {
+        let agent = Layout {
+            stages: &[&["containerd", "kubelet", "kube-proxy"]],
+            lasting: &["etcd", "containerd"],
+            hosted: &[],
+            log_files: &[],
+            programs: &["kubelet", "kube-proxy"],
+            kubeconfig: "/etc/kubernetes/admin.conf",
+            image_folder: IMAGES,
+            runc: "/usr/sbin/runc",
+        };
+        match role {
+            Role::Agent => agent,
+            Role::Server => Layout {
+                stages: &[
+                    &["etcd", "containerd", "kube-apiserver"],
+                    &["kube-controller-manager", "kube-scheduler", "kubelet", "kube-proxy"],
+                ],
+                programs: &["kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kube-proxy"],
+                ..agent
+            },
+        }
+    }
+
+    fn artifacts(&self, release: &Release, role: Role, _: &Settings, store: &Store) -> Vec<Artifact> {
+        [files::of_release(&release.version, role, store.arch), files::lasting(role, store.arch)].concat()
+    }
+
+    async fn install(&self, member: &Member, store: &Store) -> Result<()> {
+        let node = &member.node;
+        let is_first_install = node.output(&["test", "-e", &format!("{BIN}/coredns")]).await?.code != 0;
+        let mut artifacts = files::of_release(&member.release.version, member.role, store.arch);
+        if is_first_install {
+            artifacts.extend(files::lasting(member.role, store.arch));
+        }
+        let paths = try_join_all(artifacts.iter().map(|artifact| store.fetch(artifact))).await?;
+        let programs = paths.into_iter().map(|path| {
+            File::from_host(format!("{BIN}/{}", path.file_name().unwrap_or_default().display()), path).executable()
+        });
+        node.upload(programs.collect()).await?;
+        if is_first_install {
+            let (pause, coredns) = (format!("{IMAGES}/pause.tar"), format!("{IMAGES}/coredns.tar"));
+            node.run(&helper::command("image", &[&pause, PAUSE_IMAGE, r#"["sleep", "2147483647"]"#])).await?;
+            let command = r#"["/coredns", "-conf", "/etc/coredns/Corefile"]"#;
+            node.run(&helper::command(
+                "image",
+                &[&coredns, "hopcheck.local/coredns:1", command, &format!("{BIN}/coredns:/coredns")],
+            ))
+            .await?;
+        }
+        Ok(())
+    }
+
+    async fn configure(&self, member: &Member, servers: &[Member]) -> Result<()> {
+        let mut files = self.credentials.files(member)?;
+        files.extend(units::files(member, &self.site)?);
+        if member.is_server() {
+            files.push(etcd::unit(member, servers));
+        }
+        member.node.upload(files).await
+    }
+
+    async fn announce(&self, server: &Member, servers: &[Member]) -> Result<()> {
+        etcd::add(server, &servers[0]).await
+    }
+
+    async fn connect(&self, members: &[Member]) -> Result<()> {
+        let script = format!("{}/pod-network.sh", helper::FOLDER);
+        let connect_one = async |member: &Member| {
+            let others = members.iter().filter(|other| other.number != member.number);
+            let nodes = [member]
+                .into_iter()
+                .chain(others)
+                .map(|each| format!("{}:{}:{}", each.number, each.node.address, each.role));
+            let command: Vec<_> = [script.clone()].into_iter().chain(nodes).collect();
+            // The unit is for the node's next boot.
+            let unit = systemd::service("hopcheck-network", "network.target", &command, "Type=oneshot\nRestart=no");
+            member
+                .node
+                .upload(vec![File::text(&script, include_str!("../../../node/pod-network.sh")).executable(), unit])
+                .await?;
+            member
+                .node
+                .script(
+                    r#"systemctl enable --quiet --no-reload hopcheck-network; "$@""#,
+                    &command.iter().map(String::as_str).collect::<Vec<_>>(),
+                )
+                .await
+        };
+        let connecting: Vec<_> = members.iter().map(connect_one).collect();
+        try_join_all(connecting).await.map(drop)
+    }
+
+    async fn dismiss(&self, member: &Member, remaining_servers: &[Member]) -> Result<()> {
+        member.node.run(&["systemctl", "stop", "kubelet"]).await?;
+        if member.is_server() {
+            // Stopped in order, it takes its address out of the `kubernetes` Service.
+            member
+                .node
+                .run(&["systemctl", "stop", "kube-apiserver", "kube-controller-manager", "kube-scheduler"])
+                .await?;
+            etcd::remove(member, &remaining_servers[0]).await?;
+        }
+        Ok(())
+    }
+
+    fn policies(&self, server: &Member) -> Vec<Value> {
+        cis::policies(server.settings.cis.as_ref(), &server.release.version)
+    }
+
+    fn addons(&self) -> Vec<Value> {
+        super::built_in_objects(include_str!("../../../manifests/kubernetes-addons.yaml"))
+    }
+
+    async fn snapshot(&self, server: &Member, file: &str) -> Result<()> {
+        etcd::snapshot(server, file).await
+    }
+
+    async fn halt(&self, member: &Member) -> Result<()> {
+        let units = self.layout(member.role).units().filter(|unit| *unit != "containerd");
+        member.node.run(&["systemctl", "stop"].into_iter().chain(units).collect::<Vec<_>>()).await.map(drop)
+    }
+
+    async fn restore(&self, server: &Member, file: &str) -> Result<()> {
+        self.forget_data(server).await?;
+        etcd::restore(server, file).await
+    }
+
+    async fn forget_data(&self, server: &Member) -> Result<()> {
+        server.node.run(&["rm", "-rf", etcd::DATA]).await.map(drop)
+    }
+}

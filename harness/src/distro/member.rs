@@ -1,0 +1,131 @@
+//! A node as part of a cluster: its role, its release and its settings.
+
+use indexmap::IndexMap;
+use serde_json::{Map, Value};
+
+use super::Release;
+use crate::provider::Node;
+use crate::scenario::cluster::{Args, Cis, ClusterSpec, Component, Role};
+
+#[derive(Clone)]
+pub struct Member {
+    pub node: Node,
+    /// Its name in Kubernetes.
+    pub hostname: String,
+    pub role: Role,
+    /// Unique in the cluster, from 1.
+    pub number: u8,
+    pub release: Release,
+    pub settings: Settings,
+}
+
+impl Member {
+    pub fn name(&self) -> &str {
+        &self.node.name
+    }
+
+    pub fn is_server(&self) -> bool {
+        self.role == Role::Server
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Settings {
+    pub config: Map<String, Value>,
+    args: IndexMap<Component, Vec<String>>,
+    pub labels: IndexMap<String, String>,
+    pub memory: Option<i64>,
+    pub cis: Option<Cis>,
+}
+
+impl Settings {
+    /// The cluster's settings, overlaid by the node's groups' and then by its own.
+    pub fn of_node(cluster: &ClusterSpec, name: &str, role: Role) -> Self {
+        let mut settings = Self::default();
+        settings.merge(&cluster.config, &cluster.args, cluster.cis.as_ref());
+        let overlays = ["all", &format!("{role}s"), name].map(|key| cluster.nodes.get(key));
+        for overlay in overlays.into_iter().flatten() {
+            settings.merge(&overlay.config, &overlay.args, None);
+            settings.labels.extend(overlay.labels.clone());
+            settings.memory = overlay.memory.map(|memory| memory.0).or(settings.memory);
+        }
+        settings
+    }
+
+    /// Maps merge, anything else replaces, and null removes.
+    pub fn merge(&mut self, config: &Map<String, Value>, args: &Args, cis: Option<&Cis>) {
+        for (key, change) in config {
+            json_patch::merge(self.config.entry(key).or_insert(Value::Null), change);
+        }
+        self.config.retain(|_, value| !value.is_null());
+        for (component, list) in args {
+            self.args.insert(
+                *component,
+                list.iter().flat_map(|list| list.iter()).map(|argument| argument.0.clone()).collect(),
+            );
+        }
+        self.args.retain(|_, list| !list.is_empty());
+        if let Some(cis) = cis {
+            self.cis = cis.enabled.then(|| cis.clone());
+        }
+    }
+
+    pub fn args(&self, component: Component) -> &[String] {
+        self.args.get(&component).map_or(&[], Vec::as_slice)
+    }
+}
+
+#[cfg(test)]
+impl Member {
+    /// A member for testing what is generated for it. Nothing can be run on it.
+    pub fn example(name: &str, version: &str, cluster: &str) -> Self {
+        use crate::provider::{File, Machine, Process};
+
+        struct Absent;
+        #[async_trait::async_trait]
+        impl Machine for Absent {
+            async fn spawn(&self, _: Vec<String>) -> anyhow::Result<Process> {
+                anyhow::bail!("no machine")
+            }
+            async fn upload(&self, _: Vec<File>) -> anyhow::Result<()> {
+                anyhow::bail!("no machine")
+            }
+        }
+
+        let text = format!("version: {version}\n{cluster}");
+        let cluster: ClusterSpec =
+            crate::yaml::read(&crate::yaml::Source::new("example", &text).documents().unwrap()[0]).unwrap();
+        let role = if name.starts_with("server") { Role::Server } else { Role::Agent };
+        let number = name.rsplit('-').next().unwrap().parse::<u8>().unwrap() + if role == Role::Agent { 3 } else { 0 };
+        let address = [192, 0, 2, number].into();
+        let node = Node {
+            name: name.into(),
+            address,
+            is_container: false,
+            is_restricted: false,
+            machine: std::sync::Arc::new(Absent),
+        };
+        let release = Release { version: version.parse().unwrap(), commit: None, stand_ins: None };
+        Self { node, hostname: name.into(), role, number, release, settings: Settings::of_node(&cluster, name, role) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_node_overrides_its_group_which_overrides_the_cluster() {
+        let cluster = "
+config: {a: {x: 1, y: 1}, b: 1, c: 1}
+args: {kubelet: [--v=1], kube-proxy: [--v=1]}
+nodes:
+  agent-1: {config: {a: {y: 3}}, args: {kube-proxy: null}}
+  agents: {config: {a: {y: 2}, b: null}, args: {kubelet: [--v=2]}}
+  servers: {config: {c: 2}}";
+        let settings = Member::example("agent-1", "1.33.4", cluster).settings;
+        assert_eq!(Value::Object(settings.config.clone()), serde_json::json!({"a": {"x": 1, "y": 3}, "c": 1}));
+        assert_eq!(settings.args(Component::Kubelet), ["--v=2"]);
+        assert!(settings.args(Component::KubeProxy).is_empty());
+    }
+}

@@ -1,0 +1,42 @@
+//! What all the cells of a run share.
+
+use std::sync::Arc;
+
+use crate::artifact::Store;
+use crate::distro::Releases;
+use crate::history::Redactor;
+use crate::provider::docker::{Engine, PullThroughMirror};
+use crate::report::Terminal;
+
+pub struct Environment {
+    pub engine: Arc<Engine>,
+    pub store: Store,
+    pub releases: Releases,
+    pub egress: Egress,
+    /// The image to build the node image on, if the user chose one.
+    pub node_base: Option<String>,
+    pub mirrors: Vec<PullThroughMirror>,
+    pub redactor: Arc<Redactor>,
+    pub terminal: Terminal,
+}
+
+/// How the harness and open nodes reach the outside.
+#[derive(Clone, Default)]
+pub struct Egress {
+    pub proxy: Option<String>,
+    /// Hosts that are reached without the proxy, separated by commas.
+    pub no_proxy: String,
+    /// Further certificate authorities, as PEM.
+    pub ca: Option<String>,
+}
+
+impl Egress {
+    /// The proxy as environment variables, in both the spellings that programs read.
+    pub fn variables(&self, also_direct: &[&str]) -> Vec<(&'static str, String)> {
+        let Some(proxy) = &self.proxy else { return Vec::new() };
+        let direct = self.no_proxy.split(',').chain(also_direct.iter().copied()).filter(|host| !host.is_empty());
+        let direct = direct.collect::<Vec<_>>().join(",");
+        let proxies = ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"].map(|name| (name, proxy.clone()));
+        proxies.into_iter().chain(["NO_PROXY", "no_proxy"].map(|name| (name, direct.clone()))).collect()
+    }
+}

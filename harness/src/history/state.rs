@@ -1,0 +1,314 @@
+//! What is known at one moment of a history.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use super::{Access, Entry, Line, LogSource, Record, Sight};
+use crate::object::Object;
+use crate::scenario::cluster::Role;
+use crate::version::{Version, Wanted};
+
+/// The keys of the kinds that hopcheck itself reads.
+pub mod kinds {
+    pub const NODE: &str = "node";
+    pub const POD: &str = "pod";
+    pub const JOB: &str = "job";
+    pub const EVENT: &str = "event";
+    pub const DEPLOYMENT: &str = "deployment";
+    pub const REPLICA_SET: &str = "replicaset";
+    pub const STATEFUL_SET: &str = "statefulset";
+    pub const DAEMON_SET: &str = "daemonset";
+    pub const SECRET: &str = "secret";
+    pub const SERVICE_ACCOUNT: &str = "serviceaccount";
+    pub const PLAN: &str = "plans.upgrade.cattle.io";
+    pub const BUNDLE: &str = "bundles.fleet.cattle.io";
+    /// The kinds that own pods, directly or not.
+    pub const WORKLOADS: [&str; 5] = [JOB, DEPLOYMENT, STATEFUL_SET, DAEMON_SET, REPLICA_SET];
+}
+
+/// How many entries came before.
+pub type Position = usize;
+
+#[derive(Clone, Default)]
+pub struct State {
+    pub position: Position,
+    pub now: f64,
+    kinds: HashMap<String, Kind>,
+    pub lines: Vec<(Position, Arc<Line>)>,
+    pub nodes: IndexMap<String, NodeState>,
+    steps: Vec<(Option<String>, Position)>,
+    /// The errors that steps have ended with.
+    pub errors: Vec<String>,
+    pub access: HashMap<Access, Option<bool>>,
+    resolved: HashMap<String, Version>,
+}
+
+#[derive(Clone, Default)]
+struct Kind {
+    sight: Sight,
+    last_listed: Position,
+    live: BTreeMap<String, Tracked>,
+    gone: Vec<Tracked>,
+}
+
+#[derive(Clone)]
+pub struct Tracked {
+    pub object: Arc<Value>,
+    pub created: Position,
+    /// When its spec last changed.
+    pub specified: Position,
+    /// When it last occurred, for an event; when it last changed, otherwise.
+    pub changed: Position,
+    /// An event's `count` at each position where it rose.
+    pub counts: Vec<(Position, u64)>,
+}
+
+#[derive(Clone)]
+pub struct NodeState {
+    pub name: String,
+    pub hostname: String,
+    pub role: Role,
+    /// The units that its distro runs on it.
+    pub own_units: Vec<String>,
+    hosts: BTreeMap<String, String>,
+    pub is_removed: bool,
+    pub lost: Option<String>,
+    /// The logs that have been read.
+    pub logs: BTreeSet<LogSource>,
+    pub units: BTreeMap<String, UnitRecord>,
+    pub components: Option<Vec<(String, String)>>,
+}
+
+#[derive(Clone, Default)]
+pub struct UnitRecord {
+    pub active: String,
+    pub sub: String,
+    /// The position and time of each automatic restart.
+    pub restarts: Vec<(Position, f64)>,
+}
+
+impl UnitRecord {
+    pub fn restarts_since(&self, position: Position) -> usize {
+        self.restarts.iter().filter(|(at, _)| *at >= position).count()
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.active == "active"
+    }
+
+    /// It has restarted three times running, and has not yet lasted much longer than it did then.
+    pub fn is_crash_looping(&self, since: Position, now: f64) -> bool {
+        const LONGEST_LAP: f64 = 120.0;
+        const SHORTEST_PROOF: f64 = 5.0;
+        let [.., (position, first), (_, second), (_, last)] = self.restarts[..] else { return false };
+        let lap = (second - first).max(last - second);
+        position >= since
+            && self.active != "inactive"
+            && lap < LONGEST_LAP
+            && now - last < (2.0 * lap).max(SHORTEST_PROOF)
+    }
+}
+
+impl NodeState {
+    /// Whether any of these names or groups means this node. No names mean every node.
+    pub fn is_among(&self, names: &[impl std::ops::Deref<Target = String>]) -> bool {
+        names.is_empty() || names.iter().any(|name| **name == self.name || self.role.is_in_group(name))
+    }
+
+    /// The unit that holds this unit's or component's work here.
+    pub fn unit_for<'a>(&'a self, name: &'a str) -> &'a str {
+        let name = name.strip_suffix(".service").unwrap_or(name);
+        self.hosts.get(name).map_or(name, String::as_str)
+    }
+}
+
+impl State {
+    pub fn apply(&mut self, entry: &Entry) {
+        let position = self.position;
+        self.position += 1;
+        self.now = entry.at;
+        match entry.record.clone() {
+            Record::Resolved { wanted, version } => drop(self.resolved.insert(wanted, version)),
+            Record::StepStarted { name, .. } => self.steps.push((name, position)),
+            Record::StepEnded { error, .. } => self.errors.extend(error),
+            Record::NodeAdded { node, hostname, role, units: own_units, hosts } => {
+                let (logs, units) = Default::default();
+                let added = NodeState {
+                    name: node.clone(),
+                    hostname,
+                    role,
+                    own_units,
+                    hosts,
+                    is_removed: false,
+                    lost: None,
+                    logs,
+                    units,
+                    components: None,
+                };
+                self.nodes.insert(node, added);
+            }
+            Record::NodeRemoved { node } => self.on_node(&node, |node| node.is_removed = true),
+            Record::NodeLost { node, why } => self.on_node(&node, |node| node.lost = Some(why)),
+            Record::Sight { kind, sight } => {
+                let kind = self.kinds.entry(kind).or_default();
+                if sight == Sight::Listed {
+                    kind.last_listed = position;
+                }
+                kind.sight = sight;
+            }
+            Record::Object { kind, object } => self.kinds.entry(kind).or_default().update(object, position),
+            Record::Deleted { kind, object } => {
+                let kind = self.kinds.entry(kind).or_default();
+                let last = kind.live.remove(&object.title());
+                kind.gone.extend(last.map(|last| Tracked { object, ..last }));
+            }
+            Record::LogOpened { node, source } => self.on_node(&node, |node| node.logs.insert(source)),
+            Record::Line(line) => {
+                self.on_node(&line.node, |node| node.logs.insert(line.source.clone()));
+                self.lines.push((position, line));
+            }
+            Record::Unit { node, unit, active, sub } => self.on_node(&node, |node| {
+                let unit = node.units.entry(unit).or_default();
+                (unit.active, unit.sub) = (active, sub);
+            }),
+            Record::UnitRestarted { node, unit } => {
+                self.on_node(&node, |node| node.units.entry(unit).or_default().restarts.push((position, entry.at)))
+            }
+            Record::Components { node, running } => self.on_node(&node, |node| node.components = Some(running)),
+            Record::Access { question, allowed } => drop(self.access.insert(question, allowed)),
+        }
+    }
+
+    fn on_node<T>(&mut self, name: &str, change: impl FnOnce(&mut NodeState) -> T) {
+        self.nodes.get_mut(name).map(change);
+    }
+
+    pub fn sight(&self, kind: &str) -> &Sight {
+        self.kinds.get(kind).map_or(&Sight::NotYet, |kind| &kind.sight)
+    }
+
+    pub fn can_see(&self, kind: &str) -> bool {
+        matches!(self.sight(kind), Sight::Listed | Sight::Resumed)
+    }
+
+    /// Whether changes to this kind since `position` may have gone unseen.
+    pub fn has_gap(&self, kind: &str, position: Position) -> bool {
+        !self.can_see(kind) || self.kinds[kind].last_listed >= position
+    }
+
+    pub fn tracked(&self, kind: &str) -> impl Iterator<Item = &Tracked> + use<'_> {
+        self.kinds.get(kind).into_iter().flat_map(|kind| kind.live.values())
+    }
+
+    /// The objects that exist, terminating ones included.
+    pub fn objects(&self, kind: &str) -> impl Iterator<Item = &Value> + use<'_> {
+        self.tracked(kind).map(|tracked| &*tracked.object)
+    }
+
+    /// `title` is `namespace/name`, or the name alone.
+    pub fn object(&self, kind: &str, title: &str) -> Option<&Value> {
+        Some(&self.kinds.get(kind)?.live.get(title)?.object)
+    }
+
+    /// Every object that was ever seen, deleted ones first.
+    pub fn ever(&self, kind: &str) -> impl Iterator<Item = &Tracked> + use<'_> {
+        self.kinds.get(kind).into_iter().flat_map(|kind| kind.gone.iter().chain(kind.live.values()))
+    }
+
+    pub fn all_ever(&self) -> impl Iterator<Item = &Tracked> {
+        self.kinds.keys().flat_map(|kind| self.ever(kind))
+    }
+
+    /// Where a named step started, or the first step if none is named.
+    pub fn start_of(&self, step: Option<&str>) -> Option<Position> {
+        let found = self.steps.iter().find(|(name, _)| step.is_none() || name.as_deref() == step);
+        found.map(|(_, position)| *position)
+    }
+
+    /// Where the latest step started; 0 before the first.
+    pub fn current_step(&self) -> Position {
+        self.steps.last().map_or(0, |(_, position)| *position)
+    }
+
+    pub fn version(&self, wanted: &Wanted) -> Option<Version> {
+        match wanted {
+            Wanted::Exact(version) => Some(version.clone()),
+            other => self.resolved.get(&other.to_string()).cloned(),
+        }
+    }
+
+    /// The nodes that these names or groups mean and that still exist.
+    pub fn present_nodes<'a>(
+        &'a self,
+        names: &'a [impl std::ops::Deref<Target = String>],
+    ) -> impl Iterator<Item = &'a NodeState> {
+        self.nodes.values().filter(move |node| !node.is_removed && node.is_among(names))
+    }
+
+    /// The lines of one log from `position` on.
+    pub fn lines_of<'a>(
+        &'a self,
+        position: Position,
+        wanted: impl Fn(&Line) -> bool + 'a,
+    ) -> impl DoubleEndedIterator<Item = &'a Line> {
+        let start = self.lines.partition_point(|(at, _)| *at < position);
+        self.lines[start..].iter().map(|(_, line)| &**line).filter(move |line| wanted(line))
+    }
+}
+
+impl Kind {
+    fn update(&mut self, object: Arc<Value>, position: Position) {
+        let fresh = Tracked {
+            object: object.clone(),
+            created: position,
+            specified: position,
+            changed: position,
+            counts: Vec::new(),
+        };
+        let tracked = self.live.entry(object.title()).or_insert_with(|| fresh.clone());
+        if tracked.object.uid() != object.uid() {
+            self.gone.push(std::mem::replace(tracked, fresh));
+        }
+        if object["kind"] == "Event" {
+            let count = object.number("/count").max(object.number("/series/count")).max(1);
+            if tracked.counts.last().is_some_and(|(_, last)| *last >= count) {
+                return;
+            }
+            tracked.counts.push((position, count));
+        }
+        if tracked.object["metadata"]["generation"] != object["metadata"]["generation"] {
+            tracked.specified = position;
+        }
+        (tracked.object, tracked.changed) = (object, position);
+    }
+}
+
+impl Tracked {
+    /// How often an event occurred from `position` on.
+    pub fn occurrences_since(&self, position: Position) -> u64 {
+        let before = self.counts.iter().rfind(|(at, _)| *at < position).map_or(0, |(_, count)| *count);
+        self.counts.last().map_or(0, |(_, count)| count - before)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_crash_loop_ends_when_the_unit_outlives_its_earlier_runs() {
+        let unit = |times: &[f64]| UnitRecord {
+            active: "active".into(),
+            sub: "running".into(),
+            restarts: times.iter().map(|t| (5, *t)).collect(),
+        };
+        assert!(!unit(&[10.0, 20.0]).is_crash_looping(0, 21.0));
+        assert!(unit(&[10.0, 20.0, 30.0]).is_crash_looping(0, 45.0));
+        assert!(!unit(&[10.0, 20.0, 30.0]).is_crash_looping(0, 55.0));
+        assert!(!unit(&[10.0, 20.0, 30.0]).is_crash_looping(6, 31.0));
+        assert!(!unit(&[10.0, 400.0, 800.0]).is_crash_looping(0, 801.0));
+    }
+}

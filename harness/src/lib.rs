@@ -1,0 +1,29 @@
+//! hopcheck provisions a real Kubernetes cluster, upgrades it, records all that happens, and says
+//! whether the upgrade was sound and, if not, why. Its interface is the command line.
+
+mod api;
+mod artifact;
+mod chart;
+mod check;
+mod cli;
+mod cluster;
+mod diagnosis;
+mod distro;
+mod environment;
+mod helper;
+mod history;
+mod manifest;
+mod object;
+mod pki;
+mod provider;
+mod recorder;
+mod report;
+mod run;
+mod scenario;
+mod step;
+mod text;
+mod version;
+mod wait;
+mod yaml;
+
+pub use cli::main;

@@ -1,0 +1,65 @@
+//! Certificates and tokens.
+
+use anyhow::Result;
+use rcgen::ExtendedKeyUsagePurpose::{ClientAuth, ServerAuth};
+use rcgen::{
+    BasicConstraints, CertificateParams, CertifiedIssuer, DistinguishedName, DnType, IsCa, KeyPair, KeyUsagePurpose,
+};
+
+pub struct Authority(CertifiedIssuer<'static, KeyPair>);
+
+/// A certificate and its key, as PEM.
+pub struct Identity {
+    pub certificate: String,
+    pub key: String,
+}
+
+fn subject(name: &str, group: Option<&str>) -> DistinguishedName {
+    let mut subject = DistinguishedName::new();
+    if let Some(group) = group {
+        subject.push(DnType::OrganizationName, group);
+    }
+    subject.push(DnType::CommonName, name);
+    subject
+}
+
+impl Authority {
+    pub fn new(name: &str) -> Result<Self> {
+        let mut params = CertificateParams::default();
+        params.distinguished_name = subject(name, None);
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
+        Ok(Self(CertifiedIssuer::self_signed(params, KeyPair::generate()?)?))
+    }
+
+    pub fn identity(&self) -> Identity {
+        Identity { certificate: self.0.pem(), key: self.0.key().serialize_pem() }
+    }
+
+    /// For a client, and for a server at `hosts`.
+    pub fn issue(&self, name: &str, group: Option<&str>, hosts: &[&str]) -> Result<Identity> {
+        let mut params = CertificateParams::new(hosts.iter().map(|host| (*host).to_owned()).collect::<Vec<_>>())?;
+        params.distinguished_name = subject(name, group);
+        params.extended_key_usages = vec![ServerAuth, ClientAuth];
+        let key = KeyPair::generate()?;
+        Ok(Identity { certificate: params.signed_by(&key, &self.0)?.pem(), key: key.serialize_pem() })
+    }
+}
+
+/// 128 bits from the system's generator, in hex.
+pub fn random_token() -> String {
+    let mut bytes = [0; 16];
+    cryptography().secure_random.fill(&mut bytes).expect("the system has a random generator");
+    format!("{:032x}", u128::from_le_bytes(bytes))
+}
+
+#[expect(deprecated, reason = "it lacks post-quantum ciphers, but builds without CMake and is what kube and rcgen use")]
+fn cryptography() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
+/// Several dependencies speak TLS, and rustls wants to be told once which cryptography they share.
+pub fn choose_tls_provider() {
+    // An error only says that it has been told already.
+    let _ = cryptography().install_default();
+}

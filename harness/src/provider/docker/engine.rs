@@ -1,0 +1,169 @@
+//! The connection to Docker, what the engine grants, and finding and removing what is ours by label.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use bollard::Docker;
+use bollard::errors::Error;
+use bollard::models::{ContainerCreateBody, HostConfig, NetworkDisconnectRequest};
+use bollard::query_parameters::{ListContainersOptions, ListNetworksOptions, LogsOptions, RemoveContainerOptions};
+use futures::StreamExt;
+use futures::future::join_all;
+use tokio::sync::OnceCell;
+
+use super::{CELL_LABEL, CLUSTER_LABEL, NODE_LABEL, RUN_LABEL};
+use crate::artifact::Arch;
+
+/// Covers the upload of a large image, which is one request.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(1800);
+
+pub struct Engine {
+    pub(super) docker: Docker,
+    pub arch: Arch,
+    pub version: String,
+    grants_privileged: OnceCell<bool>,
+}
+
+/// A node that exists now.
+pub struct KeptNode {
+    pub run: String,
+    pub cluster: String,
+    pub cell: String,
+    pub name: String,
+    pub container: String,
+    pub status: String,
+    pub address: Option<std::net::Ipv4Addr>,
+}
+
+pub(super) fn status_of(error: &Error) -> Option<u16> {
+    match error {
+        Error::DockerResponseServerError { status_code, .. } => Some(*status_code),
+        _ => None,
+    }
+}
+
+fn labelled(label: &str) -> Option<HashMap<String, Vec<String>>> {
+    Some([("label".to_owned(), vec![label.to_owned()])].into())
+}
+
+impl Engine {
+    pub async fn connect() -> Result<Arc<Self>> {
+        crate::pki::choose_tls_provider();
+        let connect = async {
+            let docker =
+                Docker::connect_with_defaults()?.with_timeout(Duration::from_secs(20)).negotiate_version().await?;
+            let version = docker.version().await?;
+            Ok::<_, Error>((docker.with_timeout(REQUEST_TIMEOUT), version))
+        };
+        let (docker, version) =
+            connect.await.context("no Docker engine answers; start one, join the docker group, or set DOCKER_HOST")?;
+        let arch = Arch::from_machine(&version.arch.unwrap_or_default())?;
+        Ok(Arc::new(Self {
+            docker,
+            arch,
+            version: version.version.unwrap_or_default(),
+            grants_privileged: OnceCell::new(),
+        }))
+    }
+
+    /// An engine that itself lacks a capability cannot start a privileged container. Only trying tells.
+    pub(super) async fn grants_privileged(&self, image: &str, labels: &HashMap<String, String>) -> Result<bool> {
+        let attempt = || async {
+            let host = HostConfig { privileged: Some(true), network_mode: Some("none".into()), ..Default::default() };
+            let body = ContainerCreateBody {
+                image: Some(image.to_owned()),
+                cmd: Some(vec!["true".into()]),
+                labels: Some(labels.clone()),
+                host_config: Some(host),
+                ..Default::default()
+            };
+            let id = match self.docker.create_container(None, body).await {
+                Ok(created) => created.id,
+                Err(error) if status_of(&error) == Some(403) => return Ok(false),
+                Err(error) => return Err(error.into()),
+            };
+            let started = self.docker.start_container(&id, None).await.is_ok();
+            self.remove_container(&id).await.map(|()| started)
+        };
+        self.grants_privileged.get_or_try_init(attempt).await.copied()
+    }
+
+    pub(super) async fn console(&self, container: &str) -> String {
+        let options = LogsOptions { stdout: true, stderr: true, tail: "15".into(), ..Default::default() };
+        let lines = self
+            .docker
+            .logs(container, Some(options))
+            .filter_map(|line| async { line.ok().map(|line| line.to_string()) });
+        lines.collect::<String>().await.trim().to_owned()
+    }
+
+    pub(super) async fn remove_container(&self, container: &str) -> Result<()> {
+        let options = RemoveContainerOptions { force: true, v: true, ..Default::default() };
+        let mut attempts = 0;
+        loop {
+            attempts += 1;
+            match self.docker.remove_container(container, Some(options.clone())).await {
+                Ok(()) => return Ok(()),
+                Err(error) if status_of(&error) == Some(404) => return Ok(()),
+                // It is already being removed, or was slow to die.
+                Err(error) if status_of(&error).is_some() && attempts < 30 => {
+                    tokio::time::sleep(Duration::from_millis(500)).await
+                }
+                Err(error) => return Err(error).with_context(|| format!("cannot remove the container {container}")),
+            }
+        }
+    }
+
+    pub async fn nodes(&self) -> Result<Vec<KeptNode>> {
+        let options = ListContainersOptions { all: true, filters: labelled(NODE_LABEL), ..Default::default() };
+        let mut nodes: Vec<_> = (self.docker.list_containers(Some(options)).await?.into_iter())
+            .map(|container| {
+                let label = |key: &str| {
+                    container.labels.as_ref().and_then(|labels| labels.get(key)).cloned().unwrap_or_default()
+                };
+                KeptNode {
+                    run: label(RUN_LABEL),
+                    cluster: label(CLUSTER_LABEL),
+                    cell: label(CELL_LABEL),
+                    name: label(NODE_LABEL),
+                    address: container
+                        .network_settings
+                        .and_then(|settings| settings.networks?.into_values().next()?.ip_address?.parse().ok()),
+                    container: container.id.unwrap_or_default(),
+                    status: container.status.unwrap_or_default(),
+                }
+            })
+            .collect();
+        nodes.sort_by_key(|node| {
+            (node.run.clone(), node.cluster.clone(), !node.name.starts_with("server"), node.name.clone())
+        });
+        Ok(nodes)
+    }
+
+    /// Removes a cluster's containers, their volumes and its network.
+    pub async fn destroy(&self, cluster: &str) -> Result<()> {
+        let filters = labelled(&format!("{CLUSTER_LABEL}={cluster}"));
+        // A second round catches a container whose creation was under way when its cell was interrupted.
+        loop {
+            let options = ListContainersOptions { all: true, filters: filters.clone(), ..Default::default() };
+            let ids: Vec<_> =
+                self.docker.list_containers(Some(options)).await?.into_iter().filter_map(|c| c.id).collect();
+            if ids.is_empty() {
+                break;
+            }
+            join_all(ids.iter().map(|id| self.remove_container(id))).await.into_iter().collect::<Result<()>>()?;
+        }
+        for id in
+            self.docker.list_networks(Some(ListNetworksOptions { filters })).await?.into_iter().filter_map(|n| n.id)
+        {
+            // Guests, such as the run's mirror, are not the cluster's to remove.
+            for container in self.docker.inspect_network(&id, None).await?.containers.unwrap_or_default().into_keys() {
+                self.docker.disconnect_network(&id, NetworkDisconnectRequest { container, force: Some(true) }).await?;
+            }
+            self.docker.remove_network(&id).await.with_context(|| format!("cannot remove the network of {cluster}"))?;
+        }
+        Ok(())
+    }
+}

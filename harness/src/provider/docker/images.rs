@@ -1,0 +1,66 @@
+//! The engine's own images, as archives for nodes.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use bollard::query_parameters::CreateImageOptions;
+use futures::TryStreamExt;
+use tokio_util::io::{StreamReader, SyncIoBridge};
+
+use super::Engine;
+use super::engine::status_of;
+use crate::artifact::{Missing, Store};
+
+const FOLDER: &str = "images";
+
+/// An image without a tag would be pulled with every tag it has.
+fn with_tag(image: &str) -> String {
+    let name = image.rsplit('/').next().unwrap_or_default();
+    if name.contains([':', '@']) { image.to_owned() } else { format!("{image}:latest") }
+}
+
+impl Engine {
+    pub(super) async fn image_id(&self, image: &str) -> Result<Option<String>> {
+        match self.docker.inspect_image(image).await {
+            Ok(found) => Ok(found.id),
+            Err(error) if status_of(&error) == Some(404) => Ok(None),
+            Err(error) => Err(error).with_context(|| format!("cannot look up the image {image}")),
+        }
+    }
+
+    pub(super) async fn pull(&self, image: &str) -> Result<()> {
+        let options = CreateImageOptions { from_image: Some(with_tag(image)), ..Default::default() };
+        let pulled = self.docker.create_image(Some(options), None, None).try_for_each(|_| async { Ok(()) }).await;
+        pulled.with_context(|| format!("cannot pull {image}; if it needs a login, run `docker pull` yourself first"))
+    }
+
+    /// The image as an archive: from the artifact folder, from this engine, or pulled by it.
+    pub async fn image_archive(&self, image: &str, store: &Store) -> Result<PathBuf> {
+        let image = &with_tag(image);
+        let name = format!("{}.tar", crate::text::file_name(image.trim_start_matches("docker.io/")));
+        let place = format!("{FOLDER}/{name}");
+        if let Some(path) = store.in_folder(&place) {
+            return Ok(path);
+        }
+        let id = match self.image_id(image).await? {
+            Some(id) => id,
+            None if store.offline => return Err(Missing { place, origin: format!("the image {image}") }.into()),
+            None => {
+                self.pull(image).await?;
+                self.image_id(image).await?.with_context(|| format!("{image} is gone after its pull"))?
+            }
+        };
+        // A tag can move, so the cache goes by id.
+        let folder = format!("{FOLDER}/{}", id.trim_start_matches("sha256:"));
+        let _lock = store.cache.lock(&folder).await?;
+        let archive = match store.cache.get(&folder, &name).await? {
+            Some(archive) => archive,
+            None => {
+                let exported = self.docker.export_image(image).map_err(std::io::Error::other);
+                let (content, cache) = (SyncIoBridge::new(StreamReader::new(Box::pin(exported))), store.cache.clone());
+                tokio::task::spawn_blocking(move || cache.store(&folder, &name, content)).await??
+            }
+        };
+        Ok(store.remember(FOLDER, archive))
+    }
+}

@@ -1,0 +1,138 @@
+//! The node image: Debian 12 and some of its packages, built on first use.
+
+use std::process::Stdio;
+
+use anyhow::{Context, Result, bail};
+use bollard::models::{ContainerConfig, ContainerCreateBody, HostConfig};
+use bollard::query_parameters::{CommitContainerOptions, CreateImageOptions};
+use futures::TryStreamExt;
+use tokio_util::io::ReaderStream;
+
+use super::{Engine, RUN_LABEL};
+use crate::artifact::{Missing, Store, sha256_of_text};
+use crate::environment::Egress;
+
+const REPOSITORY: &str = "hopcheck-node";
+/// Its containerd 1.6 is the last that speaks to kubelets from 1.20 on.
+const SUITE: &str = "bookworm";
+const DEFAULT_BASE: &str = "debian:bookworm-slim";
+const PACKAGES: &str = "busybox-static ca-certificates conntrack containerd containernetworking-plugins curl dbus \
+    dnsmasq-base ethtool iproute2 ipset iptables kmod procps python3 runc socat systemd systemd-sysv zstd";
+
+const INSTALL: &str = r#"
+if [ -n "$CA" ]; then
+    printf '%s\n' "$CA" >/tmp/ca.pem
+    echo 'Acquire::https::CaInfo "/tmp/ca.pem";' >/etc/apt/apt.conf.d/hopcheck
+fi
+export DEBIAN_FRONTEND=noninteractive
+apt-get update
+apt-get install --yes --no-install-recommends "$@"
+rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb /tmp/ca.pem /etc/apt/apt.conf.d/hopcheck"#;
+
+impl Engine {
+    /// The image's name, once it exists. With a `base` it is built on that, whatever the host has.
+    pub async fn node_image(
+        &self,
+        base: Option<&str>,
+        store: &Store,
+        egress: &Egress,
+        tell: &(dyn Fn(&str) + Sync),
+    ) -> Result<String> {
+        let tag = &sha256_of_text(&format!("{SUITE} {PACKAGES} {}", base.unwrap_or_default()))[..12];
+        let name = format!("{REPOSITORY}:{tag}");
+        let _lock = store.cache.lock("node-image").await?;
+        if self.image_id(&name).await?.is_some() {
+            return Ok(name);
+        }
+        if store.offline {
+            return Err(Missing {
+                place: format!("the node image {name}"),
+                origin: "`hopcheck pull` builds it".into(),
+            }
+            .into());
+        }
+        if base.is_none() && std::process::Command::new("mmdebstrap").arg("--version").output().is_ok() {
+            tell("building the node image with mmdebstrap (first use only)");
+            match self.bootstrap(tag, store, egress).await {
+                Ok(()) => return Ok(name),
+                Err(error) => tell(&format!("mmdebstrap did not work: {error:#}")),
+            }
+        }
+        let base = base.unwrap_or(DEFAULT_BASE);
+        tell(&format!("building the node image on {base} (first use only)"));
+        self.build_on(base, tag, egress).await.with_context(|| format!("cannot build the node image on {base}"))?;
+        Ok(name)
+    }
+
+    async fn bootstrap(&self, tag: &str, store: &Store, egress: &Egress) -> Result<()> {
+        let archive = store.cache.draft("node-image")?;
+        let output = tokio::process::Command::new("mmdebstrap")
+            .args(["--variant=essential", "--format=tar", &format!("--architectures={}", self.arch)])
+            .arg(format!("--include=apt {PACKAGES}"))
+            .args(
+                ["man", "doc", "locale", "info"].map(|folder| format!("--dpkgopt=path-exclude=/usr/share/{folder}/*")),
+            )
+            .args([SUITE, "-"])
+            .envs(egress.variables(&[]))
+            .stdin(Stdio::null())
+            .stdout(archive.reopen()?)
+            .stderr(Stdio::piped())
+            .spawn()?
+            .wait_with_output()
+            .await?;
+        if !output.status.success() {
+            bail!("{}", crate::text::last_lines(&String::from_utf8_lossy(&output.stderr), 8));
+        }
+        let options = CreateImageOptions {
+            from_src: Some("-".into()),
+            repo: Some(REPOSITORY.into()),
+            tag: Some(tag.into()),
+            ..Default::default()
+        };
+        let content = ReaderStream::with_capacity(tokio::fs::File::open(archive.path()).await?, 1 << 19);
+        self.docker
+            .create_image(Some(options), Some(bollard::body_try_stream(content)), None)
+            .try_collect::<Vec<_>>()
+            .await?;
+        Ok(())
+    }
+
+    async fn build_on(&self, base: &str, tag: &str, egress: &Egress) -> Result<()> {
+        if self.image_id(base).await?.is_none() {
+            self.pull(base).await?;
+        }
+        // Given as arguments, since a container's environment would stay in the image.
+        let variables = egress.variables(&[]).into_iter().chain([("CA", egress.ca.clone().unwrap_or_default())]);
+        let variables = variables.map(|(name, value)| format!("{name}={value}"));
+        let install =
+            ["sh", "-euc", INSTALL, "install"].into_iter().chain(PACKAGES.split_whitespace()).map(String::from);
+        let body = ContainerCreateBody {
+            image: Some(base.to_owned()),
+            cmd: Some(["env".to_owned()].into_iter().chain(variables).chain(install).collect()),
+            labels: Some([(RUN_LABEL.to_owned(), "node-image".to_owned())].into()),
+            // It reaches Debian's mirror just as the host does, whatever VPN or local proxy that takes.
+            host_config: Some(HostConfig { network_mode: Some("host".into()), ..Default::default() }),
+            ..Default::default()
+        };
+        let id = self.docker.create_container(None, body).await?.id;
+        let built = async {
+            self.docker.start_container(&id, None).await?;
+            if self.docker.wait_container(&id, None).try_collect::<Vec<_>>().await.is_err() {
+                bail!("apt says:\n{}", self.console(&id).await);
+            }
+            let options = CommitContainerOptions {
+                container: Some(id.clone()),
+                repo: Some(REPOSITORY.into()),
+                tag: Some(tag.into()),
+                ..Default::default()
+            };
+            self.docker
+                .commit_container(options, ContainerConfig { cmd: Some(vec!["sh".into()]), ..Default::default() })
+                .await?;
+            Ok(())
+        };
+        let built = built.await;
+        self.remove_container(&id).await?;
+        built
+    }
+}

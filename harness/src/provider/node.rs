@@ -1,0 +1,168 @@
+//! A node: a Linux machine with systemd that runs commands, takes files and carries connections.
+
+use std::net::Ipv4Addr;
+use std::path::PathBuf;
+use std::pin::Pin;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures::future::BoxFuture;
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncWrite};
+use tokio_util::io::StreamReader;
+
+/// How much of a command's output is kept: the end, where errors are.
+const OUTPUT_LIMIT: usize = 4 << 20;
+
+/// What a provider implements for each of its nodes.
+#[async_trait]
+pub trait Machine: Send + Sync {
+    /// Starts a program as root. No shell reads the arguments.
+    async fn spawn(&self, argv: Vec<String>) -> Result<Process>;
+
+    /// Replaces files, making their folders.
+    async fn upload(&self, files: Vec<File>) -> Result<()>;
+}
+
+pub struct Process {
+    pub stdin: Pin<Box<dyn AsyncWrite + Send>>,
+    pub output: BoxStream<'static, std::io::Result<Chunk>>,
+    /// Ready once the output has ended.
+    pub exit: BoxFuture<'static, Result<i64>>,
+}
+
+pub enum Chunk {
+    Stdout(Bytes),
+    Stderr(Bytes),
+}
+
+impl Process {
+    /// The process as a two-way pipe. Anything on its standard error is an error of the pipe.
+    pub fn into_pipe(self) -> (impl AsyncBufRead + Send + Unpin, Pin<Box<dyn AsyncWrite + Send>>) {
+        let stdout = self.output.map(|chunk| match chunk? {
+            Chunk::Stdout(bytes) => Ok(bytes),
+            Chunk::Stderr(bytes) => Err(std::io::Error::other(String::from_utf8_lossy(&bytes).trim().to_owned())),
+        });
+        (StreamReader::new(stdout), self.stdin)
+    }
+}
+
+pub struct File {
+    pub path: String,
+    pub mode: u32,
+    pub content: Content,
+}
+
+pub enum Content {
+    Bytes(Bytes),
+    OnHost(PathBuf),
+}
+
+impl File {
+    /// Readable by root only.
+    pub fn text(path: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { path: path.into(), mode: 0o600, content: Content::Bytes(text.into().into()) }
+    }
+
+    pub fn from_host(path: impl Into<String>, source: PathBuf) -> Self {
+        Self { path: path.into(), mode: 0o644, content: Content::OnHost(source) }
+    }
+
+    pub fn public(self) -> Self {
+        Self { mode: 0o644, ..self }
+    }
+
+    pub fn executable(self) -> Self {
+        Self { mode: 0o755, ..self }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Output {
+    pub code: i64,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Output {
+    pub fn both(&self) -> String {
+        [self.stdout.trim_end(), self.stderr.trim_end()].join("\n").trim_matches('\n').to_owned()
+    }
+}
+
+#[derive(Clone)]
+pub struct Node {
+    pub name: String,
+    pub address: Ipv4Addr,
+    /// It shares the host's kernel and disk.
+    pub is_container: bool,
+    /// Its root lacks CAP_SYS_RESOURCE.
+    pub is_restricted: bool,
+    pub machine: Arc<dyn Machine>,
+}
+
+impl Node {
+    pub async fn spawn(&self, argv: &[impl AsRef<str> + Sync]) -> Result<Process> {
+        let argv = argv.iter().map(|word| word.as_ref().to_owned()).collect();
+        self.machine.spawn(argv).await.with_context(|| format!("cannot run a command on {}", self.name))
+    }
+
+    pub async fn upload(&self, files: Vec<File>) -> Result<()> {
+        self.machine.upload(files).await.with_context(|| format!("cannot copy files to {}", self.name))
+    }
+
+    /// Runs a program to its end, whatever its exit code.
+    pub async fn output(&self, argv: &[impl AsRef<str> + Sync]) -> Result<Output> {
+        let Process { mut stdin, mut output, exit } = self.spawn(argv).await?;
+        // A program that ended at once has already closed its input.
+        let _ = tokio::io::AsyncWriteExt::shutdown(&mut stdin).await;
+        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+        while let Some(chunk) = output.try_next().await.with_context(|| format!("lost a command on {}", self.name))? {
+            let (kept, bytes) = match chunk {
+                Chunk::Stdout(bytes) => (&mut stdout, bytes),
+                Chunk::Stderr(bytes) => (&mut stderr, bytes),
+            };
+            kept.extend_from_slice(&bytes);
+            if kept.len() > 2 * OUTPUT_LIMIT {
+                kept.drain(..OUTPUT_LIMIT);
+            }
+        }
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        Ok(Output { code: exit.await?, stdout: text(&stdout), stderr: text(&stderr) })
+    }
+
+    /// Runs a program that must succeed, and returns what it printed.
+    pub async fn run(&self, argv: &[impl AsRef<str> + Sync]) -> Result<String> {
+        let output = self.output(argv).await?;
+        if output.code != 0 {
+            bail!(
+                "`{}` exited {} on {}: {}",
+                argv[0].as_ref(),
+                output.code,
+                self.name,
+                crate::text::last_lines(&output.both(), 12)
+            );
+        }
+        Ok(output.stdout)
+    }
+
+    /// Runs a script of ours. Values go in as `$1`, `$2` and so on, and never as shell.
+    pub async fn script(&self, script: &'static str, values: &[&str]) -> Result<String> {
+        self.run(&[&["sh", "-euc", script, "hopcheck"], values].concat()).await
+    }
+
+    /// A TCP connection from the node to one of its own ports. It waits up to a second for a listener.
+    pub async fn connect(&self, port: u16) -> Result<impl AsyncRead + AsyncWrite + Send + Unpin + use<>> {
+        let relay = self.spawn(&crate::helper::command("relay", &[&port.to_string()])).await?;
+        let (mut reader, writer) = relay.into_pipe();
+        let mut greeting = String::new();
+        reader.read_line(&mut greeting).await?;
+        if greeting.trim() != "connected" {
+            bail!("nothing listens on port {port} of {}", self.name);
+        }
+        Ok(tokio::io::join(reader, writer))
+    }
+}

@@ -1,0 +1,210 @@
+//! Keeps one kind's objects in the history, and says so whenever it cannot.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::TryStreamExt;
+use kube::core::WatchEvent;
+use serde_json::Value;
+use tokio::sync::Notify;
+use tokio::time::{sleep, timeout};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::api::{Api, ApiError, KindName, Reply, Resource};
+use crate::history::{History, Record, Sight};
+use crate::object::{Object, list};
+
+pub const BUILT_IN: [(&str, &str); 9] = [
+    ("v1", "Node"),
+    ("v1", "Pod"),
+    ("v1", "Event"),
+    ("v1", "Secret"),
+    ("batch/v1", "Job"),
+    ("apps/v1", "Deployment"),
+    ("apps/v1", "ReplicaSet"),
+    ("apps/v1", "StatefulSet"),
+    ("apps/v1", "DaemonSet"),
+];
+
+const RETRY_PAUSE: Duration = Duration::from_millis(250);
+const DISCOVERY_PAUSE: Duration = Duration::from_secs(1);
+const CATCH_UP_TIMEOUT: Duration = Duration::from_secs(15);
+const GONE: u16 = 410;
+
+pub struct Watcher {
+    watch: Arc<Watch>,
+    _task: AbortOnDropHandle<()>,
+}
+
+struct Watch {
+    api: Api,
+    kind: KindName,
+    key: String,
+    history: Arc<History>,
+    start_over: Notify,
+}
+
+fn version_of(object: &Value) -> u64 {
+    object.text("/metadata/resourceVersion").parse().unwrap_or_default()
+}
+
+impl Watcher {
+    pub fn start(api: Api, kind: KindName, history: Arc<History>) -> Self {
+        let watch = Arc::new(Watch { api, key: kind.key(), kind, history, start_over: Notify::new() });
+        let running = watch.clone();
+        let task = tokio::spawn(async move {
+            loop {
+                tokio::select! {
+                    () = running.start_over.notified() => {}
+                    pause = running.list_and_watch() => sleep(pause).await,
+                }
+            }
+        });
+        Self { watch, _task: AbortOnDropHandle::new(task) }
+    }
+
+    pub fn start_over(&self, why: &str) {
+        self.watch.see(Sight::Blind(why.to_owned()));
+        self.watch.start_over.notify_one();
+    }
+
+    /// Waits until the history holds all that the API holds now. Where it cannot, the kind is marked blind.
+    pub async fn catch_up(&self) {
+        let Watch { api, key, history, .. } = &*self.watch;
+        let caught_up = async {
+            // Discovery would wait out an outage, which the caller must learn of instead.
+            api.try_get("/version").await?;
+            let Some(resource) = self.watch.resource().await? else {
+                if history.read(|state| !matches!(state.sight(key), Sight::Unserved(_))) {
+                    self.watch.start_over.notify_one();
+                }
+                history.until(|state| matches!(state.sight(key), Sight::Unserved(_)).then_some(())).await;
+                return Ok(());
+            };
+            let listed = api.try_get(&resource.path(None)).await?;
+            let versions: HashMap<_, _> =
+                list(&listed["items"]).iter().map(|object| (object.uid(), version_of(object))).collect();
+            let is_caught_up = |state: &crate::history::State| {
+                let known: HashMap<_, _> =
+                    state.ever(key).map(|seen| (seen.object.uid(), version_of(&seen.object))).collect();
+                let has_all =
+                    versions.iter().all(|(uid, version)| known.get(uid).is_some_and(|known| known >= version));
+                let is_current =
+                    |object: &Value| versions.contains_key(object.uid()) || version_of(object) > version_of(&listed);
+                state.can_see(key) && has_all && state.objects(key).all(is_current)
+            };
+            history.until(|state| is_caught_up(state).then_some(())).await;
+            Ok::<_, ApiError>(())
+        };
+        match timeout(CATCH_UP_TIMEOUT, caught_up).await {
+            Ok(Ok(())) => {}
+            _ if history.read(|state| matches!(state.sight(key), Sight::Blind(_))) => {}
+            Ok(Err(error)) => self.start_over(&error.to_string()),
+            Err(_) => self.start_over("the watch fell behind"),
+        }
+    }
+}
+
+impl Watch {
+    fn see(&self, sight: Sight) {
+        let is_news =
+            self.history.read(|state| std::mem::discriminant(state.sight(&self.key)) != std::mem::discriminant(&sight));
+        if is_news {
+            self.history.record(Record::Sight { kind: self.key.clone(), sight });
+        }
+    }
+
+    async fn resource(&self) -> Reply<Option<Resource>> {
+        match BUILT_IN.iter().find(|(_, kind)| kind.eq_ignore_ascii_case(&self.key)) {
+            Some((api_version, kind)) => Ok(Some(Resource::built_in(api_version, kind))),
+            None => self.api.resolve(&self.kind).await,
+        }
+    }
+
+    /// Returns, with how long to pause, when only a new list will do.
+    async fn list_and_watch(&self) -> Duration {
+        let listed = async {
+            let Some(resource) = self.resource().await? else { return Ok(None) };
+            Ok::<_, ApiError>(Some((self.api.try_get(&resource.path(None)).await?, resource)))
+        };
+        let (mut listed, resource) = match listed.await {
+            Ok(Some(found)) => found,
+            Ok(None) => {
+                self.see(Sight::Unserved(self.kind.not_served()));
+                return DISCOVERY_PAUSE;
+            }
+            Err(error) => {
+                self.see(Sight::Blind(error.to_string()));
+                return RETRY_PAUSE;
+            }
+        };
+        let mut version = listed.text("/metadata/resourceVersion").to_owned();
+        self.record_list(&resource, listed["items"].take());
+        loop {
+            let ended = self.watch_from(&resource, &mut version).await;
+            let why = ended.as_ref().err().map_or_else(|| "the watch ended".to_owned(), ApiError::to_string);
+            self.see(Sight::Blind(why));
+            match ended.err().and_then(|error| error.code()) {
+                Some(GONE | 404) => return Duration::ZERO,
+                _ => sleep(RETRY_PAUSE).await,
+            }
+        }
+    }
+
+    fn record_list(&self, resource: &Resource, items: Value) {
+        let mut known: HashMap<String, Arc<Value>> = self
+            .history
+            .read(|state| state.tracked(&self.key).map(|seen| (seen.object.title(), seen.object.clone())).collect());
+        let Value::Array(items) = items else { return self.see(Sight::Listed) };
+        for mut object in items {
+            // The items of a list do not say what they are.
+            object["kind"] = resource.kind.as_str().into();
+            object["apiVersion"] = resource.api_version.as_str().into();
+            if known
+                .remove(&object.title())
+                .is_none_or(|known| version_of(&known) != version_of(&object) || known.uid() != object.uid())
+            {
+                self.history.record(Record::Object { kind: self.key.clone(), object: object.into() });
+            }
+        }
+        known.into_values().for_each(|object| self.history.record(Record::Deleted { kind: self.key.clone(), object }));
+        self.history.record(Record::Sight { kind: self.key.clone(), sight: Sight::Listed });
+    }
+
+    async fn watch_from(&self, resource: &Resource, version: &mut String) -> Reply<()> {
+        let mut events = Box::pin(self.api.watch(resource, version).await?);
+        // A server refuses a version that is too old in the stream's first event, not in its status.
+        let mut next = match timeout(RETRY_PAUSE, events.try_next()).await {
+            Ok(first) => Some(first?),
+            Err(_) => None,
+        };
+        let is_accepted = !matches!(next, Some(None | Some(WatchEvent::Error(_))));
+        if is_accepted && !self.history.read(|state| state.can_see(&self.key)) {
+            self.see(Sight::Resumed);
+        }
+        loop {
+            let event = match next.take() {
+                Some(first) => first,
+                None => events.try_next().await?,
+            };
+            let kind = self.key.clone();
+            let record = match event {
+                None => return Ok(()),
+                Some(WatchEvent::Error(status)) => return Err(kube::Error::Api(status).into()),
+                Some(WatchEvent::Bookmark(mark)) => {
+                    *version = mark.metadata.resource_version;
+                    continue;
+                }
+                Some(WatchEvent::Added(object) | WatchEvent::Modified(object)) => {
+                    Record::Object { kind, object: object.into() }
+                }
+                Some(WatchEvent::Deleted(object)) => Record::Deleted { kind, object: object.into() },
+            };
+            if let Record::Object { object, .. } | Record::Deleted { object, .. } = &record {
+                object.text("/metadata/resourceVersion").clone_into(version);
+            }
+            self.history.record(record);
+        }
+    }
+}

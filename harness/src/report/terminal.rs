@@ -1,0 +1,64 @@
+//! The terminal: results on standard output, progress on standard error.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::Path;
+use std::sync::Arc;
+
+use indicatif::MultiProgress;
+
+use super::{CellProgress, CellResult, RunResult};
+use crate::history::Redactor;
+use crate::run::Verdict;
+use crate::text::{counted, indented, printable};
+
+#[derive(Clone)]
+pub struct Terminal {
+    /// Draws only when standard error is a terminal.
+    pub bars: MultiProgress,
+    redactor: Arc<Redactor>,
+}
+
+impl Terminal {
+    pub fn new(redactor: Arc<Redactor>) -> Self {
+        Self { bars: MultiProgress::new(), redactor }
+    }
+
+    pub fn safe(&self, text: &str) -> String {
+        printable(&self.redactor.clean(text))
+    }
+
+    // A closed pipe must not end a run before its clusters are removed, so neither of these can fail.
+    pub fn progress(&self, text: &str) {
+        self.bars.suspend(|| drop(writeln!(std::io::stderr(), "{}", self.safe(text))));
+    }
+
+    pub fn result(&self, text: &str) {
+        self.bars.suspend(|| drop(writeln!(std::io::stdout(), "{}", self.safe(text))));
+    }
+
+    pub fn cell(&self, id: &str) -> CellProgress {
+        self.progress(id);
+        CellProgress::new(self.clone())
+    }
+
+    pub fn cell_ended(&self, cell: &CellResult) {
+        self.result(&format!("{} {} ({:.1}s)", cell.verdict, cell.id, cell.seconds));
+        let mut details = cell.explanation();
+        if let Some(cluster) = &cell.kept {
+            details += &format!(
+                "\nkept:  enter it with `hopcheck shell {cluster}`, and remove it with `hopcheck down {cluster}`"
+            );
+        }
+        if !details.is_empty() {
+            self.result(&indented(details.trim_start(), "  "));
+        }
+    }
+
+    pub fn run_ended(&self, run: &RunResult, folder: &Path) {
+        let mut counts: BTreeMap<Verdict, usize> = BTreeMap::new();
+        run.cells.iter().for_each(|cell| *counts.entry(cell.verdict).or_default() += 1);
+        let counts: Vec<_> = counts.iter().map(|(verdict, count)| format!("{count} {verdict}")).collect();
+        self.result(&format!("{}: {}; see {}", counted(run.cells.len(), "cell"), counts.join(", "), folder.display()));
+    }
+}

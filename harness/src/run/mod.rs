@@ -1,0 +1,9 @@
+//! Running a cell, from the files that it needs to its verdict.
+
+mod cell;
+mod needs;
+mod verdict;
+
+pub use cell::{Keep, run_cell};
+pub use needs::{Needs, gather};
+pub use verdict::Verdict;

@@ -1,0 +1,213 @@
+//! Everything that a cell needs from outside, fetched before any node exists.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use futures::{StreamExt, stream};
+
+use crate::artifact::{Artifact, Missing};
+use crate::chart::{self, Chart};
+use crate::cluster::Supplies;
+use crate::distro::{self, Release, Settings, Site, cis, suc};
+use crate::environment::Environment;
+use crate::manifest::is_image_archive;
+use crate::object::Object;
+use crate::scenario::Cell;
+use crate::scenario::cluster::{DistroName, Network, Role};
+use crate::scenario::step::{Action, Method};
+use crate::scenario::values::Document;
+use crate::step;
+use crate::version::Wanted;
+
+const PARALLEL_DOWNLOADS: usize = 3;
+
+pub struct Needs {
+    pub site: Site,
+    pub node_image: String,
+    pub supplies: Supplies,
+    /// Each version that the cell names, the cluster's first.
+    pub releases: Vec<(Wanted, Release)>,
+    pub has_charts: bool,
+}
+
+/// Collects what `--offline` lacks, so that one message can list it all.
+#[derive(Default)]
+struct Lacking(BTreeSet<String>);
+
+impl Lacking {
+    fn note<T>(&mut self, result: Result<T>) -> Result<Option<T>> {
+        match result {
+            Ok(found) => Ok(Some(found)),
+            Err(error) => {
+                self.0.insert(error.downcast::<Missing>()?.to_string());
+                Ok(None)
+            }
+        }
+    }
+}
+
+fn site(cell: &Cell, environment: &Environment) -> Site {
+    let cluster = &cell.scenario.cluster;
+    let is_closed_by_default = cluster.distro == DistroName::Kubernetes || environment.store.offline;
+    let adds_servers = cell.steps().any(|(_, step)| match &step.action {
+        Action::Join(join) => join.role == Role::Server,
+        Action::Upgrade(upgrade) => upgrade.method == Method::Replace,
+        _ => false,
+    });
+    Site {
+        is_isolated: cluster.network.map_or(is_closed_by_default, |network| network == Network::Isolated),
+        is_highly_available: cluster.servers > 1 || adds_servers,
+        token: crate::pki::random_token(),
+        registries: cluster.registries.clone(),
+    }
+}
+
+pub async fn gather(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str) + Sync)) -> Result<Needs> {
+    let (spec, store, site) = (&cell.scenario.cluster, &environment.store, site(cell, environment));
+    let actions = || cell.steps().map(|(_, step)| &step.action);
+    let mut lacking = Lacking::default();
+
+    let installed: Vec<&Wanted> =
+        [&spec.version].into_iter().chain(actions().flat_map(Action::versions)).map(|wanted| &wanted.value).collect();
+    let checks =
+        actions().flat_map(Action::checks).chain(cell.scenario.bug.iter().flat_map(|bug| bug.signature.iter()));
+    let compared = checks.filter_map(|check| check.value.value.version()).map(|wanted| &wanted.value);
+    let mut releases = Vec::new();
+    for wanted in installed.iter().copied().chain(compared.filter(|wanted| !matches!(wanted, Wanted::Exact(_)))) {
+        releases.extend(
+            lacking
+                .note(environment.releases.resolve(spec.distro, wanted, store).await)?
+                .map(|release| (wanted.clone(), release)),
+        );
+    }
+
+    let distro = distro::new(spec.distro, site.clone())?;
+    let settings = Settings::of_node(spec, "server-1", Role::Server);
+    let to_install = releases.iter().filter(|(wanted, _)| installed.contains(&wanted));
+    let mut artifacts: Vec<_> =
+        to_install.flat_map(|(_, release)| distro.artifacts(release, Role::Server, &settings, store)).collect();
+    let documents = actions().flat_map(|action| action.manifests().chain(action.values()));
+    artifacts.extend(
+        documents.filter_map(
+            |document| if let Document::Url(url) = &document.value { Some(Artifact::web(url)) } else { None },
+        ),
+    );
+    let uses_psp = releases.first().is_some_and(|(_, release)| cis::uses_psp(&release.version));
+    let charts: Vec<_> = actions().flat_map(|action| charts_of(action, uses_psp)).flatten().collect();
+    if !charts.is_empty() {
+        artifacts.push(chart::helm_program(store.arch));
+    }
+
+    tell("fetching release files");
+    let files = stream::iter(artifacts.iter().map(|artifact| store.fetch(artifact)).collect::<Vec<_>>())
+        .buffered(PARALLEL_DOWNLOADS)
+        .collect::<Vec<_>>();
+    let (files, node_image) = tokio::join!(
+        files,
+        environment.engine.node_image(environment.node_base.as_deref(), store, &environment.egress, tell)
+    );
+    let node_image = lacking.note(node_image)?.unwrap_or_default();
+    for file in files {
+        lacking.note(file)?;
+    }
+    for chart in &charts {
+        lacking.note(chart.fetch(cell, environment).await)?;
+    }
+    let mut images: Vec<String> = spec.images.iter().map(|image| image.value.clone()).collect();
+    let of_plans = images_of_plans(cell, environment, &releases, &mut lacking).await?;
+    images.extend(
+        of_plans
+            .into_iter()
+            .filter(|image| site.is_isolated && !spec.images.iter().any(|declared| declared.value == *image)),
+    );
+    let mut image_archives: Vec<PathBuf> = Vec::new();
+    for image in images {
+        tell(&format!("fetching {image}"));
+        let archive = if is_image_archive(&image) {
+            Ok(cell.beside(&image))
+        } else {
+            environment.engine.image_archive(&image, store).await
+        };
+        image_archives.extend(lacking.note(archive)?);
+    }
+
+    if !lacking.0.is_empty() {
+        let list: Vec<_> = lacking.0.into_iter().collect();
+        bail!(
+            "--offline downloads nothing, and these are missing:\n  {}\nput them in the --artifacts folder, or run `hopcheck pull` with a network",
+            list.join("\n  ")
+        );
+    }
+    let needs_python = actions().any(|action| matches!(action, Action::Webhook(_)));
+    let supplies = Supplies { is_isolated: site.is_isolated, image_archives, needs_python };
+    Ok(Needs { site, node_image, supplies, releases, has_charts: !charts.is_empty() })
+}
+
+fn charts_of(action: &Action, uses_psp: bool) -> [Option<Chart>; 2] {
+    match action {
+        Action::Helm(helm) => [Chart::of_helm(helm), None],
+        Action::Rancher(rancher) => [Some(Chart::of_rancher(rancher)), Chart::of_cert_manager(rancher, uses_psp)],
+        _ => [None, None],
+    }
+}
+
+/// Fetches the controller's manifests, and names the images that it and the generated Plans run.
+async fn images_of_plans(
+    cell: &Cell,
+    environment: &Environment,
+    releases: &[(Wanted, Release)],
+    lacking: &mut Lacking,
+) -> Result<BTreeSet<String>> {
+    let (mut images, mut has_controller) = (BTreeSet::new(), false);
+    for (_, step) in cell.steps() {
+        let action = &step.action;
+        let by_plans = if let Action::Upgrade(upgrade) = action {
+            Some(upgrade).filter(|upgrade| upgrade.method == Method::Suc)
+        } else {
+            None
+        };
+        if let Action::Apply(documents) = action {
+            let objects = lacking.note(step::load(cell, environment, documents).await)?.unwrap_or_default();
+            has_controller |=
+                objects.iter().any(|object| object["spec"]["template"].label(suc::CONTROLLER_LABEL).is_some());
+        }
+        if action.controller().is_some() || (by_plans.is_some() && !has_controller) {
+            let manifests = lacking.note(step::controller_manifests(cell, environment, action.controller()).await)?;
+            images.extend(suc::images_in(&manifests.unwrap_or_default()));
+            has_controller = true;
+        }
+        for to in by_plans.iter().filter(|upgrade| upgrade.plans.is_empty()).flat_map(|upgrade| upgrade.to.iter()) {
+            let release = releases.iter().find(|(wanted, _)| *wanted == to.value);
+            images.extend(release.map(|(_, release)| {
+                format!("{}:{}", suc::upgrade_image(cell.scenario.cluster.distro), release.version.image_tag())
+            }));
+        }
+    }
+    Ok(images)
+}
+
+impl Needs {
+    /// Why the cell would test nothing, where that is plain before it starts.
+    pub fn idle_hop(&self, cell: &Cell) -> Option<String> {
+        let release =
+            |wanted: &Wanted| self.releases.iter().find(|(known, _)| known == wanted).map(|(_, release)| release);
+        let mut everywhere = release(&cell.scenario.cluster.version)?;
+        for (_, step) in cell.steps() {
+            match &step.action {
+                Action::Upgrade(upgrade) if upgrade.nodes.is_empty() && upgrade.method != Method::Replace => {
+                    let keeps_settings = upgrade.config.is_empty() && upgrade.args.is_empty() && upgrade.cis.is_none();
+                    for to in upgrade.to.iter() {
+                        if std::mem::replace(&mut everywhere, release(to)?) == everywhere && keeps_settings {
+                            return Some(format!("the hop to {} would change nothing", everywhere.version));
+                        }
+                    }
+                }
+                // From here the nodes may differ, and the step itself will tell.
+                Action::Upgrade(_) | Action::Join(_) | Action::Rollback(_) => return None,
+                _ => {}
+            }
+        }
+        None
+    }
+}

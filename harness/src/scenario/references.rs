@@ -1,0 +1,107 @@
+//! Replaces `$(matrix.…)`, `$(vars.…)` and `$(env.…)` in the parsed tree.
+
+use std::cell::RefCell;
+use std::sync::LazyLock;
+
+use indexmap::IndexMap;
+use regex::Regex;
+
+use crate::yaml::{Content, Node, Problem, Span};
+
+pub type Values = IndexMap<String, Node>;
+
+static REFERENCE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\$\((matrix|vars|env)\.([\w.-]+)\)").expect("a valid pattern"));
+
+/// Values may refer to other values, but not without end.
+const MAX_DEPTH: usize = 8;
+
+pub struct Scope<'a> {
+    pub matrix: &'a Values,
+    pub vars: &'a Values,
+    /// Names and values read from the environment.
+    pub environment: RefCell<Vec<(String, String)>>,
+}
+
+impl Scope<'_> {
+    pub fn resolve(&self, node: &Node) -> Result<Node, Problem> {
+        self.resolve_at(node, 0)
+    }
+
+    fn resolve_at(&self, node: &Node, depth: usize) -> Result<Node, Problem> {
+        let content = match &node.content {
+            Content::Scalar { text, .. } if text.contains("$(") => return self.replace(node, text, depth),
+            Content::Scalar { .. } => return Ok(node.clone()),
+            Content::List(items) => {
+                let items = items.iter().filter_map(|item| self.unless_unset(item, depth).transpose());
+                Content::List(items.collect::<Result<_, _>>()?)
+            }
+            Content::Map(entries) => {
+                let mut resolved = Vec::with_capacity(entries.len());
+                for (key, value) in entries {
+                    if let Some(value) = self.unless_unset(value, depth)? {
+                        resolved.push((self.resolve_at(key, depth)?, value));
+                    }
+                }
+                Content::Map(resolved)
+            }
+        };
+        Ok(Node { span: node.span, content })
+    }
+
+    /// A reference to null unsets its key; a null that was typed stays.
+    fn unless_unset(&self, node: &Node, depth: usize) -> Result<Option<Node>, Problem> {
+        let resolved = self.resolve_at(node, depth)?;
+        Ok((node.is_null() || !resolved.is_null()).then_some(resolved))
+    }
+
+    fn replace(&self, node: &Node, text: &str, depth: usize) -> Result<Node, Problem> {
+        let (mut replaced, mut done) = (String::new(), 0);
+        for reference in REFERENCE.captures_iter(text) {
+            let whole = reference.get_match();
+            let value = self.look_up(&reference[1], &reference[2], node.span, depth)?;
+            if whole.len() == text.len() {
+                return Ok(value);
+            }
+            let inside = value.text().filter(|_| !value.is_null()).ok_or_else(|| {
+                Problem::at(node.span, format!("`{}` is {} and cannot stand inside text", whole.as_str(), value.flow()))
+                    .fix("refer to one of its keys, or use it as the whole value")
+            })?;
+            replaced += &text[done..whole.start()];
+            replaced += inside;
+            done = whole.end();
+        }
+        if done == 0 {
+            return Ok(node.clone());
+        }
+        Ok(Node::scalar(replaced + &text[done..], false, node.span))
+    }
+
+    fn look_up(&self, source: &str, path: &str, span: Span, depth: usize) -> Result<Node, Problem> {
+        if depth == MAX_DEPTH {
+            return Err(Problem::at(span, format!("`$({source}.{path})` leads back to itself"))
+                .fix("give one of these values directly"));
+        }
+        let (values, what) = match source {
+            "matrix" => (self.matrix, "axis"),
+            "vars" => (self.vars, "var"),
+            _ => {
+                let value = std::env::var(path).map_err(|_| {
+                    Problem::at(span, format!("the environment variable {path} is not set"))
+                        .fix("set it, or use a var, which has a default and follows --set")
+                })?;
+                self.environment.borrow_mut().push((path.to_owned(), value.clone()));
+                return Ok(Node::scalar(value, false, span));
+            }
+        };
+        let mut keys = path.split('.');
+        let name = keys.next().unwrap_or_default();
+        let unknown = || Problem::unknown(what, name, values.keys().map(String::as_str)).or_at(span);
+        let mut value = self.resolve_at(values.get(name).ok_or_else(unknown)?, depth + 1)?;
+        for key in keys {
+            value = value.get(key).ok_or_else(|| Problem::unknown("key", key, value.keys()).or_at(span))?.clone();
+        }
+        // What came from the command line has no place of its own.
+        Ok(if value.span == Span::default() { value.placed_at(span) } else { value })
+    }
+}

@@ -1,0 +1,130 @@
+//! `helm`: the real Helm, run on the first server, so that the user's own Helm state is never touched.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context as _, Result};
+use serde_json::Value;
+
+use super::{COMMAND_MARK, Context};
+use crate::artifact::Artifact;
+use crate::chart::{self, Chart};
+use crate::check::Answer;
+use crate::cluster::KUBECONFIG;
+use crate::diagnosis::Suspect;
+use crate::provider::{File, Node, Output};
+use crate::scenario::step::Helm;
+use crate::scenario::values::Document;
+use crate::text::last_lines;
+use crate::wait::{Done, Failure, Stop};
+use crate::yaml::Spanned;
+
+const PROGRAM: &str = "/usr/local/bin/helm";
+
+/// One release, and how Helm is to treat it.
+pub struct Call<'a> {
+    pub release: &'a str,
+    pub namespace: &'a str,
+    pub hooks: bool,
+    pub wait: bool,
+    pub within: Duration,
+}
+
+pub async fn perform(context: Context<'_>, step: &Helm, within: Duration) -> Done {
+    let namespace = step.namespace.as_ref().map_or("default", |name| &name.0);
+    let call = Call { release: &step.release.0, namespace, hooks: step.hooks, wait: step.wait, within };
+    let mut arguments = match Chart::of_helm(step) {
+        Some(chart) => call.upgrade(stage(context, &chart, None, &step.values).await?),
+        None => vec!["rollback".into(), call.release.into(), step.rollback.unwrap_or_default().to_string()],
+    };
+    arguments.extend(step.args.iter().map(|argument| argument.0.clone()));
+    call.run(context, arguments).await
+}
+
+/// Copies a chart and its values to the server, and returns the arguments that name them there.
+pub async fn stage(
+    context: Context<'_>,
+    chart: &Chart,
+    defaults: Option<Value>,
+    values: &[Spanned<Document>],
+) -> Result<Vec<String>> {
+    let Context { cell, cluster } = context;
+    let folder = format!("/var/lib/hopcheck/charts/{:08x}", fastrand::u32(..));
+    let source = chart.fetch(cell, cluster.environment).await?;
+    let target = format!("{folder}/{}", if source.is_dir() { "chart" } else { "chart.tgz" });
+    let mut files = Vec::new();
+    gather(&source, &target, &mut files).with_context(|| format!("cannot read the chart {}", source.display()))?;
+    let mut arguments = vec![target];
+    let defaults = defaults.map(Document::Inline);
+    for (index, document) in defaults.iter().chain(values.iter().map(|document| &document.value)).enumerate() {
+        let path = format!("{folder}/values-{index}.yaml");
+        arguments.push(format!("--values={path}"));
+        files.push(match document {
+            Document::Inline(values) => {
+                cluster.environment.redactor.learn_named_in(values);
+                File::text(path, values.to_string())
+            }
+            Document::Path(file) => File::from_host(path, cell.beside(file)),
+            Document::Url(url) => File::from_host(path, cluster.environment.store.fetch(&Artifact::web(url)).await?),
+        });
+    }
+    cluster.first_server().node.upload(files).await?;
+    Ok(arguments)
+}
+
+fn gather(source: &Path, target: &str, files: &mut Vec<File>) -> std::io::Result<()> {
+    if !source.metadata()?.is_dir() {
+        files.push(File::from_host(target, source.to_owned()));
+        return Ok(());
+    }
+    for entry in source.read_dir()? {
+        let entry = entry?;
+        gather(&entry.path(), &format!("{target}/{}", entry.file_name().display()), files)?;
+    }
+    Ok(())
+}
+
+pub async fn helm(context: Context<'_>, arguments: &[String]) -> Result<Output> {
+    let (node, store): (Node, _) = (context.cluster.first_server().node, &context.cluster.environment.store);
+    if node.output(&["test", "-x", PROGRAM]).await?.code != 0 {
+        node.upload(vec![File::from_host(PROGRAM, store.fetch(&chart::helm_program(store.arch)).await?).executable()])
+            .await?;
+    }
+    let program = ["env", COMMAND_MARK, PROGRAM, "--kubeconfig", KUBECONFIG].map(String::from);
+    node.output(&[&program[..], arguments].concat()).await
+}
+
+impl Call<'_> {
+    pub fn upgrade(&self, chart_and_values: Vec<String>) -> Vec<String> {
+        ["upgrade", "--install", "--create-namespace", self.release]
+            .map(String::from)
+            .into_iter()
+            .chain(chart_and_values)
+            .collect()
+    }
+
+    /// Runs Helm, and gives up on it once what it waits for is hopeless.
+    pub async fn run(&self, context: Context<'_>, mut arguments: Vec<String>) -> Done {
+        let options = [
+            format!("--namespace={}", self.namespace),
+            format!("--timeout={}s", self.within.as_secs().max(1)),
+            format!("--wait={}", self.wait),
+            format!("--no-hooks={}", !self.hooks),
+        ];
+        arguments.splice(1..1, options);
+        let suspects = vec![Suspect::Release {
+            namespace: self.namespace.into(),
+            name: self.release.into(),
+            with_workloads: self.wait,
+        }];
+        let waiting = Answer::pending(format!("Helm was still waiting for the release {}", self.release))
+            .waiting_on(suspects.clone());
+        tokio::select! {
+            output = helm(context, &arguments) => match output? {
+                Output { code: 0, .. } => Ok(()),
+                output => Err(Stop::Failed(Failure { message: last_lines(&output.both(), 12), suspects })),
+            },
+            hopeless = context.cluster.waiter.until(|_| waiting.clone()) => hopeless,
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! Shortening and cleaning text for people to read.
+
+pub fn last_lines(text: &str, count: usize) -> String {
+    let lines: Vec<_> = text.trim_end().lines().collect();
+    lines[lines.len().saturating_sub(count)..].join("\n")
+}
+
+pub fn clipped(text: &str, length: usize) -> String {
+    match text.char_indices().nth(length) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// The first few items, and how many more there are.
+pub fn some_of(items: impl IntoIterator<Item = String>, separator: &str) -> String {
+    const SHOWN: usize = 6;
+    let mut items: Vec<_> = items.into_iter().collect();
+    if items.len() > SHOWN + 1 {
+        let more = items.split_off(SHOWN).len();
+        items.push(format!("and {more} more"));
+    }
+    items.join(separator)
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub fn indented(text: &str, indent: &str) -> String {
+    text.lines().map(|line| format!("{indent}{line}")).collect::<Vec<_>>().join("\n")
+}
+
+/// Spells out control characters, which could otherwise drive a terminal or spoil an XML file.
+pub fn printable(text: &str) -> String {
+    let mut printable = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            '\n' | '\t' => printable.push(c),
+            _ if c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}') => printable.extend(c.escape_default()),
+            _ => printable.push(c),
+        }
+    }
+    printable
+}
+
+/// Text that is safe as one file name.
+pub fn file_name(text: &str) -> String {
+    let safe = |c: char| if c.is_alphanumeric() || "-_.=,+".contains(c) { c } else { '_' };
+    let name: String = text.trim_start_matches('.').chars().map(safe).collect();
+    if name.len() <= 200 {
+        return name;
+    }
+    format!("{}-{}", &name[..name.floor_char_boundary(180)], &crate::artifact::sha256_of_text(text)[..12])
+}

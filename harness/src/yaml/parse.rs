@@ -1,0 +1,125 @@
+//! Builds the tree from the parser's events.
+
+use std::collections::{HashMap, HashSet};
+
+use saphyr_parser::{Event, Parser, ScalarStyle};
+
+use super::{Content, Node, Problem, Span};
+
+const MAX_DEPTH: usize = 100;
+/// Aliases can multiply a small file into more values than memory holds.
+const MAX_VALUES: usize = 1_000_000;
+
+#[derive(Default)]
+struct Builder {
+    open: Vec<Open>,
+    anchors: HashMap<usize, (Node, usize)>,
+    documents: Vec<Node>,
+    values: usize,
+}
+
+struct Open {
+    start: usize,
+    anchor: usize,
+    values_before: usize,
+    children: Vec<Node>,
+}
+
+/// Every document of the text that is not empty.
+pub fn documents(text: &str) -> Result<Vec<Node>, Problem> {
+    let mut builder = Builder::default();
+    for event in Parser::new_from_str(text) {
+        let (event, span) = event.map_err(|error| {
+            let at = error.marker().index();
+            Problem::at(Span { start: at, end: at + 1 }, format!("not valid YAML: {}", error.info()))
+                .fix("indent with spaces, close each bracket, and quote text that holds `: ` or `#`")
+        })?;
+        builder.take(event, Span { start: span.start.index(), end: span.end.index() })?;
+    }
+    builder.documents.retain(|document| !document.is_null());
+    Ok(builder.documents)
+}
+
+impl Builder {
+    fn take(&mut self, event: Event<'_>, span: Span) -> Result<(), Problem> {
+        match event {
+            Event::Scalar(text, style, anchor, tag) => {
+                let plain = style == ScalarStyle::Plain && tag.is_none_or(|tag| tag.suffix != "str");
+                self.values += 1;
+                self.add(Node::scalar(text, plain, span), anchor, 1);
+            }
+            Event::Alias(anchor) => {
+                let (node, size) = self.anchors.get(&anchor).ok_or_else(|| {
+                    Problem::at(span, "this alias stands inside its own anchor").fix("move it after the anchored value")
+                })?;
+                self.values += size;
+                if self.values > MAX_VALUES {
+                    return Err(Problem::at(span, format!("aliases expand to over {MAX_VALUES} values"))
+                        .fix("use fewer aliases of aliases"));
+                }
+                self.add(node.clone(), 0, 0);
+            }
+            Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
+                if self.open.len() == MAX_DEPTH {
+                    return Err(Problem::at(span, format!("nested more than {MAX_DEPTH} levels deep"))
+                        .fix("check the indentation and brackets"));
+                }
+                let (start, values_before) = (span.start, self.values);
+                self.open.push(Open { start, anchor, values_before, children: Vec::new() });
+                self.values += 1;
+            }
+            Event::SequenceEnd | Event::MappingEnd => {
+                let open = self.open.pop().expect("the parser balances its events");
+                // A block ends where the next one starts, which may be many lines on.
+                let end = match open.children.last() {
+                    Some(last) if span.start == span.end => last.span.end,
+                    _ => span.end,
+                };
+                let content = match event {
+                    Event::MappingEnd => Content::Map(entries(open.children)?),
+                    _ => Content::List(open.children),
+                };
+                let span = Span { start: open.start, end: end.max(open.start) };
+                self.add(Node { span, content }, open.anchor, self.values - open.values_before);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, node: Node, anchor: usize, size: usize) {
+        if anchor != 0 {
+            self.anchors.insert(anchor, (node.clone(), size));
+        }
+        match self.open.last_mut() {
+            Some(parent) => parent.children.push(node),
+            None => self.documents.push(node),
+        }
+    }
+}
+
+fn entries(children: Vec<Node>) -> Result<Vec<(Node, Node)>, Problem> {
+    let (mut entries, mut merged, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+    let mut children = children.into_iter();
+    while let (Some(key), Some(value)) = (children.next(), children.next()) {
+        let Some(name) = key.text() else {
+            return Err(Problem::at(key.span, "a key must be text").fix("quote a value that starts with `{` or `[`"));
+        };
+        if key.plain_text() == Some("<<") {
+            for map in value.items() {
+                if !matches!(map.content, Content::Map(_)) {
+                    return Err(Problem::at(value.span, "`<<` merges maps only").fix("give it an alias of a map"));
+                }
+                merged.extend_from_slice(map.entries());
+            }
+        } else if seen.insert(name.to_owned()) {
+            entries.push((key, value));
+        } else {
+            return Err(Problem::at(key.span, format!("`{name}` is given twice"))
+                .fix("remove one, or start a new list item with `-`"));
+        }
+    }
+    merged.retain(|(key, _)| seen.insert(key.text().unwrap_or_default().to_owned()));
+    entries.extend(merged);
+    Ok(entries)
+}

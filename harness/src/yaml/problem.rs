@@ -1,0 +1,139 @@
+//! Files that users type, and errors that point into them.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource};
+
+use super::{Node, Span};
+
+const MAX_FILE_BYTES: u64 = 16 << 20;
+
+/// What is wrong, where, and how to put it right.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Problem {
+    pub message: String,
+    pub span: Option<Span>,
+    pub fix: Option<String>,
+}
+
+impl Problem {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), span: None, fix: None }
+    }
+
+    pub fn at(span: Span, message: impl Into<String>) -> Self {
+        Self::new(message).or_at(span)
+    }
+
+    pub fn or_at(mut self, span: Span) -> Self {
+        self.span.get_or_insert(span);
+        self
+    }
+
+    pub fn fix(mut self, fix: impl Into<String>) -> Self {
+        self.fix = Some(fix.into());
+        self
+    }
+
+    /// A name that is not among the `known` ones.
+    pub fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        let known: Vec<_> = known.into_iter().collect();
+        let fix = match nearest(name, known.iter().copied()) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None if known.is_empty() => format!("no {what} is defined here"),
+            None => format!("use one of: {}", known.join(", ")),
+        };
+        Self::new(format!("unknown {what} `{name}`")).fix(fix)
+    }
+}
+
+fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let name = name.to_lowercase();
+    let scored = known.into_iter().map(|k| (strsim::jaro_winkler(&name, &k.to_lowercase()), k));
+    let best = scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0));
+    best.map(|(_, known)| known)
+}
+
+/// A problem rendered with its file, ready to print.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Invalid(pub String);
+
+impl From<Problem> for Invalid {
+    fn from(problem: Problem) -> Self {
+        match problem.fix {
+            Some(fix) => Self(format!("{}\n  help: {fix}", problem.message)),
+            None => Self(problem.message),
+        }
+    }
+}
+
+pub struct Source {
+    pub path: PathBuf,
+    text: String,
+}
+
+impl Source {
+    pub fn new(path: impl Into<PathBuf>, text: &str) -> Self {
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        Self { path: path.into(), text }
+    }
+
+    pub fn read(path: &Path) -> Result<Self, Problem> {
+        let unreadable = |why: &dyn fmt::Display| Problem::new(format!("cannot read {}: {why}", path.display()));
+        let missing = |error| unreadable(&error).fix("check the path and its permissions");
+        if std::fs::metadata(path).map_err(missing)?.len() > MAX_FILE_BYTES {
+            return Err(unreadable(&"it is larger than 16 MiB").fix("split it into several files"));
+        }
+        let text = decode(std::fs::read(path).map_err(missing)?);
+        let text = text.ok_or_else(|| unreadable(&"it is not UTF-8 or UTF-16 text").fix("save it as UTF-8"))?;
+        Ok(Self::new(path, &text))
+    }
+
+    pub fn documents(&self) -> Result<Vec<Node>, Invalid> {
+        super::parse::documents(&self.text).map_err(|problem| self.explain(problem))
+    }
+
+    pub fn has_top_level_key(&self, key: &str) -> bool {
+        let after_key =
+            self.text.lines().filter_map(|line| line.trim_start_matches(['{', '"', '\'']).strip_prefix(key));
+        after_key.map(|rest| rest.trim_start_matches(['"', '\'', ' '])).any(|rest| rest.starts_with(':'))
+    }
+
+    pub fn explain(&self, problem: Problem) -> Invalid {
+        let name = self.path.display().to_string();
+        let Some(span) = problem.span else {
+            return Problem { message: format!("{name}: {}", problem.message), ..problem }.into();
+        };
+        let byte = |at| self.text.char_indices().nth(at).map_or(self.text.len(), |(byte, _)| byte);
+        let start = byte(span.start);
+        let before = &self.text[..start];
+        let line = before.matches('\n').count() + 1;
+        let column = before.chars().rev().take_while(|c| *c != '\n').count() + 1;
+        let line_end = self.text[start..].find('\n').map_or(self.text.len(), |n| start + n);
+        let mut diagnostic = MietteDiagnostic::new(format!("{name}:{line}:{column}: {}", problem.message))
+            .with_label(LabeledSpan::underline(start..byte(span.end).clamp(start, line_end)));
+        diagnostic.help = problem.fix;
+        let report = miette::Report::new(diagnostic).with_source_code(NamedSource::new(name, self.text.clone()));
+        let mut rendered = String::new();
+        let handler = GraphicalReportHandler::new_themed(GraphicalTheme::none()).with_wrap_lines(false);
+        match handler.render_report(&mut rendered, report.as_ref()) {
+            Ok(()) => Invalid(rendered.trim().trim_start_matches("x ").to_owned()),
+            Err(_) => Invalid(report.to_string()),
+        }
+    }
+}
+
+fn decode(bytes: Vec<u8>) -> Option<String> {
+    let unit: fn([u8; 2]) -> u16 = match bytes.get(..2) {
+        Some([0xff, 0xfe]) => u16::from_le_bytes,
+        Some([0xfe, 0xff]) => u16::from_be_bytes,
+        // The parser would take a NUL for the end of the file and drop the rest.
+        _ => return String::from_utf8(bytes).ok().filter(|text| !text.contains('\0')),
+    };
+    let (pairs, rest) = bytes.as_chunks::<2>();
+    let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
+    String::from_utf16(&units).ok().filter(|text| rest.is_empty() && !text.contains('\0'))
+}
