@@ -3,13 +3,13 @@
 use futures::future::try_join_all;
 
 use super::Cluster;
-use crate::api::KindName;
+use super::settle::apply_all;
 use crate::check::Answer;
 use crate::diagnosis::Suspect;
 use crate::distro::{Member, Release};
 use crate::history::{State, kinds};
 use crate::object::Object;
-use crate::wait::{Done, Stop};
+use crate::wait::Done;
 
 impl Cluster<'_> {
     /// Creates the nodes and installs the distro on each.
@@ -27,28 +27,32 @@ impl Cluster<'_> {
     /// Starts the servers one at a time and then the agents, and waits until the cluster is usable.
     pub async fn start(&self) -> Done {
         let (servers, agents): (Vec<Member>, Vec<Member>) = self.members().into_iter().partition(Member::is_server);
-        let mut last_server = None;
-        for joined in 1..=servers.len() {
-            if let Some(previous) = last_server.take() {
-                self.settle(&servers[joined - 2], previous).await?;
-            }
-            last_server = Some(self.launch(&servers[joined - 1], &servers[..joined]).await?);
+        let warm_up = try_join_all(agents.iter().map(|agent| self.warm_up(agent, &servers)));
+        let (mut started, _) = tokio::try_join!(self.launch(&servers[0], &servers[..1]), warm_up)?;
+        apply_all(self.api(), &self.distro.addons()).await?;
+        for joining in 1..servers.len() {
+            self.settle(&servers[joining - 1], started).await?;
+            started = self.launch(&servers[joining], &servers[..=joining]).await?;
         }
-        let start_agents = try_join_all(
-            agents.iter().map(|agent| async { self.settle(agent, self.launch(agent, &servers).await?).await }),
-        );
-        let settle_server = self.settle(&servers[servers.len() - 1], last_server.expect("a cluster has a server"));
-        tokio::try_join!(start_agents, settle_server)?;
-
-        for object in self.distro.addons() {
-            let kind = KindName::of(&object);
-            let resource = self.api().resolve(&kind).await?.ok_or_else(|| Stop::failed(kind.not_served()))?;
-            self.api().apply(&resource, &object).await?;
-        }
+        let start_agent = async |agent| self.settle(agent, self.launch(agent, &servers).await?).await;
+        tokio::try_join!(
+            try_join_all(agents.iter().map(start_agent)),
+            self.settle(&servers[servers.len() - 1], started)
+        )?;
         self.await_default_account().await?;
         self.recorder.catch_up(self.api(), &[kinds::DEPLOYMENT, kinds::JOB].map(crate::recorder::Source::kind)).await;
         self.waiter.until(addons_are_up).await?;
         self.prove_policy(&servers).await
+    }
+
+    /// Starts an agent's container runtime, which needs no server, so that its images are in when one is up.
+    async fn warm_up(&self, agent: &Member, servers: &[Member]) -> Done {
+        let layout = self.distro.layout(agent.role);
+        for unit in layout.units().filter(|unit| layout.lasting.contains(unit)) {
+            self.configure(agent, servers).await?;
+            agent.node.run(&["systemctl", "start", "--no-block", unit]).await?;
+        }
+        Ok(())
     }
 
     /// A node is Ready before this exists, and no pod can be created without it.

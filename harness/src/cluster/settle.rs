@@ -115,12 +115,8 @@ impl Cluster<'_> {
 
     /// Asked of the server itself, since in mid-hop the others may not serve these kinds.
     pub async fn apply_policies(&self, member: &Member) -> Done {
-        let api = self.api().of_server(member.node.clone());
-        for object in self.distro.policies(member).into_iter().filter(|_| member.is_server()) {
-            let kind = KindName::of(&object);
-            api.apply(&api.resolve(&kind).await?.ok_or_else(|| Stop::failed(kind.not_served()))?, &object).await?;
-        }
-        Ok(())
+        let policies = if member.is_server() { self.distro.policies(member) } else { Vec::new() };
+        apply_all(&self.api().of_server(member.node.clone()), &policies).await
     }
 
     /// Waits until the member is up since `started`, with every component on its release.
@@ -265,4 +261,12 @@ fn has_its_image_tags(state: &State, member: &Member) -> Answer {
         }
         None => Answer::met(""),
     }
+}
+
+pub async fn apply_all(api: &Api, objects: &[serde_json::Value]) -> Done {
+    for object in objects {
+        let kind = KindName::of(object);
+        api.apply(&api.resolve(&kind).await?.ok_or_else(|| Stop::failed(kind.not_served()))?, object).await?;
+    }
+    Ok(())
 }

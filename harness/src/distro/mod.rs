@@ -88,7 +88,7 @@ pub trait Distro: Send + Sync {
     /// Policy objects that this server's settings call for, and that it does not make by itself.
     fn policies(&self, server: &Member) -> Vec<Value>;
 
-    /// Objects to apply once, when the cluster's nodes are up.
+    /// Objects to apply once, when the first server is up.
     fn addons(&self) -> Vec<Value> {
         Vec::new()
     }

@@ -11,6 +11,9 @@ use crate::provider::File;
 use crate::scenario::cluster::Component;
 
 pub const DATA: &str = "/var/lib/etcd";
+/// On the node's own loopback, and so without TLS: the API server opens a connection for each kind,
+/// and their handshakes would add seconds to every start.
+pub const CLIENT_URL: &str = "http://127.0.0.1:2379";
 const MEMBERSHIP_ATTEMPTS: u32 = 60;
 
 fn peer_url(server: &Member) -> String {
@@ -34,17 +37,13 @@ pub fn unit(server: &Member, servers: &[Member]) -> File {
     command.extend([
         format!("--initial-cluster-state={}", if servers.len() == 1 { "new" } else { "existing" }),
         format!("--listen-peer-urls={}", peer_url(server)),
-        "--listen-client-urls=https://127.0.0.1:2379".into(),
-        "--advertise-client-urls=https://127.0.0.1:2379".into(),
+        format!("--listen-client-urls={CLIENT_URL}"),
+        format!("--advertise-client-urls={CLIENT_URL}"),
+        "--peer-client-cert-auth".into(),
+        format!("--peer-trusted-ca-file={}", path("etcd-ca.crt")),
+        format!("--peer-cert-file={}", path("etcd.crt")),
+        format!("--peer-key-file={}", path("etcd.key")),
     ]);
-    for side in ["", "peer-"] {
-        command.extend([
-            format!("--{side}client-cert-auth"),
-            format!("--{side}trusted-ca-file={}", path("etcd-ca.crt")),
-            format!("--{side}cert-file={}", path("etcd.crt")),
-            format!("--{side}key-file={}", path("etcd.key")),
-        ]);
-    }
     command.extend_from_slice(server.settings.args(Component::Etcd));
     systemd::service(
         "etcd",
@@ -55,9 +54,7 @@ pub fn unit(server: &Member, servers: &[Member]) -> File {
 }
 
 async fn etcdctl(server: &Member, arguments: &[&str]) -> Result<String> {
-    let tls = [("cacert", "etcd-ca.crt"), ("cert", "etcd.crt"), ("key", "etcd.key")]
-        .map(|(flag, file)| format!("--{flag}={}", path(file)));
-    let options = ["etcdctl", "--endpoints=https://127.0.0.1:2379", "--command-timeout=30s", &tls[0], &tls[1], &tls[2]];
+    let options = ["etcdctl", "--endpoints", CLIENT_URL, "--command-timeout=30s"];
     server.node.run(&[&options, arguments].concat()).await
 }
 

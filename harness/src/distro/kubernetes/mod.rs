@@ -5,6 +5,9 @@ mod etcd;
 mod files;
 mod units;
 
+use std::collections::HashSet;
+use std::sync::Mutex;
+
 use anyhow::Result;
 use async_trait::async_trait;
 use futures::future::try_join_all;
@@ -25,11 +28,13 @@ const PAUSE_IMAGE: &str = "hopcheck.local/pause:1";
 pub struct Kubernetes {
     site: Site,
     credentials: Credentials,
+    /// The numbers of the members that have their certificates.
+    certified: Mutex<HashSet<u8>>,
 }
 
 impl Kubernetes {
     pub fn new(site: Site) -> Result<Self> {
-        Ok(Self { site, credentials: Credentials::new()? })
+        Ok(Self { site, credentials: Credentials::new()?, certified: Mutex::default() })
     }
 }
 
@@ -89,8 +94,11 @@ impl Distro for Kubernetes {
     }
 
     async fn configure(&self, member: &Member, servers: &[Member]) -> Result<()> {
-        let mut files = self.credentials.files(member)?;
-        files.extend(units::files(member, &self.site)?);
+        let mut files = units::files(member, &self.site)?;
+        // Running components watch their certificates, and a hop keeps them.
+        if self.certified.lock().expect("no panics under this lock").insert(member.number) {
+            files.extend(self.credentials.files(member)?);
+        }
         if member.is_server() {
             files.push(etcd::unit(member, servers));
         }

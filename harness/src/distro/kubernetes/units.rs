@@ -51,9 +51,6 @@ fn api_server(member: &Member) -> Vec<String> {
         ("client-ca-file", "ca.crt"),
         ("tls-cert-file", "apiserver.crt"),
         ("tls-private-key-file", "apiserver.key"),
-        ("etcd-cafile", "etcd-ca.crt"),
-        ("etcd-certfile", "etcd.crt"),
-        ("etcd-keyfile", "etcd.key"),
         ("kubelet-certificate-authority", "ca.crt"),
         ("kubelet-client-certificate", "kubelet-client.crt"),
         ("kubelet-client-key", "kubelet-client.key"),
@@ -64,12 +61,12 @@ fn api_server(member: &Member) -> Vec<String> {
         ("proxy-client-key-file", "front-proxy.key"),
     ]);
     arguments.push(format!("--advertise-address={}", member.node.address));
+    arguments.push(format!("--etcd-servers={}", super::etcd::CLIENT_URL));
     let fixed = [
         SERVICES,
         "--allow-privileged",
         "--authorization-mode=Node,RBAC",
         "--enable-admission-plugins=NodeRestriction",
-        "--etcd-servers=https://127.0.0.1:2379",
         "--kubelet-preferred-address-types=InternalIP",
         "--requestheader-allowed-names=front-proxy",
         "--requestheader-extra-headers-prefix=X-Remote-Extra-",
@@ -104,7 +101,10 @@ fn controller_manager() -> Vec<String> {
         ("cluster-signing-key-file", "ca.key"),
         ("service-account-private-key-file", "sa.key"),
     ]);
-    arguments.extend([SERVICES, "--use-service-account-credentials"].map(String::from));
+    // A new node is tainted until this controller next looks at it.
+    arguments.extend([SERVICES, "--use-service-account-credentials", "--node-monitor-period=1s"].map(String::from));
+    // At the default rate, making each controller's account takes five seconds.
+    arguments.extend(["--kube-api-qps=200", "--kube-api-burst=200"].map(String::from));
     arguments
 }
 

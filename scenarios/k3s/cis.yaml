@@ -1,0 +1,20 @@
+hopcheck: 1
+name: k3s-cis
+about: A hardened k3s still refuses a privileged pod after an upgrade.
+vars:
+  from: v1.33
+  target: v1.34
+  disable: []
+
+cluster:
+  distro: k3s
+  version: $(vars.from)
+  cis: true
+  config: {disable: $(vars.disable)}
+
+steps:
+  - upgrade: $(vars.target)
+  - apply: ../fixtures/privileged-job.yaml
+  - expect:
+      - events: {name: privileged, reason: FailedCreate, message: {regex: 'PodSecurity|pod security policy'}}
+      - pods: {selector: 'job-name=privileged', count: 0}

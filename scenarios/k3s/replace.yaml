@@ -1,0 +1,24 @@
+hopcheck: 1
+name: k3s-replace
+about: New nodes on the next version take over from a server and an agent, and the data survives.
+vars:
+  from: v1.33
+  target: v1.34
+  disable: []
+
+cluster:
+  distro: k3s
+  version: $(vars.from)
+  agents: 1
+  config: {disable: $(vars.disable)}
+
+steps:
+  - apply: ../fixtures/web.yaml
+  - upgrade: {to: $(vars.target), method: replace}
+  - expect:
+      - nodes: {count: 2, state: ready, version: $(vars.target)}
+      - nodes: {name: server-1, count: 0}
+      - pods: {selector: 'app=web', count: 2, state: ready}
+  - apply: ../fixtures/fetch-web.yaml
+  - expect:
+      - jobs: {name: fetch-web, state: complete}
