@@ -10,7 +10,6 @@ use hyper::client::conn::{http1, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use kube::client::Body;
 use rustls::ClientConfig;
-use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
 
@@ -31,11 +30,25 @@ pub struct Transport {
     link: Arc<Mutex<Link>>,
 }
 
-/// All watches and requests share one HTTP/2 connection, and so one relay.
 #[derive(Default)]
 struct Link {
-    open: Option<(Node, http2::SendRequest<Body>)>,
+    open: Option<Route>,
     last_failure: Option<(Instant, String)>,
+}
+
+/// The way to one server. Each connection costs a relay on the node, so as few as possible are made.
+#[derive(Clone)]
+struct Route {
+    server: Node,
+    tls: Arc<ClientConfig>,
+    /// Carries all watches and requests, where the server speaks HTTP/2. Old k3s does not.
+    shared: Option<http2::SendRequest<Body>>,
+    pool: Arc<Mutex<Vec<http1::SendRequest<Body>>>>,
+}
+
+enum Connection {
+    Shared(http2::SendRequest<Body>),
+    Single(http1::SendRequest<Body>),
 }
 
 impl Transport {
@@ -51,28 +64,22 @@ impl Transport {
         self.link.lock().await.open = None;
     }
 
-    pub async fn send(self, mut request: Request<Body>) -> Result<Response<Incoming>> {
-        let (server, mut sender) = self.connection().await?;
-        if request.headers().contains_key(header::UPGRADE) {
-            // WebSockets need HTTP/1.1 and a connection of their own.
-            let (mut sender, connection) = http1::handshake(self.open(&server, b"http/1.1").await?).await?;
-            tokio::spawn(connection.with_upgrades());
-            request.headers_mut().insert(header::HOST, header::HeaderValue::from_static(HOST));
-            return Ok(sender.send_request(request).await?);
-        }
-        *request.uri_mut() = format!("https://{HOST}{}", request.uri()).parse()?;
-        let response = sender.send_request(request).await;
-        // A server that is shutting down refuses new requests long before it closes the connection.
+    pub async fn send(self, request: Request<Body>) -> Result<Response<Incoming>> {
+        let route = self.route().await?;
+        let response = route.send(request).await;
+        // A server that is shutting down refuses new requests long before it closes its connections.
         if response.is_err() {
-            self.link.lock().await.open.take_if(|(open, _)| open.name == server.name);
+            self.link.lock().await.open.take_if(|open| Arc::ptr_eq(&open.pool, &route.pool));
         }
-        Ok(response?)
+        response
     }
 
-    async fn connection(&self) -> Result<(Node, http2::SendRequest<Body>)> {
+    async fn route(&self) -> Result<Route> {
         let asked = Instant::now();
         let mut link = self.link.lock().await;
-        if let Some(open) = link.open.as_ref().filter(|(_, sender)| !sender.is_closed()) {
+        if let Some(open) =
+            link.open.as_ref().filter(|open| !open.shared.as_ref().is_some_and(|shared| shared.is_closed()))
+        {
             return Ok(open.clone());
         }
         // Those who queued behind a failed attempt share its answer.
@@ -89,48 +96,79 @@ impl Transport {
     }
 
     /// The first server that is ready, or else the first that answers at all.
-    async fn choose(&self) -> Result<(Node, http2::SendRequest<Body>)> {
+    async fn choose(&self) -> Result<Route> {
         let servers = (self.servers)();
         let mut fallback = Err(anyhow!("the cluster has no server"));
         for server in &servers {
             let attempt = async {
-                let mut sender = self.handshake(server).await?;
-                let probe = Request::get(format!("https://{HOST}/readyz")).body(Body::empty())?;
-                let is_ready = servers.len() == 1 || sender.send_request(probe).await?.status().is_success();
-                Ok((sender, is_ready))
+                let route = Route::open(server.clone(), self.tls.clone()).await?;
+                let probe = Request::get("/readyz").body(Body::empty())?;
+                let is_ready = servers.len() == 1 || route.send(probe).await?.status().is_success();
+                Ok((route, is_ready))
             };
             match timeout(CONNECT_TIMEOUT, attempt)
                 .await
                 .with_context(|| format!("{} is silent", server.name))
                 .flatten()
             {
-                Ok((sender, true)) => return Ok((server.clone(), sender)),
-                attempt if fallback.is_err() => fallback = attempt.map(|(sender, _)| (server.clone(), sender)),
+                Ok((route, true)) => return Ok(route),
+                attempt if fallback.is_err() => fallback = attempt.map(|(route, _)| route),
                 _ => {}
             }
         }
         fallback
     }
+}
 
-    async fn handshake(&self, server: &Node) -> Result<http2::SendRequest<Body>> {
+impl Route {
+    async fn open(server: Node, tls: Arc<ClientConfig>) -> Result<Self> {
+        let mut route = Self { server, tls, shared: None, pool: Arc::default() };
+        match route.connect(&["h2", "http/1.1"]).await? {
+            Connection::Shared(sender) => route.shared = Some(sender),
+            Connection::Single(sender) => route.pool.lock().await.push(sender),
+        }
+        Ok(route)
+    }
+
+    async fn send(&self, mut request: Request<Body>) -> Result<Response<Incoming>> {
+        // WebSockets need HTTP/1.1.
+        if let Some(shared) = self.shared.as_ref().filter(|_| !request.headers().contains_key(header::UPGRADE)) {
+            *request.uri_mut() = format!("https://{HOST}{}", request.uri()).parse()?;
+            return Ok(shared.clone().send_request(request).await?);
+        }
+        let idle = {
+            let mut pool = self.pool.lock().await;
+            pool.retain(|sender| !sender.is_closed());
+            pool.iter().position(http1::SendRequest::is_ready).map(|index| Connection::Single(pool.swap_remove(index)))
+        };
+        let connection = match idle {
+            Some(idle) => idle,
+            None => timeout(CONNECT_TIMEOUT, self.connect(&["http/1.1"])).await??,
+        };
+        let Connection::Single(mut sender) = connection else { unreachable!("HTTP/2 was not offered") };
+        request.headers_mut().insert(header::HOST, header::HeaderValue::from_static(HOST));
+        let response = sender.send_request(request).await?;
+        self.pool.lock().await.push(sender);
+        Ok(response)
+    }
+
+    async fn connect(&self, protocols: &[&str]) -> Result<Connection> {
+        let mut tls = ClientConfig::clone(&self.tls);
+        tls.alpn_protocols = protocols.iter().map(|protocol| protocol.as_bytes().to_vec()).collect();
+        let relay = self.server.connect(PORT).await?;
+        let stream = tokio_rustls::TlsConnector::from(Arc::new(tls)).connect(HOST.try_into()?, relay).await?;
+        if stream.get_ref().1.alpn_protocol() != Some(b"h2") {
+            let (sender, connection) = http1::handshake(TokioIo::new(stream)).await?;
+            tokio::spawn(connection.with_upgrades());
+            return Ok(Connection::Single(sender));
+        }
         let (sender, connection) = http2::Builder::new(TokioExecutor::new())
             .timer(TokioTimer::new())
             .keep_alive_interval(Duration::from_secs(5))
             .keep_alive_timeout(Duration::from_secs(15))
-            .handshake(self.open(server, b"h2").await?)
+            .handshake(TokioIo::new(stream))
             .await?;
         tokio::spawn(connection);
-        Ok(sender)
-    }
-
-    async fn open(
-        &self,
-        server: &Node,
-        protocol: &[u8],
-    ) -> Result<TokioIo<impl AsyncRead + AsyncWrite + Send + Unpin + use<>>> {
-        let mut tls = ClientConfig::clone(&self.tls);
-        tls.alpn_protocols = vec![protocol.to_vec()];
-        let stream = server.connect(PORT).await?;
-        Ok(TokioIo::new(tokio_rustls::TlsConnector::from(Arc::new(tls)).connect(HOST.try_into()?, stream).await?))
+        Ok(Connection::Shared(sender))
     }
 }

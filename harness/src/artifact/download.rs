@@ -117,6 +117,9 @@ impl Downloader {
         let url = &self.rewritten(url);
         retrying(url, || async move {
             let mut response = get(&self.following, url).await?;
+            if self.bars.is_hidden() {
+                eprintln!("  ...          downloading {}", super::last_segment(url));
+            }
             let bar = self.bar(super::last_segment(url), response.content_length());
             let (mut file, mut hasher) = (tokio::fs::File::create(path).await?, Sha256::new());
             while let Some(chunk) = response.chunk().await? {

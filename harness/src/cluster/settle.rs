@@ -1,6 +1,6 @@
 //! Starting a member's units, and proving that it then runs what it should.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::Context;
@@ -77,9 +77,14 @@ impl Cluster<'_> {
 
     /// Waits until this server's API is ready, or one of `units` has kept crashing.
     pub async fn await_api(&self, server: &Member, units: &[&str], since: Position) -> Done {
+        let why_not = Mutex::new("it had written no kubeconfig".to_owned());
         let ready = async {
             let api = self.connect(server).await?.of_server(server.node.clone());
-            while api.try_get("/readyz").await.is_err() {
+            while let Err(error) = api.try_get("/readyz").await {
+                let error = error.to_string();
+                let failing: Vec<_> = error.split(['\n', '\\']).filter(|line| line.contains("[-]")).collect();
+                *why_not.lock().expect("no panics under this lock") =
+                    if failing.is_empty() { error.clone() } else { failing.join(" ") };
                 tokio::time::sleep(POLL).await;
             }
             self.recorder.watch_built_in(self.api());
@@ -87,8 +92,12 @@ impl Cluster<'_> {
         };
         let crashing = self.waiter.until(|state| match check::unit::all_running(state, server.name(), units, since) {
             stuck if stuck.outcome == Outcome::Stuck => stuck,
-            _ => Answer::pending(format!("the API of {} was not ready", server.name()))
-                .suspecting(vec![Suspect::Node(server.name().into())]),
+            _ => Answer::pending(format!(
+                "the API of {} was not ready: {}",
+                server.name(),
+                why_not.lock().expect("no panics under this lock")
+            ))
+            .suspecting(vec![Suspect::Node(server.name().into())]),
         });
         tokio::select! {
             ready = ready => ready,

@@ -99,7 +99,6 @@ pub async fn gather(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str)
         artifacts.push(chart::helm_program(store.arch));
     }
 
-    tell("fetching release files");
     let files = stream::iter(artifacts.iter().map(|artifact| store.fetch(artifact)).collect::<Vec<_>>())
         .buffered(PARALLEL_DOWNLOADS)
         .collect::<Vec<_>>();
@@ -123,7 +122,6 @@ pub async fn gather(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str)
     );
     let mut image_archives: Vec<PathBuf> = Vec::new();
     for image in images {
-        tell(&format!("fetching {image}"));
         let archive = if is_image_archive(&image) {
             Ok(cell.beside(&image))
         } else {

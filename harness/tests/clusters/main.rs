@@ -1,0 +1,38 @@
+//! Tests on real clusters. They need a Docker engine, which ci/setup starts.
+
+mod host;
+mod network;
+mod releases;
+mod support;
+mod upstream;
+
+use libtest_mimic::{Arguments, Trial};
+
+type Tests = &'static [(&'static str, fn())];
+
+/// Lists a module's tests under their own names.
+#[macro_export]
+macro_rules! tests {
+    ($($test:ident),* $(,)?) => {
+        pub const TESTS: $crate::Tests = &[$((stringify!($test), $test)),*];
+    };
+}
+
+fn trials(module: &str, tests: Tests, is_skipped: bool) -> impl Iterator<Item = Trial> {
+    tests.iter().map(move |(name, test)| {
+        let run = || {
+            test();
+            Ok(())
+        };
+        Trial::test(format!("{module}::{name}"), run).with_ignored_flag(is_skipped)
+    })
+}
+
+fn main() -> std::process::ExitCode {
+    let all = trials("host", host::TESTS, false)
+        .chain(trials("network", network::TESTS, false))
+        .chain(trials("upstream", upstream::TESTS, false))
+        .chain(trials("releases", releases::TESTS, support::artifact_folder().is_none()));
+    let arguments = Arguments { test_threads: Some(1), ..Arguments::from_args() };
+    libtest_mimic::run(&arguments, all.collect()).exit_code()
+}

@@ -1,0 +1,3 @@
+apiVersion: v2
+name: cert-manager
+version: v1.0.0
