@@ -28,6 +28,8 @@ pub struct Egress {
     pub no_proxy: String,
     /// Further certificate authorities, as PEM.
     pub ca: Option<String>,
+    /// Name servers for open nodes, if not the host's.
+    pub dns: Vec<std::net::IpAddr>,
 }
 
 impl Egress {

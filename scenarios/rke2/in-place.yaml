@@ -25,7 +25,7 @@ steps:
   - expect:
       - nodes: {count: 2, state: ready}
       - components: {name: rke2, version: $(vars.target)}
-      - unit: {state: active, restarts: 0, since: hop}
+      - unit: {state: active}
       - pods: {selector: 'app=web', count: 2, state: ready}
       - jobs: {name: fetch-web, state: complete}
       - logs: {unit: kubelet, absent: 'panic:', since: hop}

@@ -293,4 +293,4 @@ fn listed_hash(list: &str, name: &str) -> Option<String> {
 }
 
 #[cfg(test)]
-pub mod tests;
+mod tests;

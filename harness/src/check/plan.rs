@@ -17,6 +17,10 @@ fn done_label(plan: &Value) -> String {
     format!("plan.upgrade.cattle.io/{}", plan.name())
 }
 
+pub fn is_marked_done(node: &Value, plan: &Value) -> bool {
+    node.label(&done_label(plan)) == Some(plan.text("/status/latestHash"))
+}
+
 pub fn selected_nodes<'a>(state: &'a State, plan: &Value) -> Vec<&'a Value> {
     let selector = Selector::from_api(&plan["spec"]["nodeSelector"]).filter(|_| plan.number("/spec/concurrency") > 0);
     let is_selected = |node: &&Value| {
@@ -49,7 +53,7 @@ pub fn progress(state: &State, plan: &Value) -> (PlanState, String) {
         let lacks = match job {
             None => "has no Job",
             Some(job) if !job.has_condition("Complete") => "has a Job that is not complete",
-            _ if node.label(&done_label(plan)) != Some(hash) => "is not marked done",
+            _ if !is_marked_done(node, plan) => "is not marked done",
             _ if node["spec"]["unschedulable"] == true => "is still cordoned",
             _ => return None,
         };

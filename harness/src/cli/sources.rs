@@ -36,6 +36,9 @@ pub struct Sources {
     /// A PEM file of certificate authorities for hopcheck and open nodes to trust
     #[arg(long, env = "HOPCHECK_CA", value_name = "FILE")]
     ca: Option<PathBuf>,
+    /// A name server for open nodes [default: the ones that Docker uses]
+    #[arg(long, env = "HOPCHECK_DNS", value_name = "ADDRESS", value_delimiter = ',')]
+    dns: Vec<std::net::IpAddr>,
     /// Build the node image on this Debian 12 image [default: mmdebstrap, or else Debian's own image]
     #[arg(long, env = "HOPCHECK_NODE_BASE", value_name = "IMAGE")]
     node_base: Option<String>,
@@ -59,6 +62,7 @@ impl Sources {
             proxy: self.proxy.clone().or_else(|| conventional("https_proxy")),
             no_proxy: self.no_proxy.clone().or_else(|| conventional("no_proxy")).unwrap_or_default(),
             ca: self.ca.as_ref().map(read_ca).transpose()?,
+            dns: self.dns.clone(),
         })
     }
 
@@ -92,10 +96,12 @@ impl Sources {
         let texts =
             [("proxy", self.proxy.clone()), ("no-proxy", self.no_proxy.clone()), ("node-base", self.node_base.clone())];
         let rewrites = self.rewrite_url.iter().map(|rule| ("rewrite-url", Some(format!("{}={}", rule.from, rule.to))));
+        let dns = self.dns.iter().map(|address| ("dns", Some(address.to_string())));
         let given = paths
             .into_iter()
             .chain(texts)
             .chain(rewrites)
+            .chain(dns)
             .filter_map(|(flag, value)| Some([format!("--{flag}"), value?]));
         given.flatten().chain(self.offline.then(|| "--offline".into())).collect()
     }

@@ -275,6 +275,7 @@ impl Kind {
         if object["kind"] == "Event" {
             let count = object.number("/count").max(object.number("/series/count")).max(1);
             if tracked.counts.last().is_some_and(|(_, last)| *last >= count) {
+                tracked.object = object;
                 return;
             }
             tracked.counts.push((position, count));

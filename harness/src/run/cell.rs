@@ -117,7 +117,14 @@ impl Life<'_> {
         let passwords = site.registries.configs.values().filter_map(|access| Some(&access.auth.as_ref()?.password));
         passwords.chain([&site.token]).for_each(|secret| environment.redactor.learn(secret));
 
-        let provider = DockerProvider::new(environment.engine.clone(), node_image, owner, site.is_isolated).await?;
+        let provider = DockerProvider::new(
+            environment.engine.clone(),
+            node_image,
+            owner,
+            site.is_isolated,
+            &environment.egress.dns,
+        )
+        .await?;
         for mirror in environment.mirrors.iter().filter(|_| !site.is_isolated) {
             let endpoint = mirror.join(&environment.engine, provider.network()).await?;
             site.registries.mirrors.entry(mirror.host.clone()).or_default().endpoint.push(endpoint);

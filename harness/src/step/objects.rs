@@ -1,6 +1,6 @@
 //! `apply`, `patch` and `delete`.
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 
 use anyhow::Result;
 use serde_json::Value;
@@ -38,8 +38,8 @@ pub async fn apply(cluster: &Cluster<'_>, objects: &[Value]) -> Done {
     cluster.waiter.doing("the API had not answered");
     let mut resources = HashMap::new();
     for kind in objects.iter().map(KindName::of) {
-        if !resources.contains_key(&kind.key()) {
-            resources.insert(kind.key(), api.resolve(&kind).await?);
+        if let Entry::Vacant(unknown) = resources.entry(kind.key()) {
+            unknown.insert(api.resolve(&kind).await?);
         }
     }
     let mut errors = Vec::new();

@@ -9,7 +9,7 @@ use super::upgrade::Change;
 use super::{Context, objects};
 use crate::check::{self, Answer};
 use crate::diagnosis::Suspect;
-use crate::distro::suc;
+use crate::distro::{Member, suc};
 use crate::environment::Environment;
 use crate::history::{State, kinds};
 use crate::manifest;
@@ -115,7 +115,7 @@ pub async fn upgrade(context: Context<'_>, step: &Upgrade, changes: &[Change]) -
     if titles.is_empty() {
         return Err(Stop::failed("`plans` holds no Plan"));
     }
-    cluster.waiter.until(|state| are_complete(state, &titles)).await?;
+    cluster.waiter.until(|state| are_complete(state, &titles, &targets)).await?;
     for (target, started) in targets.iter().zip(starts) {
         let is_selected = |state: &State| {
             let plans = titles.iter().filter_map(|title| state.object(kinds::PLAN, title));
@@ -134,7 +134,7 @@ pub async fn upgrade(context: Context<'_>, step: &Upgrade, changes: &[Change]) -
     Ok(())
 }
 
-fn are_complete(state: &State, titles: &[String]) -> Answer {
+fn are_complete(state: &State, titles: &[String], targets: &[Member]) -> Answer {
     let plans: Option<Vec<_>> = titles.iter().map(|title| state.object(kinds::PLAN, title)).collect();
     let Some(plans) = plans.filter(|_| [kinds::PLAN, kinds::NODE, kinds::JOB].iter().all(|kind| state.can_see(kind)))
     else {
@@ -142,6 +142,21 @@ fn are_complete(state: &State, titles: &[String]) -> Answer {
     };
     if let Some(idle) = plans.iter().find(|plan| check::plan::selected_nodes(state, plan).is_empty()) {
         return Answer::impossible(format!("the Plan {} selects no node", idle.title()));
+    }
+    // The agents' Plan waits for the servers' version, so a server left behind must be named here.
+    let done = plans.iter().flat_map(|plan| {
+        check::plan::selected_nodes(state, plan).into_iter().filter(|node| check::plan::is_marked_done(node, plan))
+    });
+    for node in done {
+        let reported = node.text("/status/nodeInfo/kubeletVersion");
+        let is_behind = |target: &&Member| {
+            target.hostname == node.name()
+                && !check::components::reports("kubelet", reported, target.release.components())
+        };
+        if let Some(target) = targets.iter().find(is_behind) {
+            let seen = format!("its Plan is done with {}, which still runs {reported}", target.name());
+            return Answer::pending(seen).waiting_on(vec![Suspect::Node(target.name().into())]);
+        }
     }
     let mut unfinished = plans
         .iter()

@@ -14,7 +14,8 @@ crate::tests!(
 );
 
 fn kernel_settings() -> Vec<String> {
-    let settings = ["kernel/panic", "kernel/panic_on_oops", "kernel/keys/root_maxkeys", "vm/overcommit_memory", "vm/panic_on_oom"];
+    let settings =
+        ["kernel/panic", "kernel/panic_on_oops", "kernel/keys/root_maxkeys", "vm/overcommit_memory", "vm/panic_on_oom"];
     settings.map(|setting| std::fs::read_to_string(format!("/proc/sys/{setting}")).unwrap()).into()
 }
 
@@ -46,7 +47,13 @@ fn a_cluster_on_a_base_image_is_kept_entered_and_removed() {
     // Stands in for Debian's own image, which needs a registry.
     let base = "hopcheck-test-base:1";
     if docker(&["images", "--quiet", base]).is_empty() {
-        succeed(Command::new("bash").args(["-o", "pipefail", "-c", "mmdebstrap --quiet --variant=apt bookworm - | docker import - $0", base]));
+        succeed(Command::new("bash").args([
+            "-o",
+            "pipefail",
+            "-c",
+            "mmdebstrap --quiet --variant=apt bookworm - | docker import - $0",
+            base,
+        ]));
     }
     let folder = scratch("new");
     let scenario = folder.join("my first.yaml").display().to_string();
@@ -58,8 +65,12 @@ fn a_cluster_on_a_base_image_is_kept_entered_and_removed() {
     let agent = hopcheck(&["shell", cluster, "--node", "agent-1", "--", "hostname"]).output().unwrap();
     let mut forward = hopcheck(&["kubeconfig", cluster, "--forward"]).stdout(Stdio::piped()).spawn().unwrap();
     let mut kubeconfig = BufReader::new(forward.stdout.take().unwrap()).lines().map(Result::unwrap);
-    let server = kubeconfig.find_map(|line| Some(line.trim().strip_prefix("server: ")?.trim_matches('"').to_owned())).unwrap();
-    let version = Command::new("curl").args(["--silent", "--insecure", "--noproxy", "*", &format!("{server}/version")]).output().unwrap();
+    let server =
+        kubeconfig.find_map(|line| Some(line.trim().strip_prefix("server: ")?.trim_matches('"').to_owned())).unwrap();
+    let version = Command::new("curl")
+        .args(["--silent", "--insecure", "--noproxy", "*", &format!("{server}/version")])
+        .output()
+        .unwrap();
     forward.kill().unwrap();
     forward.wait().unwrap();
     succeed(&mut hopcheck(&["down", cluster]));
@@ -76,8 +87,25 @@ fn a_cluster_on_a_base_image_is_kept_entered_and_removed() {
 fn offline_lists_all_that_is_missing() {
     let cache = scratch("empty-cache");
     for (bug, missing) in [
-        ("fleet-hook-cis", &["rke2/v1.24.16+rke2r1/rke2.linux-", "charts/rancher-2.7.6.tgz", "charts/cert-manager-", "helm/v3.", "rancher/rancher:v2.7.5"][..]),
-        ("suc-missing-crd", &["k3s/v1.28.7+k3s1/install.sh", "v0.13.4/crd.yaml", "rancher/system-upgrade-controller:v0.13.4", "rancher/k3s-upgrade:v1.29.2-k3s1"]),
+        (
+            "fleet-hook-cis",
+            &[
+                "rke2/v1.24.16+rke2r1/rke2.linux-",
+                "charts/rancher-2.7.6.tgz",
+                "charts/cert-manager-",
+                "helm/v3.",
+                "rancher/rancher:v2.7.5",
+            ][..],
+        ),
+        (
+            "suc-missing-crd",
+            &[
+                "k3s/v1.28.7+k3s1/install.sh",
+                "v0.13.4/crd.yaml",
+                "rancher/system-upgrade-controller:v0.13.4",
+                "rancher/k3s-upgrade:v1.29.2-k3s1",
+            ],
+        ),
         ("rke2-webhook-start", &["rke2/v1.27.10+rke2r1/rke2-images.linux-", "rke2/v1.28.8+rke2r1/install.sh"]),
     ] {
         let mut command = hopcheck(&["run", &format!("scenarios/bugs/{bug}/reported.yaml"), "--offline", "--cache"]);

@@ -39,14 +39,34 @@ impl Outside {
         Self::remove();
         if docker(&["images", "--quiet", REGISTRY_IMAGE]).is_empty() {
             docker(&["run", "--name", NAME, "--network", "host", &node_image(), "sh", "-ec", INSTALL_REGISTRY]);
-            docker(&["commit", "--change", r#"CMD ["docker-registry", "serve", "/registry.yaml"]"#, NAME, REGISTRY_IMAGE]);
+            docker(&[
+                "commit",
+                "--change",
+                r#"CMD ["docker-registry", "serve", "/registry.yaml"]"#,
+                NAME,
+                REGISTRY_IMAGE,
+            ]);
             docker(&["rm", NAME]);
         }
         let outside = Self { files: scratch("outside") };
         outside.write_certificates();
         fill(&outside.files);
         docker(&["network", "create", "--subnet", "10.214.0.0/24", "--gateway", OUTSIDE, NAME]);
-        docker(&["create", "--name", NAME, "--network", "host", REGISTRY_IMAGE, "sh", "-ec", SERVE, "serve", OUTSIDE, PASSWORD, PUSH_TO]);
+        docker(&[
+            "create",
+            "--name",
+            NAME,
+            "--network",
+            "host",
+            REGISTRY_IMAGE,
+            "sh",
+            "-ec",
+            SERVE,
+            "serve",
+            OUTSIDE,
+            PASSWORD,
+            PUSH_TO,
+        ]);
         docker(&["cp", &outside.files.display().to_string(), &format!("{NAME}:/files")]);
         docker(&["start", NAME]);
         for address in [PUSH_TO, &format!("{OUTSIDE}:5080")] {
@@ -61,7 +81,8 @@ impl Outside {
         authority.distinguished_name.push(DnType::CommonName, "test authority");
         let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
         let key = KeyPair::generate().unwrap();
-        let server = CertificateParams::new(["private.example.test".to_owned()]).unwrap().signed_by(&key, &authority).unwrap();
+        let server =
+            CertificateParams::new(["private.example.test".to_owned()]).unwrap().signed_by(&key, &authority).unwrap();
         for (name, pem) in [("ca.pem", authority.pem()), ("tls.crt", server.pem()), ("tls.key", key.serialize_pem())] {
             std::fs::write(self.files.join(name), pem).unwrap();
         }
@@ -101,7 +122,9 @@ fn open_nodes_reach_dns_registries_and_a_shared_mirror() {
     let mut command = hopcheck(&["run", "harness/tests/scenarios/open-network.yaml", "--offline", "--dns", OUTSIDE]);
     command.args(["--set", &format!("outside={OUTSIDE}"), "--set", &format!("engine-image={engine_image}")]);
     command.args(["--mirror", &format!("mirrored.example.test={registry}"), "--mirror-image", REGISTRY_IMAGE]);
-    command.args(["--proxy", &registry, "--no-proxy", &format!("{OUTSIDE},private.example.test"), "--ca"]).arg(outside.files.join("ca.pem"));
+    command
+        .args(["--proxy", &registry, "--no-proxy", &format!("{OUTSIDE},private.example.test"), "--ca"])
+        .arg(outside.files.join("ca.pem"));
     let run = Run::of(command.env("REGISTRY_PASSWORD", PASSWORD), "open-network");
     docker(&["rmi", engine_image]);
 
@@ -117,7 +140,11 @@ fn charts_are_pulled_from_repositories_and_registries() {
     let cache = scratch("chart-cache");
     let pull = |chart: &str, flags: &[&str]| {
         let scenario = cache.join("scenario.yaml");
-        std::fs::write(&scenario, format!("{{hopcheck: 1, name: x, cluster: {{version: 1.33.4}}, steps: [helm: {{release: app, {chart}}}]}}")).unwrap();
+        std::fs::write(
+            &scenario,
+            format!("{{hopcheck: 1, name: x, cluster: {{version: 1.33.4}}, steps: [helm: {{release: app, {chart}}}]}}"),
+        )
+        .unwrap();
         hopcheck(&["pull", "--no-proxy", OUTSIDE]).arg(scenario).args(flags).output().unwrap()
     };
     let tools = cache.join("tools");
@@ -125,7 +152,13 @@ fn charts_are_pulled_from_repositories_and_registries() {
     assert!(pull("chart: .", &[&tools_flag]).status.success());
     let helm = std::fs::read_dir(tools.join("helm")).unwrap().next().unwrap().unwrap().path().join("helm");
     let helm = |arguments: &str, folder: &std::path::Path| {
-        succeed(Command::new("sh").args(["-c", &format!("chmod +x $0; $0 {arguments}")]).arg(&helm).current_dir(folder).env("HOME", &cache));
+        succeed(
+            Command::new("sh")
+                .args(["-c", &format!("chmod +x $0; $0 {arguments}")])
+                .arg(&helm)
+                .current_dir(folder)
+                .env("HOME", &cache),
+        );
     };
     let chart = crate::support::repository().join("harness/tests/scenarios/chart");
     let outside = Outside::start(|files| {
@@ -138,7 +171,8 @@ fn charts_are_pulled_from_repositories_and_registries() {
     // A cache of its own, so that nothing is left from an earlier run.
     let own = [format!("--cache={}", cache.join("cache").display()), format!("--artifacts={}", tools.display())];
     let (online, offline) = ([own[0].as_str(), &own[1]], [own[0].as_str(), &own[1], "--offline"]);
-    let sources = [format!("chart: app, repo: 'http://{OUTSIDE}:5080'"), format!("chart: 'oci://{PUSH_TO}/charts/app'")];
+    let sources =
+        [format!("chart: app, repo: 'http://{OUTSIDE}:5080'"), format!("chart: 'oci://{PUSH_TO}/charts/app'")];
     for source in &sources {
         let chart = format!("{source}, version: 0.1.0");
         assert!(!pull(&chart, &offline).status.success());

@@ -17,7 +17,8 @@ crate::tests!(
     rke2_crash_loops_behind_a_webhook,
 );
 
-const K3S: [&str; 3] = ["from=v1.20.8+k3s1", "target=v1.21.2+k3s1", "disable=[traefik,servicelb,metrics-server,local-storage]"];
+const K3S: [&str; 3] =
+    ["from=v1.20.8+k3s1", "target=v1.21.2+k3s1", "disable=[traefik,servicelb,metrics-server,local-storage]"];
 const RKE2: [&str; 3] = ["from=v1.21.5+rke2r1", "target=v1.21.5+rke2r2", "config={disable-cloud-controller: true}"];
 
 fn run(scenario: &str, settings: &[&str], flags: &[&str]) -> Run {
@@ -57,8 +58,10 @@ fn a_controller_without_secrets_is_diagnosed() {
 }
 
 fn the_permissions_of_controller_v0_13_4_are_judged() {
-    let manifests = artifact_folder().unwrap().canonicalize().unwrap().join("system-upgrade-controller/v0.13.4/manifests");
-    run("harness/tests/scenarios/suc-permissions.yaml", &[&format!("manifests={}", manifests.display())], &[]).assert_passed();
+    let manifests =
+        artifact_folder().unwrap().canonicalize().unwrap().join("system-upgrade-controller/v0.13.4/manifests");
+    run("harness/tests/scenarios/suc-permissions.yaml", &[&format!("manifests={}", manifests.display())], &[])
+        .assert_passed();
 }
 
 fn rke2_upgrades_under_cis() {

@@ -1,1 +1,181 @@
+//! What is generated for releases that CI cannot run, pinned to what upstream's sources say.
 
+use serde_json::{Value, json};
+
+use super::*;
+use crate::artifact::{Arch, Checksum};
+use crate::distro::suc;
+
+fn member(name: &str, distro: DistroName, version: &str, cluster: &str) -> Member {
+    Member::example(name, &format!("v{version}+{}1", if distro == DistroName::K3s { "k3s" } else { "rke2r" }), cluster)
+}
+
+fn config_of(name: &str, distro: DistroName, version: &str, cluster: &str) -> Value {
+    let site = Site { is_highly_available: true, token: "TOKEN".into(), ..Site::default() };
+    let servers = [member("server-1", distro, version, cluster)];
+    Value::Object(config::generate(&Rancher { name: distro, site }, &member(name, distro, version, cluster), &servers))
+}
+
+fn urls(artifacts: &[Artifact]) -> Vec<&str> {
+    artifacts.iter().map(|artifact| artifact.forms[0].url.as_str()).collect()
+}
+
+fn minors() -> impl Iterator<Item = (u32, String)> {
+    (24..=34).map(|minor| (minor, format!("1.{minor}.1")))
+}
+
+/// From each project's install.sh and packaging scripts.
+#[test]
+fn release_files_have_upstreams_urls() {
+    for (_, version) in minors() {
+        let (k3s, rke2) =
+            (member("server-1", DistroName::K3s, &version, ""), member("server-1", DistroName::Rke2, &version, ""));
+        let all = |distro, member: &Member, arch| {
+            let programs =
+                vec![files::installer(distro, &member.release), files::program(distro, &member.release, arch)];
+            [programs, files::image_archives(distro, &member.release, &member.settings, arch)].concat()
+        };
+        let page = format!("https://github.com/k3s-io/k3s/releases/download/v{version}%2Bk3s1");
+        let installer = format!("https://raw.githubusercontent.com/k3s-io/k3s/v{version}%2Bk3s1/install.sh");
+        assert_eq!(
+            urls(&all(DistroName::K3s, &k3s, Arch::Amd64)),
+            [installer, format!("{page}/k3s"), format!("{page}/k3s-airgap-images-amd64.tar.zst")]
+        );
+        let on_arm = &all(DistroName::K3s, &k3s, Arch::Arm64)[1].forms[0];
+        assert_eq!(
+            (&on_arm.url, &on_arm.checksum),
+            (&format!("{page}/k3s-arm64"), &Checksum::ListedAt(format!("{page}/sha256sum-arm64.txt")))
+        );
+
+        let page = format!("https://github.com/rancher/rke2/releases/download/v{version}%2Brke2r1");
+        let installer = format!("https://raw.githubusercontent.com/rancher/rke2/v{version}%2Brke2r1/install.sh");
+        let expected =
+            [installer, format!("{page}/rke2.linux-amd64.tar.gz"), format!("{page}/rke2-images.linux-amd64.tar.zst")];
+        assert_eq!(urls(&all(DistroName::Rke2, &rke2, Arch::Amd64)), expected);
+    }
+}
+
+#[test]
+fn rke2_image_archives_follow_the_cni() {
+    for (cni, parts) in [
+        ("canal", &[""][..]),
+        ("none", &["-core"]),
+        ("cilium", &["-core", "-cilium"]),
+        ("[multus, calico]", &["-core", "-multus", "-calico"]),
+    ] {
+        let server = member("server-1", DistroName::Rke2, "1.33.4", &format!("config: {{cni: {cni}}}"));
+        let archives = files::image_archives(DistroName::Rke2, &server.release, &server.settings, Arch::Amd64);
+        let names: Vec<_> = archives.iter().map(|archive| archive.forms[0].name.clone()).collect();
+        assert_eq!(
+            names,
+            parts.iter().map(|part| format!("rke2-images{part}.linux-amd64.tar.zst")).collect::<Vec<_>>()
+        );
+    }
+}
+
+#[test]
+fn builds_by_commit_come_from_the_installers_buckets() {
+    let release =
+        Release { version: "v1.33.4+k3s-1a2b3c4d".parse().unwrap(), commit: Some("HASH".into()), stand_ins: None };
+    let programs = [DistroName::K3s, DistroName::Rke2].map(|distro| files::program(distro, &release, Arch::Amd64));
+    let rke2 = "https://rke2-ci-builds.s3.amazonaws.com/rke2.linux-amd64-HASH.tar.gz";
+    assert_eq!(urls(&programs), ["https://k3s-ci-builds.s3.amazonaws.com/k3s-HASH", rke2]);
+    assert_eq!(programs[1].forms[0].checksum, Checksum::ListedAt(format!("{rke2}.sha256sum")));
+}
+
+/// The last release of each line without `cis`, and the first with it, from RKE2's source at those tags.
+#[test]
+fn rke2_gets_a_profile_that_its_version_accepts() {
+    let table = [
+        ("1.24.17", "cis-1.6"),
+        ("1.25.14", "cis-1.23"),
+        ("1.25.15", "cis"),
+        ("1.26.9", "cis-1.23"),
+        ("1.26.10", "cis"),
+        ("1.27.6", "cis-1.23"),
+        ("1.27.7", "cis"),
+        ("1.28.1", "cis-1.23"),
+        ("1.28.2", "cis"),
+    ];
+    let later = (29..=34).map(|minor| (format!("1.{minor}.0"), "cis"));
+    for (version, profile) in table.into_iter().map(|(version, profile)| (version.to_owned(), profile)).chain(later) {
+        assert_eq!(config_of("agent-1", DistroName::Rke2, &version, "cis: true")["profile"], profile, "{version}");
+        assert_eq!(config_of("server-1", DistroName::Rke2, &version, "cis: {profile: pinned}")["profile"], "pinned");
+        assert_eq!(config_of("server-1", DistroName::Rke2, &version, "cis: false")["profile"], Value::Null);
+    }
+}
+
+#[test]
+fn the_admission_policy_changes_at_1_25() {
+    for (minor, version) in minors() {
+        let rke2 = config_of("server-1", DistroName::Rke2, &version, "cis: {exempt: [trusted]}");
+        assert_eq!(rke2["pod-security-admission-config-file"].is_string(), minor >= 25);
+        let k3s = config_of("server-1", DistroName::K3s, &version, "cis: true");
+        let expected = match minor {
+            24 => "enable-admission-plugins=NodeRestriction,PodSecurityPolicy",
+            _ => "admission-control-config-file=/etc/hopcheck/pod-security.yaml",
+        };
+        assert_eq!((&k3s["kube-apiserver-arg"][0], &k3s["protect-kernel-defaults"]), (&json!(expected), &json!(true)));
+    }
+}
+
+#[test]
+fn nodes_join_the_first_server_and_agents_get_no_server_keys() {
+    let cluster = "config: {disable: [x], write-kubeconfig-mode: 0644, kubelet-arg: max-pods=9}\nargs: {kubelet: [--v=4], kube-apiserver: [--v=5]}";
+    for (_, version) in minors() {
+        for (distro, port) in [(DistroName::K3s, 6443), (DistroName::Rke2, 9345)] {
+            let config = |name| config_of(name, distro, &version, cluster);
+            let join = json!(format!("https://192.0.2.1:{port}"));
+            let agent = json!({"token": "TOKEN", "node-name": "agent-1", "node-ip": "192.0.2.4", "server": join, "kubelet-arg": ["max-pods=9", "v=4"]});
+            assert_eq!(config("agent-1"), agent);
+            assert_eq!((&config("server-2")["server"], &config("server-2")["cluster-init"]), (&join, &Value::Null));
+            let first = config("server-1");
+            assert_eq!((first["server"].is_null(), first["cluster-init"] == true), (true, distro == DistroName::K3s));
+            assert_eq!(first["kube-apiserver-arg"], json!(["v=5"]));
+            // Unquoted, the distro would read this as an octal number.
+            assert!(
+                to_yaml(&first)
+                    .unwrap()
+                    .lines()
+                    .any(|line| line.replace('\'', "\"") == "write-kubeconfig-mode: \"0644\"")
+            );
+        }
+    }
+}
+
+/// Field names from the controller's types.go; `prepare` from the upgrade images' scripts.
+#[test]
+fn plans_upgrade_servers_before_agents() {
+    for (_, version) in minors() {
+        for distro in [DistroName::K3s, DistroName::Rke2] {
+            let cluster = ["server-1", "server-2", "agent-1"].map(|name| member(name, distro, &version, ""));
+            let (to, image) = (&cluster[0].release, format!("rancher/{distro}-upgrade"));
+            let role = |operator| json!({"key": "node-role.kubernetes.io/control-plane", "operator": operator});
+            let plans = suc::plans(distro, to, &cluster, &cluster, false);
+            let server = json!({
+                "version": to.version, "concurrency": 1, "nodeSelector": {"matchExpressions": [role("Exists")]}, "cordon": true,
+                "serviceAccountName": "system-upgrade", "tolerations": [{"operator": "Exists"}], "upgrade": {"image": image},
+            });
+            assert_eq!(plans[0]["spec"], server);
+            assert_eq!(plans[1]["spec"]["nodeSelector"]["matchExpressions"], json!([role("DoesNotExist")]));
+            assert_eq!(
+                plans[1]["spec"]["prepare"],
+                json!({"image": image, "args": ["prepare", plans[0]["metadata"]["name"]]})
+            );
+
+            let some = suc::plans(distro, to, &cluster[1..], &cluster, true);
+            assert_eq!(some[0]["spec"]["nodeSelector"]["matchExpressions"][1]["values"], json!(["server-2"]));
+            assert_eq!((&some[1]["spec"]["prepare"], &some[1]["spec"]["drain"]["force"]), (&Value::Null, &json!(true)));
+        }
+    }
+}
+
+#[test]
+fn the_controller_has_a_crd_file_from_v0_9() {
+    let names = |version: &str, crd| {
+        suc::manifests(&version.parse().unwrap(), crd).iter().map(Artifact::place).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(names("v0.6.2", true), "system-upgrade-controller/v0.6.2/system-upgrade-controller.yaml");
+    assert!(names("v0.13.4", true).starts_with("system-upgrade-controller/v0.13.4/crd.yaml "));
+    assert!(!names("v0.13.4", false).contains("crd.yaml"));
+}

@@ -58,6 +58,7 @@ pub async fn create(provider: &DockerProvider, request: &NodeRequest, address: I
         tmpfs: Some([("/run".to_owned(), "exec,mode=755".to_owned())].into()),
         mounts: Some(vec![var]),
         memory: request.memory,
+        dns: Some(provider.dns.clone()),
         init: Some(false),
         security_opt: Some(["seccomp=unconfined", "apparmor=unconfined", "label=disable"].map(String::from).into()),
         ..if privileged { HostConfig { privileged: Some(true), ..Default::default() } } else { nearly_privileged() }

@@ -11,7 +11,7 @@ pub use engine::{Engine, KeptNode};
 pub use mirror::{MirrorOf, PullThroughMirror};
 
 use std::collections::HashMap;
-use std::net::Ipv4Addr;
+use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
@@ -44,16 +44,24 @@ pub struct DockerProvider {
     network: String,
     third_octet: u8,
     isolated: bool,
+    dns: Vec<String>,
     labels: HashMap<String, String>,
 }
 
 impl DockerProvider {
     /// Makes the cell's network. `Engine::destroy` removes it and all its nodes.
-    pub async fn new(engine: Arc<Engine>, image: String, owner: &Owner, isolated: bool) -> Result<Self> {
+    pub async fn new(
+        engine: Arc<Engine>,
+        image: String,
+        owner: &Owner,
+        isolated: bool,
+        dns: &[IpAddr],
+    ) -> Result<Self> {
         let labels = [(RUN_LABEL, &owner.run), (CELL_LABEL, &owner.cell), (CLUSTER_LABEL, &owner.cluster)];
         let labels = labels.map(|(key, value)| (key.to_owned(), value.clone())).into();
         let network = format!("hopcheck-{}", owner.cluster);
-        let mut provider = Self { engine, image, network, third_octet: fastrand::u8(..), isolated, labels };
+        let dns = dns.iter().map(IpAddr::to_string).collect();
+        let mut provider = Self { engine, image, network, third_octet: fastrand::u8(..), isolated, dns, labels };
         for _ in 0..=u8::MAX {
             match provider.engine.docker.create_network(provider.network_request()).await {
                 Ok(_) => return Ok(provider),
