@@ -6,6 +6,7 @@ A number on standard input is answered with {"synced": number} once all logged b
 
 from __future__ import annotations
 
+import contextlib
 import glob
 import json
 import os
@@ -17,6 +18,7 @@ import time
 from typing import Any, Iterator
 
 POLL_SECONDS = 0.2
+SYNC_POLL_SECONDS = 0.01
 LONGEST_LINE = 16384
 SYNC_TAG = "hopcheck-sync"
 RESTART_SCHEDULED = "5eb03494b6584870a536b337290809b3"
@@ -120,7 +122,8 @@ def short(unit: str) -> str:
     return unit[: -len(".service")] if unit.endswith(".service") else unit
 
 
-def forward_journal(lines: list[str], files: Files) -> None:
+def forward_journal(lines: list[str], files: Files) -> int:
+    """Returns how many requests to sync were answered."""
     changed = set()
     syncs = []
     for line in lines:
@@ -147,19 +150,31 @@ def forward_journal(lines: list[str], files: Files) -> None:
     for sync in syncs:
         files.poll()
         emit("synced", sync)
+    return len(syncs)
+
+
+def wake_journal_readers() -> None:
+    """journald itself wakes them only four times a second."""
+    for path in glob.glob("/var/log/journal/*/system.journal"):
+        with contextlib.suppress(OSError):
+            os.utime(path)
 
 
 def follow(journal: Lines, files: Files) -> None:
     requests = Lines(0)
     polled = 0.0
+    unanswered = 0
     while not (journal.at_end or requests.at_end):
-        ready, _, _ = select.select([0, journal.descriptor], [], [], POLL_SECONDS)
+        ready, _, _ = select.select([0, journal.descriptor], [], [], SYNC_POLL_SECONDS if unanswered else POLL_SECONDS)
+        if unanswered and not ready:
+            wake_journal_readers()
         if 0 in ready:
             # Sent through the journal, so that it comes out after all that went in before.
             for number in requests.read():
                 syslog.syslog(f"{os.getpid()} {number}")
+                unanswered += 1
         if journal.descriptor in ready:
-            forward_journal(journal.read(), files)
+            unanswered -= forward_journal(journal.read(), files)
         if time.monotonic() - polled >= POLL_SECONDS:
             files.poll()
             polled = time.monotonic()

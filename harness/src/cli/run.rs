@@ -130,14 +130,21 @@ impl Shared {
             run.artifacts = environment.store.used();
             write_run(&run, &folder)?;
         }
+        if interrupt.is_cancelled() {
+            environment.engine.abandon_build().await?;
+        }
         environment.terminal.run_ended(&run, &folder);
         let verdicts: Vec<_> = run.cells.iter().map(|cell| cell.verdict).collect();
         Ok(if interrupt.is_cancelled() { Exit::Interrupted } else { exit_for(&verdicts, no_skips) })
     }
 
     fn rerun(&self, cell: &Cell) -> String {
+        let mirrors = self.mirror.iter().map(|mirror| format!("--mirror={}={}", mirror.host, mirror.url));
+        let mirrors =
+            mirrors.chain((!self.mirror.is_empty()).then(|| format!("--mirror-image={}", self.mirror_image))).collect();
         let words =
-            [vec!["hopcheck".into(), "run".into()], self.selection.of_cell(cell), self.sources.arguments()].concat();
+            [vec!["hopcheck".into(), "run".into()], self.selection.of_cell(cell), self.sources.arguments(), mirrors]
+                .concat();
         let is_plain = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || "=+-_./:,".contains(c));
         let quoted = words
             .iter()

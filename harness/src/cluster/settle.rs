@@ -22,12 +22,13 @@ const VERSION_POLL: Duration = Duration::from_secs(1);
 
 /// Units are stopped before this returns, so nothing can answer in place of the new ones.
 const RESTART: &str = r#"
-lasting=$1
-shift
+lasting=$1 stage=$2
+shift 2
 for unit; do
     case " $lasting " in *" $unit "*) ;; *) stopping="${stopping-} $unit" ;; esac
 done
-systemctl enable --quiet "$@"
+systemctl enable --quiet --no-reload "$@"
+[ "$stage" != 0 ] || systemctl daemon-reload
 [ -z "${stopping-}" ] || systemctl stop $stopping
 date +%s
 systemctl start --no-block "$@""#;
@@ -64,7 +65,10 @@ impl Cluster<'_> {
         let mut started = Started { position: self.history().read(|state| state.position), second: 0 };
         for (stage, units) in layout.stages.iter().enumerate() {
             self.waiter.doing(format!("{} was restarting", member.name()));
-            let said = member.node.script(RESTART, &[&[lasting.join(" ").as_str()], *units].concat()).await?;
+            let said = member
+                .node
+                .script(RESTART, &[&[lasting.join(" ").as_str(), &stage.to_string()], *units].concat())
+                .await?;
             started.second = said.trim().parse().context("the node's clock is unreadable")?;
             if stage == 0 && member.is_server() {
                 self.await_api(member, units, started.position).await?;
@@ -77,7 +81,7 @@ impl Cluster<'_> {
 
     /// Waits until this server's API is ready, or one of `units` has kept crashing.
     pub async fn await_api(&self, server: &Member, units: &[&str], since: Position) -> Done {
-        let why_not = Mutex::new("it had written no kubeconfig".to_owned());
+        let why_not = Mutex::new("it had not answered".to_owned());
         let ready = async {
             let api = self.connect(server).await?.of_server(server.node.clone());
             while let Err(error) = api.try_get("/readyz").await {

@@ -15,7 +15,7 @@ use crate::manifest::is_image_archive;
 use crate::object::Object;
 use crate::scenario::Cell;
 use crate::scenario::cluster::{DistroName, Network, Role};
-use crate::scenario::step::{Action, Method};
+use crate::scenario::step::{Action, Method, OnFailure};
 use crate::scenario::values::Document;
 use crate::step;
 use crate::version::Wanted;
@@ -193,7 +193,11 @@ impl Needs {
         let mut everywhere = release(&cell.scenario.cluster.version)?;
         for (_, step) in cell.steps() {
             match &step.action {
-                Action::Upgrade(upgrade) if upgrade.nodes.is_empty() && upgrade.method != Method::Replace => {
+                Action::Upgrade(upgrade)
+                    if upgrade.nodes.is_empty()
+                        && upgrade.method != Method::Replace
+                        && matches!(step.on_failure, OnFailure::Stop) =>
+                {
                     let keeps_settings = upgrade.config.is_empty() && upgrade.args.is_empty() && upgrade.cis.is_none();
                     for to in upgrade.to.iter() {
                         if std::mem::replace(&mut everywhere, release(to)?) == everywhere && keeps_settings {

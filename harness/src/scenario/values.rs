@@ -40,7 +40,7 @@ impl TryFrom<String> for Time {
 /// A substring, or `{regex: ...}`.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "PatternKeys")]
-#[schemars(with = "PatternKeys")]
+#[schemars(with = "PatternKeys", rename = "Pattern|text")]
 pub struct Pattern {
     written: String,
     regex: Regex,
@@ -123,7 +123,7 @@ impl TryFrom<serde_json::Value> for Absent {
 /// A number, or `{min, max}`.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "CountKeys")]
-#[schemars(with = "CountKeys")]
+#[schemars(with = "CountKeys", rename = "Count|exactly")]
 pub struct Count {
     pub min: Option<u64>,
     pub max: Option<u64>,

@@ -7,7 +7,7 @@ use kube::api::AttachParams;
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-use super::COMMAND_MARK;
+use super::command_mark;
 use crate::api::{ApiError, KindName};
 use crate::cluster::Cluster;
 use crate::object::Object;
@@ -35,7 +35,7 @@ async fn attempt(cluster: &Cluster<'_>, step: &Exec) -> Done {
     let members =
         if step.nodes.is_empty() && !in_pods { vec![cluster.first_server()] } else { cluster.select(&step.nodes)? };
     if !in_pods {
-        let command = [&["env".to_owned(), COMMAND_MARK.to_owned()], &step.run.0[..]].concat();
+        let command = [&["env".to_owned(), command_mark(cluster)], &step.run.0[..]].concat();
         for member in members {
             judge(step, &format!("on {}", member.name()), &member.node.output(&command).await?)?;
         }

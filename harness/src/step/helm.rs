@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use serde_json::Value;
 
-use super::{COMMAND_MARK, Context};
+use super::{Context, command_mark};
 use crate::artifact::Artifact;
 use crate::chart::{self, Chart};
 use crate::check::Answer;
@@ -90,7 +90,7 @@ pub async fn helm(context: Context<'_>, arguments: &[String]) -> Result<Output> 
         node.upload(vec![File::from_host(PROGRAM, store.fetch(&chart::helm_program(store.arch)).await?).executable()])
             .await?;
     }
-    let program = ["env", COMMAND_MARK, PROGRAM, "--kubeconfig", KUBECONFIG].map(String::from);
+    let program = ["env", &command_mark(context.cluster), PROGRAM, "--kubeconfig", KUBECONFIG].map(String::from);
     node.output(&[&program[..], arguments].concat()).await
 }
 

@@ -17,6 +17,7 @@ use std::time::Duration;
 
 use crate::cluster::Cluster;
 use crate::distro::Release;
+use crate::history::State;
 use crate::scenario::Cell;
 use crate::scenario::step::{Action, Step};
 use crate::version::Wanted;
@@ -27,7 +28,9 @@ const fn minutes(count: u64) -> Duration {
 }
 
 /// Commands that a step runs for the user carry this in their environment, so that they can be ended with it.
-const COMMAND_MARK: &str = "HOPCHECK_STEP=1";
+fn command_mark(cluster: &Cluster<'_>) -> String {
+    format!("HOPCHECK_STEP={}", cluster.history().read(State::current_step))
+}
 
 /// Helm takes the signal as its cue to mark the release failed, and a later step must find that done.
 const END_COMMANDS: &str = r#"
@@ -76,7 +79,7 @@ pub async fn perform(context: Context<'_>, step: &Step) -> Done {
     };
     if done.is_err() && matches!(step.action, Action::Exec(_) | Action::Helm(_) | Action::Rancher(_)) {
         for member in cluster.members() {
-            member.node.script(END_COMMANDS, &[COMMAND_MARK]).await?;
+            member.node.script(END_COMMANDS, &[&command_mark(cluster)]).await?;
         }
     }
     done

@@ -44,6 +44,10 @@ pub fn unit(server: &Member, servers: &[Member]) -> File {
         format!("--peer-cert-file={}", path("etcd.crt")),
         format!("--peer-key-file={}", path("etcd.key")),
     ]);
+    if server.node.is_container {
+        // The host's page cache outlives any container, and waiting for a busy disk costs leaders their leases.
+        command.push("--unsafe-no-fsync".into());
+    }
     command.extend_from_slice(server.settings.args(Component::Etcd));
     systemd::service(
         "etcd",

@@ -24,6 +24,8 @@ pub struct Engine {
     pub arch: Arch,
     pub version: String,
     grants_privileged: OnceCell<bool>,
+    /// Labels the container in which this process builds the node image.
+    pub(super) build_id: String,
 }
 
 /// A node that exists now.
@@ -65,6 +67,7 @@ impl Engine {
             arch,
             version: version.version.unwrap_or_default(),
             grants_privileged: OnceCell::new(),
+            build_id: format!("node-image-{:08x}", fastrand::u32(..)),
         }))
     }
 

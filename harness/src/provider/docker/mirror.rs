@@ -17,7 +17,7 @@ const PORT: u16 = 5000;
 #[derive(Clone, Debug)]
 pub struct MirrorOf {
     pub host: String,
-    url: String,
+    pub url: String,
 }
 
 impl FromStr for MirrorOf {

@@ -8,7 +8,7 @@ use bollard::query_parameters::{CommitContainerOptions, CreateImageOptions};
 use futures::TryStreamExt;
 use tokio_util::io::ReaderStream;
 
-use super::{Engine, RUN_LABEL};
+use super::{CLUSTER_LABEL, Engine, RUN_LABEL};
 use crate::artifact::{Missing, Store, sha256_of_text};
 use crate::environment::Egress;
 
@@ -64,6 +64,11 @@ impl Engine {
         Ok(name)
     }
 
+    /// Removes the container of a build that was interrupted.
+    pub async fn abandon_build(&self) -> Result<()> {
+        self.destroy(&self.build_id).await
+    }
+
     async fn bootstrap(&self, tag: &str, store: &Store, egress: &Egress) -> Result<()> {
         let archive = store.cache.draft("node-image")?;
         let output = tokio::process::Command::new("mmdebstrap")
@@ -109,7 +114,7 @@ impl Engine {
         let body = ContainerCreateBody {
             image: Some(base.to_owned()),
             cmd: Some(["env".to_owned()].into_iter().chain(variables).chain(install).collect()),
-            labels: Some([(RUN_LABEL.to_owned(), "node-image".to_owned())].into()),
+            labels: Some([RUN_LABEL, CLUSTER_LABEL].map(|label| (label.to_owned(), self.build_id.clone())).into()),
             // It reaches Debian's mirror just as the host does, whatever VPN or local proxy that takes.
             host_config: Some(HostConfig { network_mode: Some("host".into()), ..Default::default() }),
             ..Default::default()

@@ -17,5 +17,12 @@ spec:
           image: hopcheck.local/busybox:1
           command: [sh, -c, 'until /kubectl get secrets; do sleep 2; done; touch /tmp/working; sleep 86400']
           readinessProbe: {exec: {command: [test, -e, /tmp/working]}, periodSeconds: 1}
-          volumeMounts: [{name: kubectl, mountPath: /kubectl}]
-      volumes: [{name: kubectl, hostPath: {path: /usr/local/bin/kubectl, type: File}}]
+          volumeMounts:
+            - {name: kubectl, mountPath: /kubectl}
+            - {name: lib, mountPath: /lib}
+            - {name: lib64, mountPath: /lib64}
+      # The node's kubectl, and the loader that it needs.
+      volumes:
+        - {name: kubectl, hostPath: {path: /usr/local/bin/kubectl, type: File}}
+        - {name: lib, hostPath: {path: /usr/lib}}
+        - {name: lib64, hostPath: {path: /usr/lib64, type: DirectoryOrCreate}}

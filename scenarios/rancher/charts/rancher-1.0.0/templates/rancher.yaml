@@ -57,15 +57,22 @@ spec:
             - |
               code='{.status.containerStatuses[?(@.name=="helm")].state.terminated.exitCode}'
               until [ "$ended" = 0 ]; do
-                pod=$(/tools/kubectl create --filename /files/operation.yaml --output name) || continue
+                pod=$(/tools/kubectl create --filename /files/operation.yaml --output name) || exit
                 /tools/kubectl wait "$pod" --for "jsonpath=$code" --timeout 10m
                 ended=$(/tools/kubectl get "$pod" --output "jsonpath=$code")
               done
               sleep 86400
-          volumeMounts: [{name: files, mountPath: /files}, {name: tools, mountPath: /tools}]
+          volumeMounts:
+            - {name: files, mountPath: /files}
+            - {name: tools, mountPath: /tools}
+            - {name: lib, mountPath: /lib}
+            - {name: lib64, mountPath: /lib64}
       volumes:
         - {name: files, configMap: {name: "fleet-{{ .Release.Revision }}"}}
+        # The node's kubectl, and the loader that it needs.
         - {name: tools, hostPath: {path: /usr/local/bin}}
+        - {name: lib, hostPath: {path: /usr/lib}}
+        - {name: lib64, hostPath: {path: /usr/lib64, type: DirectoryOrCreate}}
 ---
 apiVersion: apps/v1
 kind: Deployment
