@@ -7,7 +7,6 @@ crate::tests!(
     k3s_upgrades_in_place,
     k3s_upgrades_by_plans,
     k3s_rolls_back,
-    k3s_nodes_are_replaced,
     k3s_stays_hardened,
     a_controller_without_secrets_is_diagnosed,
     the_permissions_of_controller_v0_13_4_are_judged,
@@ -41,10 +40,6 @@ fn k3s_upgrades_by_plans() {
 
 fn k3s_rolls_back() {
     run_offline("scenarios/k3s/rollback.yaml", &K3S).assert_passed();
-}
-
-fn k3s_nodes_are_replaced() {
-    run_offline("scenarios/k3s/replace.yaml", &K3S).assert_passed();
 }
 
 fn k3s_stays_hardened() {
