@@ -117,6 +117,10 @@
   fix: Choose a newer target, and uncordon the node by hand.
   hopeless: true
 
+- name: lease-lost
+  match: leaderelection lost
+  cause: The server could not renew its lease in time, and exited. A busy host or a restart of etcd does that.
+  fix: If it keeps happening, give the host more cores or run less beside this.
 - name: etcd-downgrade
   match: {regex: 'invalid downgrade|cluster cannot be downgraded'}
   cause: An older etcd was started on data of a newer one.

@@ -246,7 +246,8 @@ impl<'a> Walk<'a> {
         let lines: Vec<_> =
             lines.filter(|text| !text.trim().is_empty() && !is_from_systemd(text)).take(LINES_SEARCHED).collect();
         let says = |words: &[&str]| lines.iter().find(|line| words.iter().any(|word| line.contains(word)));
-        let fatal = says(&["level=fatal", "panic:", "Error: ", "\"command failed\""]).filter(|_| has_crashed);
+        let fatal = says(&["level=fatal", "leaderelection lost", "panic:", "Error: ", "\"command failed\""])
+            .filter(|_| has_crashed);
         let known = || lines.iter().find(|line| self.signatures.find(line).is_some());
         let last_words = || says(&["rror", "ERROR", "ailed"]).or(lines.first()).filter(|_| has_crashed);
         Some(self.evidence(subject, fatal.or_else(known).or_else(last_words)?, false))

@@ -99,16 +99,20 @@ impl UnitRecord {
         self.active == "active"
     }
 
-    /// It has restarted three times running, and has not yet lasted much longer than it did then.
+    /// It has restarted again and again, and has not yet lasted much longer than it did then.
     pub fn is_crash_looping(&self, since: Position, now: f64) -> bool {
-        const LONGEST_LAP: f64 = 120.0;
+        // How many restarts it takes, and how many seconds apart at most. Slow ones take more: k3s and RKE2
+        // servers exit each time that another's restart costs them their lease, and that is no loop.
+        const LOOPS: [(usize, f64); 2] = [(3, 30.0), (6, 120.0)];
         const SHORTEST_PROOF: f64 = 5.0;
-        let [.., (position, first), (_, second), (_, last)] = self.restarts[..] else { return false };
-        let lap = (second - first).max(last - second);
-        position >= since
-            && self.active != "inactive"
-            && lap < LONGEST_LAP
-            && now - last < (2.0 * lap).max(SHORTEST_PROOF)
+        self.active != "inactive"
+            && LOOPS.into_iter().any(|(count, longest_lap)| {
+                let Some(latest) = self.restarts.len().checked_sub(count).map(|start| &self.restarts[start..]) else {
+                    return false;
+                };
+                let lap = latest.windows(2).map(|pair| pair[1].1 - pair[0].1).fold(0.0, f64::max);
+                latest[0].0 >= since && lap < longest_lap && now - latest[count - 1].1 < (2.0 * lap).max(SHORTEST_PROOF)
+            })
     }
 }
 
@@ -310,6 +314,7 @@ mod tests {
         assert!(unit(&[10.0, 20.0, 30.0]).is_crash_looping(0, 45.0));
         assert!(!unit(&[10.0, 20.0, 30.0]).is_crash_looping(0, 55.0));
         assert!(!unit(&[10.0, 20.0, 30.0]).is_crash_looping(6, 31.0));
-        assert!(!unit(&[10.0, 400.0, 800.0]).is_crash_looping(0, 801.0));
+        assert!(!unit(&[10.0, 90.0, 170.0, 250.0]).is_crash_looping(0, 251.0));
+        assert!(unit(&[10.0, 90.0, 170.0, 250.0, 330.0, 410.0]).is_crash_looping(0, 411.0));
     }
 }
