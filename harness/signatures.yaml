@@ -145,3 +145,19 @@
   match: "not running in context 'container_runtime_t'"
   cause: The binary has lost its SELinux label, or the policy package is missing.
   fix: Install the policy, run restorecon on the binary, and restart it.
+- name: selinux-categories-differ
+  match: [container_t was denied, container_file_t, the categories differ]
+  cause: >-
+    The file carries the MCS categories of the pod that wrote it. Each pod gets its own, and SELinux keeps it
+    from another's files.
+  fix: Run the installer privileged or as spc_t, or give both pods the same level in seLinuxOptions.
+  hopeless: true
+- name: selinux-mount-denied
+  match: {regex: 'was denied \{ [^}]*\bmount\b[^}]*\} on filesystem'}
+  cause: The SELinux policy forbids this process to mount that file system.
+  fix: Compare the versions of the policy packages, and confirm it in permissive mode.
+  hopeless: true
+- name: selinux-unlabelled
+  match: {regex: 'was denied \{ [^}]* \} on \S+ unlabeled_t'}
+  cause: The target has no SELinux label, or one that the loaded policy does not know.
+  fix: Install the policy module again, and relabel with restorecon.

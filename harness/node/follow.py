@@ -1,6 +1,7 @@
-"""follow.py [UNIT=FILE]...: streams this node's journal, unit states and pod logs as JSON lines.
+"""follow.py PLACES PACE [UNIT=FILE]...: streams this node's journal, unit states and pod logs as JSON lines.
 
 Pod logs come from the kubelet's files, so they outlive their pods and need no API server.
+PLACES is JSON that says how far the journal and each file were read before.
 A number on standard input is answered with {"synced": number} once all logged before it is out.
 """
 
@@ -17,16 +18,21 @@ import syslog
 import time
 from typing import Any, Iterator
 
-POLL_SECONDS = 0.2
-SYNC_POLL_SECONDS = 0.01
+PACE = float(sys.argv[2])
+POLL_SECONDS = 0.2 * PACE
+SYNC_POLL_SECONDS = 0.01 * PACE**2
 LONGEST_LINE = 16384
 SYNC_TAG = "hopcheck-sync"
 RESTART_SCHEDULED = "5eb03494b6584870a536b337290809b3"
 JOURNAL_FIELDS = "MESSAGE,MESSAGE_ID,UNIT,SYSLOG_IDENTIFIER,_SYSTEMD_UNIT,_PID"
 
 
-def emit(kind: str, body: Any) -> None:
+def send(kind: str, body: Any) -> None:
     sys.stdout.write(json.dumps({kind: body}) + "\n")
+
+
+def emit(kind: str, body: Any) -> None:
+    send("own", {kind: body})
 
 
 def emit_line(source: dict[str, Any], text: str) -> None:
@@ -54,7 +60,10 @@ class Lines:
 
 
 class LogFile:
-    def __init__(self, descriptor: int, source: dict[str, Any]) -> None:
+    def __init__(self, path: str, source: dict[str, Any], places: dict[str, str]) -> None:
+        descriptor = os.open(path, os.O_RDONLY)
+        self.key = f"{os.fstat(descriptor).st_ino} {path}"
+        self.place = os.lseek(descriptor, int(places.pop(self.key, "0")), os.SEEK_SET)
         self.lines = Lines(descriptor)
         self.source = source
         self.partial = {"stdout": "", "stderr": ""}
@@ -72,18 +81,24 @@ class LogFile:
             self.partial[stream] = text[:LONGEST_LINE] if tag == "P" else ""
             if tag != "P":
                 emit_line(self.source, text)
+        place = os.lseek(self.lines.descriptor, 0, os.SEEK_CUR) - len(self.lines.unfinished)
+        if place != self.place:
+            self.place = place
+            send("places", {self.key: str(place)})
 
     def close(self) -> None:
         for text in filter(None, self.partial.values()):
             emit_line(self.source, text)
         os.close(self.lines.descriptor)
+        send("places", {self.key: ""})
 
 
 class Files:
     """Follows files by inode, so that one that is rotated or deleted is still read to its end."""
 
-    def __init__(self, units: dict[str, str]) -> None:
+    def __init__(self, units: dict[str, str], places: dict[str, str]) -> None:
         self.units = units
+        self.places = places
         self.open: dict[int, LogFile] = {}
 
     def sources(self) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -100,7 +115,7 @@ class Files:
             try:
                 inode = os.stat(path).st_ino
                 if inode not in self.open:
-                    self.open[inode] = LogFile(os.open(path, os.O_RDONLY), source)
+                    self.open[inode] = LogFile(path, source, self.places)
                 present.add(inode)
             except FileNotFoundError:
                 pass
@@ -145,11 +160,13 @@ def forward_journal(lines: list[str], files: Files) -> int:
             changed.add(about)
             if entry.get("MESSAGE_ID") == RESTART_SCHEDULED:
                 emit("restarted", unit)
+    if lines:
+        send("places", {"journal": json.loads(lines[-1])["__CURSOR"]})
     if changed:
         emit_states(changed)
     for sync in syncs:
         files.poll()
-        emit("synced", sync)
+        send("synced", sync)
     return len(syncs)
 
 
@@ -183,8 +200,12 @@ def follow(journal: Lines, files: Files) -> None:
 
 def main() -> None:
     syslog.openlog(SYNC_TAG)
-    files = Files(dict(argument.split("=", 1) for argument in sys.argv[1:]))
+    places = json.loads(sys.argv[1])
+    files = Files(dict(argument.split("=", 1) for argument in sys.argv[3:]), places)
     command = ["journalctl", "--follow", "--lines=all", "--all", "--output=json", f"--output-fields={JOURNAL_FIELDS}"]
+    if "journal" in places:
+        # Unless it is told to merge, it follows only this boot.
+        command += ["--merge", f"--after-cursor={places['journal']}"]
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as journal:
         assert journal.stdout is not None
         try:

@@ -5,11 +5,17 @@ use std::sync::Arc;
 use crate::artifact::Store;
 use crate::distro::Releases;
 use crate::history::Redactor;
+use crate::pace::Pace;
 use crate::provider::docker::{Engine, PullThroughMirror};
 use crate::report::Terminal;
 
 pub struct Environment {
-    pub engine: Arc<Engine>,
+    /// Absent only where no cell needs containers.
+    pub docker: Option<Arc<Engine>>,
+    /// What the user asked for, if anything.
+    pub pace: Option<Pace>,
+    /// VMs do without KVM even if the host has it.
+    pub emulate: bool,
     pub store: Store,
     pub releases: Releases,
     pub egress: Egress,
@@ -18,6 +24,12 @@ pub struct Environment {
     pub mirrors: Vec<PullThroughMirror>,
     pub redactor: Arc<Redactor>,
     pub terminal: Terminal,
+}
+
+impl Environment {
+    pub fn engine(&self) -> anyhow::Result<&Arc<Engine>> {
+        self.docker.as_ref().ok_or_else(|| anyhow::anyhow!("images by name come through Docker, and no engine answers"))
+    }
 }
 
 /// How the harness and open nodes reach the outside.

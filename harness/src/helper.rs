@@ -5,7 +5,9 @@ use crate::provider::File;
 
 pub const FOLDER: &str = "/opt/hopcheck";
 
-const PROGRAMS: [(&str, &str); 6] = [
+const PROGRAMS: [(&str, &str); 8] = [
+    ("denials", include_str!("../node/denials.py")),
+    ("examine", include_str!("../node/examine.py")),
     ("follow", include_str!("../node/follow.py")),
     ("image", include_str!("../node/image.py")),
     ("relay", include_str!("../node/relay.py")),

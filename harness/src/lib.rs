@@ -3,6 +3,7 @@
 
 mod api;
 mod artifact;
+mod audit;
 mod chart;
 mod check;
 mod cli;
@@ -10,10 +11,12 @@ mod cluster;
 mod diagnosis;
 mod distro;
 mod environment;
+mod files;
 mod helper;
 mod history;
 mod manifest;
 mod object;
+mod pace;
 mod pki;
 mod provider;
 mod recorder;

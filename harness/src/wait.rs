@@ -76,9 +76,10 @@ impl Waiter {
         self.note(Answer::pending(what));
     }
 
-    /// Runs `work` with a deadline.
+    /// Runs `work` with a deadline, which is stretched to the nodes' pace.
     pub async fn within<T>(&self, limit: Duration, work: impl Future<Output = Done<T>>) -> Done<T> {
         self.doing("it had not finished");
+        let limit = self.history.pace.of(limit);
         tokio::time::timeout(limit, work).await.unwrap_or_else(|_| {
             let latest = self.latest.lock().expect("no panics under this lock").clone();
             let message = format!("after {}, {}", humantime::format_duration(limit), latest.seen);
@@ -119,6 +120,6 @@ impl Waiter {
         };
         let is_hopeless = self.gives_up_early && answers.iter().any(is_hopeless);
         hope.0 = is_hopeless.then(|| hope.0.unwrap_or_else(Instant::now));
-        hope.0.is_some_and(|since| since.elapsed() >= PATIENCE)
+        hope.0.is_some_and(|since| since.elapsed() >= self.history.pace.of(PATIENCE).min(3 * PATIENCE))
     }
 }

@@ -173,16 +173,21 @@ impl Store {
     }
 
     pub async fn fetch(&self, artifact: &Artifact) -> Result<PathBuf> {
+        Ok(self.fetch_with_digest(artifact).await?.path)
+    }
+
+    pub async fn fetch_with_digest(&self, artifact: &Artifact) -> Result<Used> {
         let places = || artifact.names().into_iter().map(|name| format!("{}/{name}", artifact.folder));
         let settled = self.used();
         if let Some(file) = places().find_map(|place| settled.get(&place)) {
-            return Ok(file.path.clone());
+            return Ok(file.clone());
         }
         let file = match places().find_map(|place| self.in_folder(&place)) {
             Some(path) => verify_in_folder(artifact, path).await?,
             None => self.fetch_into_cache(artifact).await?,
         };
-        Ok(self.remember(&artifact.folder, file))
+        self.remember(&artifact.folder, file.clone());
+        Ok(file)
     }
 
     async fn fetch_into_cache(&self, artifact: &Artifact) -> Result<Used> {

@@ -21,6 +21,14 @@ pub fn start(state: &State, since: &Since) -> Early<Position> {
         .ok_or_else(|| Answer::pending(format!("the step {} has not started", name.unwrap_or_default())))
 }
 
+/// How things stood as the step `since` ended.
+pub fn baseline<'a>(state: &'a State, since: &Since) -> Early<&'a State> {
+    let name = since.as_ref().map(|name| name.as_str());
+    state
+        .at_end_of(name)
+        .ok_or_else(|| Answer::pending(format!("the step {} has not ended", name.unwrap_or("before this one"))))
+}
+
 /// The text to look for, and how often it may occur.
 fn wording<'a>(
     message: Option<&'a Pattern>,
@@ -36,7 +44,7 @@ fn wording<'a>(
 
 /// Entries are never taken back, so too many is final, and enough is final where there is no maximum.
 /// Anything else holds only if `coverage` says that nothing went unread.
-fn tally(count: Count, found: u64, seen: String, coverage: Early<()>) -> Early<Answer> {
+pub fn tally(count: Count, found: u64, seen: String, coverage: Early<()>) -> Early<Answer> {
     if count.exceeded_by(found) {
         return Ok(Answer::impossible(seen));
     }

@@ -2,7 +2,9 @@
 
 mod access;
 pub mod components;
+mod denials;
 mod entries;
+mod files;
 mod objects;
 pub mod plan;
 pub mod release;
@@ -15,7 +17,7 @@ pub use entries::WEBHOOK_PREFIX;
 
 use crate::api::KindName;
 use crate::diagnosis::Suspect;
-use crate::history::{Sight, State, kinds};
+use crate::history::{Sight, State, Subject, kinds};
 use crate::recorder::Source;
 use crate::scenario::check::Check;
 
@@ -30,6 +32,8 @@ pub enum Outcome {
     Impossible,
     /// What it needs could not be observed.
     Unknown,
+    /// What it needs was not observed, and never can be.
+    Void,
 }
 
 #[derive(Clone, Debug)]
@@ -107,6 +111,9 @@ pub fn judge(check: &Check, state: &State) -> Answer {
         Check::Events(check) => entries::events(check, state),
         Check::Logs(check) => entries::logs(check, state),
         Check::Webhook(check) => entries::webhook_calls(check, state),
+        Check::Avc(check) => denials::judge(check, state),
+        Check::File(check) => files::file(check, state),
+        Check::Process(check) => files::process(check, state),
         Check::Unit(check) => unit::judge(check, state),
         Check::Components(check) => components::judge(check, state),
         Check::Plan(check) => plan::judge(check, state),
@@ -131,7 +138,9 @@ pub fn sources(check: &Check) -> Vec<Source> {
         Check::Object(object) => vec![Source::Kind(KindName::new(&object.kind, object.api_version.as_deref()))],
         Check::Events(_) => of(&[kinds::EVENT]),
         Check::Logs(logs) if logs.unit.is_none() => vec![Source::Nodes, Source::kind(kinds::POD)],
-        Check::Logs(_) | Check::Unit(_) | Check::Webhook(_) => vec![Source::Nodes],
+        Check::Logs(_) | Check::Unit(_) | Check::Webhook(_) | Check::Avc(_) => vec![Source::Nodes],
+        Check::File(file) => vec![Source::Examine(Subject::File(file.path.value.clone()))],
+        Check::Process(process) => vec![Source::Examine(Subject::Process(process.name.clone()))],
         Check::Components(_) => vec![Source::Components],
         Check::Plan(_) => of(&[kinds::PLAN, kinds::NODE, kinds::JOB]),
         Check::Can(can) => {
@@ -145,5 +154,5 @@ pub fn sources(check: &Check) -> Vec<Source> {
 
 /// Whether it judges all that has happened so far, and not the state of one moment.
 pub fn is_cumulative(check: &Check) -> bool {
-    matches!(check, Check::Events(_) | Check::Logs(_) | Check::Webhook(_))
+    matches!(check, Check::Events(_) | Check::Logs(_) | Check::Webhook(_) | Check::Avc(_))
 }

@@ -41,6 +41,7 @@ pub fn select<'a>(
     let nodes: Vec<_> = state.nodes.values().filter(|node| node.is_among(selection.nodes)).collect();
     let is_selected = |object: &&Value| {
         !object.is_terminating()
+            && object.label(crate::cluster::OWN_LABEL).is_none()
             && in_namespace(selection.namespace, default_namespace, object.namespace())
             && selection.name.is_none_or(|name| name == object.name())
             && selection.selector.is_none_or(|selector| selector.matches(object.labels()))

@@ -2,7 +2,6 @@
 
 use std::io::IsTerminal;
 use std::os::unix::process::CommandExt;
-use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use indexmap::IndexMap;
@@ -11,12 +10,13 @@ use tokio::net::TcpListener;
 use super::{Exit, print};
 use crate::api::PORT;
 use crate::cluster::KUBECONFIG;
-use crate::provider::docker::{Engine, KeptNode, attach};
+use crate::provider::Node;
+use crate::provider::existing::{self, Existing};
 use crate::yaml::{Invalid, Problem, Source};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// List the clusters on this Docker engine
+    /// List the clusters on this Docker engine, and this user's clusters of VMs
     Ps,
     /// Open a shell on a node, or run a command there. On servers, kubectl works
     Shell {
@@ -32,7 +32,7 @@ pub enum Command {
     Kubeconfig {
         /// A cluster's id from `ps` [default: the only one]
         cluster: Option<String>,
-        /// Serve the API on a loopback port until interrupted, for hosts with no route to containers
+        /// Serve the API on a loopback port until interrupted, for hosts with no route to containers [default: for VMs]
         #[arg(long, env = "HOPCHECK_FORWARD", value_parser = clap::builder::FalseyValueParser::new())]
         forward: bool,
     },
@@ -40,20 +40,20 @@ pub enum Command {
     Down {
         /// Ids from `ps` [default: the only one]
         clusters: Vec<String>,
-        /// Every cluster on this engine, also those of runs that are still going
+        /// Every cluster that `ps` lists, also those of runs that are still going
         #[arg(long, conflicts_with = "clusters")]
         all: bool,
     },
 }
 
-struct Clusters(IndexMap<String, Vec<KeptNode>>);
+struct Clusters(IndexMap<String, Existing>);
 
 impl Clusters {
-    fn find(&self, id: Option<&str>) -> Result<&[KeptNode], Invalid> {
+    fn find(&self, id: Option<&str>) -> Result<&Existing, Invalid> {
         let ids = || self.0.keys().map(String::as_str);
         match id {
             _ if self.0.is_empty() => Err(Invalid("there is no cluster; start one with `hopcheck up`".into())),
-            Some(id) => self.0.get(id).map(Vec::as_slice).ok_or_else(|| Problem::unknown("cluster", id, ids()).into()),
+            Some(id) => self.0.get(id).ok_or_else(|| Problem::unknown("cluster", id, ids()).into()),
             None if self.0.len() == 1 => Ok(&self.0[0]),
             None => Err(Invalid(format!(
                 "there are several clusters; name one of: {}",
@@ -65,33 +65,38 @@ impl Clusters {
 
 impl Command {
     pub(super) async fn execute(self) -> Result<Exit> {
-        let engine = Engine::connect().await?;
-        let mut clusters = Clusters(IndexMap::new());
-        for node in engine.nodes().await? {
-            clusters.0.entry(node.cluster.clone()).or_default().push(node);
-        }
+        let clusters = Clusters(
+            existing::all().await?.into_iter().map(|cluster| (cluster.owner.cluster.clone(), cluster)).collect(),
+        );
         match self {
             Self::Ps => {
-                for (id, nodes) in &clusters.0 {
-                    let names: Vec<_> = nodes.iter().map(|node| node.name.as_str()).collect();
-                    print(&format!("{id}  {}  {}  {}", nodes[0].cell, names.join(","), nodes[0].status));
+                for (id, cluster) in &clusters.0 {
+                    let names: Vec<_> = cluster.nodes.iter().map(|node| node.name.as_str()).collect();
+                    print(&format!("{id}  {}  {}  {}", cluster.owner.cell, names.join(","), cluster.status));
                 }
             }
             Self::Shell { cluster, node, command } => {
-                shell(clusters.find(cluster.as_deref())?, node.as_deref(), &command)?
+                let cluster = clusters.find(cluster.as_deref())?;
+                let has_terminal = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
+                // docker and ssh know how to hand a terminal over, so this process becomes one of them.
+                let mut program = cluster.shell(&node_of(cluster, node.as_deref())?.name, &command, has_terminal)?;
+                let error = program.exec();
+                return Err(error)
+                    .with_context(|| format!("`shell` needs {} on PATH", program.get_program().display()));
             }
             Self::Kubeconfig { cluster, forward } => {
-                kubeconfig(engine, &clusters.find(cluster.as_deref())?[0], forward).await?
+                let server = node_of(clusters.find(cluster.as_deref())?, None)?;
+                kubeconfig(server, forward || !server.is_container).await?
             }
             Self::Down { clusters: named, all } => {
                 let chosen = match (all, named.is_empty()) {
-                    (true, _) => clusters.0.values().map(Vec::as_slice).collect(),
+                    (true, _) => clusters.0.values().collect(),
                     (_, true) => vec![clusters.find(None)?],
                     _ => named.iter().map(|id| clusters.find(Some(id))).collect::<Result<_, _>>()?,
                 };
-                for nodes in chosen {
-                    engine.destroy(&nodes[0].cluster).await?;
-                    print(&format!("removed {}", nodes[0].cluster));
+                for cluster in chosen {
+                    cluster.destroy().await?;
+                    print(&format!("removed {}", cluster.owner.cluster));
                 }
             }
         }
@@ -99,23 +104,14 @@ impl Command {
     }
 }
 
-/// Becomes the docker program, which knows how to hand a terminal over.
-fn shell(nodes: &[KeptNode], name: Option<&str>, command: &[String]) -> Result<()> {
-    let node = nodes.iter().find(|node| name.is_none_or(|name| name == node.name));
-    let node = node.ok_or_else(|| {
-        Invalid::from(Problem::unknown("node", name.unwrap_or_default(), nodes.iter().map(|node| node.name.as_str())))
-    })?;
-    let mut docker = std::process::Command::new("docker");
-    let has_terminal = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
-    docker
-        .args(["exec", if has_terminal { "-it" } else { "-i" }, &node.container])
-        .args(command)
-        .args(command.is_empty().then_some("bash"));
-    Err(docker.exec()).context("`shell` needs the docker program on PATH")
+/// The first server, unless another node is named.
+fn node_of<'a>(cluster: &'a Existing, name: Option<&str>) -> Result<&'a Node, Invalid> {
+    let node = cluster.nodes.iter().find(|node| name.is_none_or(|name| name == node.name));
+    let names = cluster.nodes.iter().map(|node| node.name.as_str());
+    node.ok_or_else(|| Problem::unknown("node", name.unwrap_or("server-1"), names).into())
 }
 
-async fn kubeconfig(engine: Arc<Engine>, server: &KeptNode, forward: bool) -> Result<()> {
-    let node = attach(engine, server);
+async fn kubeconfig(node: &Node, forward: bool) -> Result<()> {
     let listener = if forward { Some(TcpListener::bind(("127.0.0.1", 0)).await?) } else { None };
     let address = listener.as_ref().map_or(Ok((node.address, PORT).into()), TcpListener::local_addr)?;
     let documents = Source::new(KUBECONFIG, &node.run(&["cat", KUBECONFIG]).await?).documents()?;

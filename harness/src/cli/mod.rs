@@ -1,5 +1,6 @@
 //! The command line.
 
+mod avc;
 mod kept;
 mod new;
 mod pull;
@@ -43,6 +44,8 @@ enum Cli {
     Up(run::Up),
     #[command(flatten)]
     Kept(kept::Command),
+    /// List the SELinux denials in a log or a pasted report
+    Avc(avc::Avc),
     /// Download all that scenarios need for --offline
     Pull(pull::Pull),
     /// Write a scenario to start from
@@ -86,6 +89,7 @@ async fn dispatch(command: Cli) -> anyhow::Result<Exit> {
         Cli::List(selection) => selection
             .with_cells(|cells| print(&cells.iter().map(|cell| cell.id.as_str()).collect::<Vec<_>>().join("\n"))),
         Cli::Kept(command) => command.execute().await,
+        Cli::Avc(avc) => avc.execute(),
         Cli::Pull(pull) => pull.execute().await,
         Cli::New(new) => new.execute(),
         Cli::Schema => {

@@ -25,10 +25,14 @@ pub struct Pull {
 impl Pull {
     pub(super) async fn execute(self) -> Result<Exit> {
         let Some(cells) = self.selection.some_cells()? else { return Ok(Exit::NothingRan) };
-        let environment = self.sources.environment().await?;
+        let environment = self.sources.environment(&cells).await?;
         let (terminal, mut has_charts) = (&environment.terminal, false);
         for mut cell in cells {
             terminal.progress(&cell.id);
+            if let Some(why) = crate::run::hindrance(&cell) {
+                terminal.progress(&format!("  skipped: {why}"));
+                continue;
+            }
             // As it will be under --offline, where nodes need their distro's images too.
             cell.scenario.cluster.value.network.get_or_insert(Network::Isolated);
             has_charts |=
@@ -48,7 +52,7 @@ impl Pull {
             }
             terminal.result(&format!("{}  {place}", file.sha256));
         }
-        terminal.progress(&format!("{} and the node image are ready for --offline", counted(files.len(), "file")));
+        terminal.progress(&format!("{} and the nodes' images are ready for --offline", counted(files.len(), "file")));
         if has_charts {
             terminal.progress(
                 "a chart may pull more images, and more charts, when it runs; list those images under `cluster.images`",

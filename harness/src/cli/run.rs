@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 use super::Exit;
 use super::selection::Selection;
 use super::sources::Sources;
+use crate::pace::Pace;
 use crate::provider::docker::{MirrorOf, PullThroughMirror};
 use crate::report::{RunResult, write_run};
 use crate::run::{Keep, Verdict, run_cell};
@@ -50,6 +51,12 @@ struct Shared {
     /// The image that mirrors run
     #[arg(long, env = "HOPCHECK_MIRROR_IMAGE", value_name = "IMAGE", default_value = "registry:2")]
     mirror_image: String,
+    /// Multiply every deadline by this, for a slow host [default: 1, and 6 for emulated VMs]
+    #[arg(long, env = "HOPCHECK_TIME_SCALE", value_name = "FACTOR")]
+    time_scale: Option<Pace>,
+    /// Run libvirt's VMs without KVM [default: only if /dev/kvm cannot be opened]
+    #[arg(long, env = "HOPCHECK_EMULATE", value_parser = FalseyValueParser::new())]
+    emulate: bool,
     #[command(flatten)]
     sources: Sources,
 }
@@ -104,7 +111,8 @@ impl Shared {
             ))
             .into());
         }
-        let mut environment = self.sources.environment().await?;
+        let mut environment = self.sources.environment(cells).await?;
+        (environment.pace, environment.emulate) = (self.time_scale, self.emulate);
         std::fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
         let interrupt = interrupt_on_signals()?;
         for registry in &self.mirror {
@@ -112,7 +120,7 @@ impl Shared {
                 .mirrors
                 .push(PullThroughMirror::start(registry, &self.mirror_image, &id, &environment.egress).await?);
         }
-        let docker = environment.engine.version.clone();
+        let docker = environment.docker.as_ref().map(|engine| engine.version.clone());
         let mut run = RunResult {
             format: 1,
             id,
@@ -130,8 +138,8 @@ impl Shared {
             run.artifacts = environment.store.used();
             write_run(&run, &folder)?;
         }
-        if interrupt.is_cancelled() {
-            environment.engine.abandon_build().await?;
+        if let Some(engine) = environment.docker.as_ref().filter(|_| interrupt.is_cancelled()) {
+            engine.abandon_build().await?;
         }
         environment.terminal.run_ended(&run, &folder);
         let verdicts: Vec<_> = run.cells.iter().map(|cell| cell.verdict).collect();
@@ -140,8 +148,11 @@ impl Shared {
 
     fn rerun(&self, cell: &Cell) -> String {
         let mirrors = self.mirror.iter().map(|mirror| format!("--mirror={}={}", mirror.host, mirror.url));
-        let mirrors =
-            mirrors.chain((!self.mirror.is_empty()).then(|| format!("--mirror-image={}", self.mirror_image))).collect();
+        let mirrors = mirrors.chain((!self.mirror.is_empty()).then(|| format!("--mirror-image={}", self.mirror_image)));
+        let mirrors = mirrors
+            .chain(self.time_scale.map(|pace| format!("--time-scale={}", pace.0)))
+            .chain(self.emulate.then(|| "--emulate".into()))
+            .collect();
         let words =
             [vec!["hopcheck".into(), "run".into()], self.selection.of_cell(cell), self.sources.arguments(), mirrors]
                 .concat();

@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::artifact::{Downloader, Rewrite, Store};
+use crate::artifact::{Arch, Downloader, Rewrite, Store};
 use crate::environment::{Egress, Environment};
 use crate::history::Redactor;
 use crate::provider::docker::Engine;
 use crate::report::Terminal;
+use crate::scenario::Cell;
+use crate::scenario::cluster::ProviderName;
 use crate::yaml::Invalid;
 
 #[derive(clap::Args)]
@@ -66,7 +68,7 @@ impl Sources {
         })
     }
 
-    pub async fn environment(&self) -> Result<Environment> {
+    pub async fn environment(&self, cells: &[Cell]) -> Result<Environment> {
         if let Some(folder) = self.artifacts.as_ref().filter(|folder| !folder.is_dir()) {
             return Err(Invalid(format!("--artifacts: {} is not a folder", folder.display())).into());
         }
@@ -75,10 +77,19 @@ impl Sources {
         let (egress, redactor) = (self.egress()?, Arc::new(Redactor::default()));
         let terminal = Terminal::new(redactor.clone());
         let downloader = Downloader::new(&egress, self.rewrite_url.clone(), terminal.bars.clone())?;
-        let engine = Engine::connect().await?;
-        let store = Store::new(self.artifacts.clone(), &cache, downloader, engine.arch, self.offline);
+        let docker = match Engine::connect().await {
+            Err(error) if cells.iter().any(|cell| cell.scenario.cluster.provider == ProviderName::Docker) => {
+                return Err(error);
+            }
+            connected => connected.ok(),
+        };
+        let arch =
+            docker.as_ref().map_or_else(|| Arch::from_machine(std::env::consts::ARCH), |engine| Ok(engine.arch))?;
+        let store = Store::new(self.artifacts.clone(), &cache, downloader, arch, self.offline);
         Ok(Environment {
-            engine,
+            docker,
+            pace: None,
+            emulate: false,
             store,
             releases: Default::default(),
             egress,

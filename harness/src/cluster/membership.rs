@@ -11,7 +11,7 @@ use crate::wait::{Done, Stop};
 impl Cluster<'_> {
     pub async fn join(&self, recruit: Recruit) -> Done<Member> {
         self.waiter.doing(format!("{} was being created", recruit.request.name));
-        let member = self.create(recruit).await?;
+        let member = self.create(vec![recruit]).await?.swap_remove(0);
         self.equip(&member).await?;
         self.enrol(&member);
         self.warn_of_skew();
@@ -19,6 +19,7 @@ impl Cluster<'_> {
         let started = self.launch(&member, &self.servers()).await?;
         self.settle(&member, started).await?;
         self.prove_policy(std::slice::from_ref(&member)).await?;
+        self.prove_selinux(std::slice::from_ref(&member)).await?;
         Ok(member)
     }
 

@@ -5,6 +5,7 @@ mod membership;
 mod policy;
 mod prepare;
 mod provision;
+mod selinux;
 mod settle;
 mod snapshot;
 
@@ -26,6 +27,9 @@ use crate::wait::{Done, Stop, Waiter};
 
 /// Every server has the admin's kubeconfig here, whatever its distro calls it.
 pub const KUBECONFIG: &str = "/root/.kube/config";
+
+/// On the objects that hopcheck makes to try the cluster. No check selects them.
+pub const OWN_LABEL: &str = "hopcheck.local/own";
 
 pub struct Cluster<'a> {
     pub environment: &'a Environment,

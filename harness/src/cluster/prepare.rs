@@ -10,8 +10,9 @@ use crate::helper;
 use crate::history::Record;
 use crate::provider::{File, Node, NodeRequest};
 use crate::scenario::cluster::Role;
+use crate::wait::Done;
 
-const BUSYBOX_IMAGE: &str = "hopcheck.local/busybox:1";
+pub const BUSYBOX_IMAGE: &str = "hopcheck.local/busybox:1";
 pub const PYTHON_IMAGE: &str = "hopcheck.local/python:1";
 
 const MAKE_PYTHON_IMAGE: &str = r#"
@@ -60,9 +61,12 @@ impl Cluster<'_> {
         Recruit { request, role, release, settings }
     }
 
-    pub(super) async fn create(&self, recruit: Recruit) -> Result<Member> {
-        let Recruit { request, role, release, settings } = recruit;
-        let node = self.provider.create(&request).await?;
+    pub(super) async fn create(&self, recruits: Vec<Recruit>) -> Result<Vec<Member>> {
+        let nodes = self.provider.create(&recruits.iter().map(|recruit| &recruit.request).collect::<Vec<_>>()).await?;
+        Ok(recruits.into_iter().zip(nodes).map(|(recruit, node)| self.admit(recruit, node)).collect())
+    }
+
+    fn admit(&self, Recruit { request, role, release, settings }: Recruit, node: Node) -> Member {
         let layout = self.distro.layout(role);
         self.history().record(Record::NodeAdded {
             node: node.name.clone(),
@@ -75,10 +79,10 @@ impl Cluster<'_> {
                 .map(|(component, unit)| ((*component).to_owned(), (*unit).to_owned()))
                 .collect(),
         });
-        Ok(Member { node, hostname: request.hostname, role, number: request.number, release, settings })
+        Member { node, hostname: request.hostname, role, number: request.number, release, settings }
     }
 
-    pub(super) async fn equip(&self, member: &Member) -> Result<()> {
+    pub(super) async fn equip(&self, member: &Member) -> Done {
         let (node, layout) = (&member.node, self.distro.layout(member.role));
         let mut files = helper::files();
         if node.is_restricted {
@@ -90,13 +94,14 @@ impl Cluster<'_> {
             ));
         }
         node.upload(files).await?;
-        self.recorder.follow(node, layout.log_files).await?;
+        self.recorder.follow(node, layout.log_files);
         if node.is_restricted {
             node.run(&["systemctl", "enable", "--now", "hopcheck-runc"]).await?;
         }
         if !self.supplies.is_isolated {
             self.open_the_way_out(node, &layout).await?;
         }
+        self.set_up_selinux(member).await?;
         for command in &self.spec.prepare {
             node.run(&command.0).await.with_context(|| format!("`prepare` failed at `{command}`"))?;
         }
@@ -115,7 +120,7 @@ impl Cluster<'_> {
         let inside = [
             "127.0.0.1",
             "localhost",
-            &self.provider.subnet(),
+            &self.provider.subnet().to_string(),
             "10.42.0.0/16",
             "10.43.0.0/16",
             ".svc",

@@ -15,12 +15,9 @@ impl Cluster<'_> {
     /// Creates the nodes and installs the distro on each.
     pub async fn create_nodes(&self, release: &Release) -> Done {
         let recruits: Vec<_> = self.spec.node_names().map(|(_, role)| self.recruit(role, release.clone())).collect();
-        let each = recruits.into_iter().map(|recruit| async {
-            let member = self.create(recruit).await?;
-            self.enrol(&member);
-            self.equip(&member).await
-        });
-        try_join_all(each).await?;
+        let members = self.create(recruits).await?;
+        members.iter().for_each(|member| self.enrol(member));
+        try_join_all(members.iter().map(|member| self.equip(member))).await?;
         Ok(self.distro.connect(&self.members()).await?)
     }
 
@@ -42,7 +39,8 @@ impl Cluster<'_> {
         self.await_default_account().await?;
         self.recorder.catch_up(self.api(), &[kinds::DEPLOYMENT, kinds::JOB].map(crate::recorder::Source::kind)).await;
         self.waiter.until(addons_are_up).await?;
-        self.prove_policy(&servers).await
+        self.prove_policy(&servers).await?;
+        self.prove_selinux(&self.members()).await
     }
 
     /// Starts an agent's container runtime, which needs no server, so that its images are in when one is up.

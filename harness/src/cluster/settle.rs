@@ -89,7 +89,7 @@ impl Cluster<'_> {
                 let failing: Vec<_> = error.split(['\n', '\\']).filter(|line| line.contains("[-]")).collect();
                 *why_not.lock().expect("no panics under this lock") =
                     if failing.is_empty() { error.clone() } else { failing.join(" ") };
-                tokio::time::sleep(POLL).await;
+                tokio::time::sleep(server.node.pace.of(POLL)).await;
             }
             self.recorder.watch_built_in(self.api());
             Ok(())
@@ -146,7 +146,11 @@ impl Cluster<'_> {
             if self.waiter.consider(answer.suspecting(vec![Suspect::Node(member.name().into())]), &mut hope)? {
                 break;
             }
-            if asked_versions { tokio::time::sleep(VERSION_POLL).await } else { changes.next().await }
+            if asked_versions {
+                tokio::time::sleep(member.node.pace.of(VERSION_POLL)).await
+            } else {
+                changes.next().await
+            }
         }
         if member.is_server() {
             let units: Vec<_> = self.distro.layout(member.role).units().collect();

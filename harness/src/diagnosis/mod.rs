@@ -21,6 +21,8 @@ pub enum Suspect {
         title: String,
     },
     Node(String),
+    /// The SELinux denial at this position.
+    Denial(crate::history::Position),
     Unit {
         node: String,
         unit: String,
@@ -63,7 +65,7 @@ pub fn diagnose(state: &State, failure: &Failure, signatures: &Signatures) -> Op
     let suspected = failure.suspects.iter().filter_map(|suspect| walk.suspect(suspect));
     // A crashing unit may be behind any failure, and is all there is to go on while the API is down.
     let crashing = state.nodes.values().filter(|node| !node.is_removed).filter_map(|node| walk.crashing_units(node));
-    Chain::best(suspected.chain(from_error).chain(crashing)).map(Chain::into_diagnosis)
+    Chain::best(suspected.chain(from_error).chain(crashing).chain(walk.known_denial())).map(Chain::into_diagnosis)
 }
 
 /// Whether none of the suspects will recover by itself.

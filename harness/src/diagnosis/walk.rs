@@ -6,7 +6,7 @@ use super::signatures::Signature;
 use super::{Diagnosis, Link, Signatures, Suspect};
 use crate::check;
 use crate::distro::suc;
-use crate::history::{Line, LogSource, NodeState, Position, State, kinds};
+use crate::history::{Line, LogSource, NodeDenial, NodeState, Position, State, kinds};
 use crate::object::Object;
 use crate::text::clipped;
 
@@ -96,6 +96,7 @@ impl<'a> Walk<'a> {
         let state = self.state;
         match suspect {
             Suspect::Node(name) => self.node(state.nodes.get(name)?),
+            Suspect::Denial(position) => self.denial(|at, _| at == *position),
             Suspect::Unit { node, unit } => self.unit(state.nodes.get(node)?, unit),
             Suspect::Release { namespace, name, with_workloads } => self.release(namespace, name, *with_workloads),
             Suspect::Object { kind, title } => match kind.as_str() {
@@ -194,7 +195,28 @@ impl<'a> Walk<'a> {
                 above(self.evidence(subject(pod), &text, true), Chain::best(causes))
             }
         };
-        Some(with_admitting_policy(chain, pod))
+        let title = pod.title();
+        let denied = self.denial(|_, seen| seen.pod.as_ref() == Some(&title) && seen.denial.permissive != Some(true));
+        Some(above(with_admitting_policy(chain, pod), denied))
+    }
+
+    /// The latest of these denials, or of those among them with a known cause.
+    fn denial(&self, is_wanted: impl Fn(Position, &NodeDenial) -> bool) -> Option<Chain<'a>> {
+        let wanted =
+            self.state.denials.iter().rev().filter(|(position, seen)| is_wanted(*position, seen)).take(LINES_SEARCHED);
+        Chain::best(wanted.map(|(position, seen)| {
+            let is_enforced =
+                self.state.nodes[&seen.node].selinux == Some(crate::scenario::cluster::Selinux::Enforcing);
+            self.evidence("SELinux", &seen.to_string(), is_enforced && *position >= self.state.current_step())
+        }))
+    }
+
+    /// An enforced denial of this step that a signature knows, whatever it was about.
+    pub fn known_denial(&self) -> Option<Chain<'a>> {
+        let is_candidate = |position, seen: &NodeDenial| {
+            position >= self.state.current_step() && !seen.is_proof() && seen.denial.permissive != Some(true)
+        };
+        self.denial(is_candidate).filter(|chain| chain.signature.is_some())
     }
 
     fn container(&self, pod: &Value, container: &Value) -> Option<Chain<'a>> {

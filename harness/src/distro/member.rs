@@ -90,6 +90,18 @@ impl Member {
             async fn upload(&self, _: Vec<File>) -> anyhow::Result<()> {
                 anyhow::bail!("no machine")
             }
+            async fn connect(&self, _: u16) -> anyhow::Result<Box<dyn crate::provider::Duplex>> {
+                anyhow::bail!("no machine")
+            }
+            async fn power_off(&self) -> anyhow::Result<()> {
+                anyhow::bail!("no machine")
+            }
+            async fn power_on(&self) -> anyhow::Result<()> {
+                anyhow::bail!("no machine")
+            }
+            async fn reboot(&self) -> anyhow::Result<()> {
+                anyhow::bail!("no machine")
+            }
         }
 
         let text = format!("version: {version}\n{cluster}");
@@ -103,6 +115,8 @@ impl Member {
             address,
             is_container: false,
             is_restricted: false,
+            private_interface: None,
+            pace: crate::pace::Pace::USUAL,
             machine: std::sync::Arc::new(Absent),
         };
         let release = Release { version: version.parse().unwrap(), commit: None, stand_ins: None };

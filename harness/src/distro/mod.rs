@@ -26,6 +26,8 @@ pub struct Site {
     pub is_highly_available: bool,
     pub token: String,
     pub registries: Registries,
+    /// The container runtime labels pods.
+    pub has_selinux: bool,
 }
 
 /// Where a distro keeps things on a node of one role.

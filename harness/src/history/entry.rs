@@ -6,7 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::scenario::cluster::Role;
+use crate::audit::Denial;
+use crate::scenario::cluster::{Role, Selinux};
 use crate::version::Version;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -48,6 +49,26 @@ pub enum Record {
     NodeLost {
         node: String,
         why: String,
+    },
+    /// They can again, from where they broke off.
+    NodeFound {
+        node: String,
+    },
+    /// The mode that the node is meant to be in from here on.
+    Selinux {
+        node: String,
+        mode: Selinux,
+    },
+    Audit {
+        node: String,
+        sight: AuditSight,
+    },
+    Denial(Arc<NodeDenial>),
+    /// What a node has of a file or a program. `found` is null when it could not be asked.
+    Examined {
+        node: String,
+        subject: Subject,
+        found: Option<Vec<Facts>>,
     },
     /// How well a kind is being watched from here on.
     Sight {
@@ -139,3 +160,57 @@ pub struct Access {
     /// Empty for all namespaces.
     pub namespace: String,
 }
+
+/// How well a node's audit log is being read.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum AuditSight {
+    Reading,
+    /// Not for now. What is logged meanwhile is read later.
+    Blind(String),
+    /// Records are gone for good.
+    Gap(String),
+    /// Enforcement was found switched off, and no step had asked for that.
+    Unenforced,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NodeDenial {
+    pub node: String,
+    /// The number of the step that was running; null before the first.
+    pub step: Option<usize>,
+    /// The pod that was denied, as `NAMESPACE/NAME`, where its level tells.
+    pub pod: Option<String>,
+    /// The pod whose level the target has, if that is another.
+    pub owner: Option<String>,
+    pub denial: Denial,
+}
+
+impl NodeDenial {
+    pub const PROOF_POD_PREFIX: &str = "hopcheck-selinux-proof-";
+
+    /// hopcheck caused it, to see that denials reach the history.
+    pub fn is_proof(&self) -> bool {
+        self.pod.as_ref().is_some_and(|pod| pod.contains(Self::PROOF_POD_PREFIX))
+    }
+}
+
+impl std::fmt::Display for NodeDenial {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}", self.denial)?;
+        self.owner.iter().try_for_each(|owner| write!(f, ", which the pod {owner} had"))?;
+        write!(f, " (on {}", self.node)?;
+        self.pod.iter().try_for_each(|pod| write!(f, ", in the pod {pod}"))?;
+        f.write_str(")")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Subject {
+    File(String),
+    Process(String),
+}
+
+/// What node/examine.py says of one file or process.
+pub type Facts = BTreeMap<String, String>;

@@ -6,7 +6,7 @@ mod entry;
 mod redact;
 mod state;
 
-pub use entry::{Access, Entry, Line, LogSource, Record, Sight};
+pub use entry::{Access, AuditSight, Entry, Facts, Line, LogSource, NodeDenial, Record, Sight, Subject};
 pub use redact::Redactor;
 pub use state::{NodeState, Position, State, UnitRecord, kinds};
 
@@ -19,9 +19,13 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use tokio::sync::watch;
 
+use crate::pace::Pace;
+
 pub struct History {
     began: Instant,
     pub redactor: Arc<Redactor>,
+    /// How slow the nodes are that it is about.
+    pub pace: Pace,
     log: Mutex<Log>,
     grown: watch::Sender<()>,
 }
@@ -34,10 +38,10 @@ struct Log {
 }
 
 impl History {
-    pub fn create(path: &Path, redactor: Arc<Redactor>) -> Result<Self> {
+    pub fn create(path: &Path, redactor: Arc<Redactor>, pace: Pace) -> Result<Self> {
         let file = BufWriter::new(File::create(path).with_context(|| format!("cannot write {}", path.display()))?);
         let log = Mutex::new(Log { entries: Vec::new(), state: State::default(), file, write_error: None });
-        Ok(Self { began: Instant::now(), redactor, log, grown: watch::Sender::new(()) })
+        Ok(Self { began: Instant::now(), redactor, pace, log, grown: watch::Sender::new(()) })
     }
 
     fn log(&self) -> MutexGuard<'_, Log> {

@@ -115,6 +115,11 @@ impl Redactor {
         match record {
             Record::Object { object, .. } | Record::Deleted { object, .. } => self.clean_object(Arc::make_mut(object)),
             Record::Line(line) => self.clean_in_place(&mut Arc::make_mut(line).text),
+            Record::Denial(seen) => {
+                let denial = &mut Arc::make_mut(seen).denial;
+                let texts = [&mut denial.name, &mut denial.path].into_iter().flatten().chain(denial.other.values_mut());
+                texts.chain([&mut denial.text]).for_each(|text| self.clean_in_place(text));
+            }
             Record::StepEnded { error: Some(text), .. } | Record::NodeLost { why: text, .. } => {
                 self.clean_in_place(text)
             }

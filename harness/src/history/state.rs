@@ -6,9 +6,9 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::{Access, Entry, Line, LogSource, Record, Sight};
+use super::{Access, AuditSight, Entry, Facts, Line, LogSource, NodeDenial, Record, Sight, Subject};
 use crate::object::Object;
-use crate::scenario::cluster::Role;
+use crate::scenario::cluster::{Role, Selinux};
 use crate::version::{Version, Wanted};
 
 /// The keys of the kinds that hopcheck itself reads.
@@ -39,11 +39,23 @@ pub struct State {
     kinds: HashMap<String, Kind>,
     pub lines: Vec<(Position, Arc<Line>)>,
     pub nodes: IndexMap<String, NodeState>,
+    pub denials: Vec<(Position, Arc<NodeDenial>)>,
+    /// The number of the latest step.
+    pub step_number: Option<usize>,
     steps: Vec<(Option<String>, Position)>,
+    /// How things stood as the first step ended, and each named one.
+    baselines: Vec<Arc<Baseline>>,
     /// The errors that steps have ended with.
     pub errors: Vec<String>,
     pub access: HashMap<Access, Option<bool>>,
     resolved: HashMap<String, Version>,
+}
+
+/// What `unchanged` compares with.
+struct Baseline {
+    step: Option<String>,
+    /// Only its objects and its nodes.
+    state: State,
 }
 
 #[derive(Clone, Default)]
@@ -80,6 +92,10 @@ pub struct NodeState {
     pub logs: BTreeSet<LogSource>,
     pub units: BTreeMap<String, UnitRecord>,
     pub components: Option<Vec<(String, String)>>,
+    pub selinux: Option<Selinux>,
+    /// Each change in how well its audit log is read.
+    pub audit: Vec<(Position, AuditSight)>,
+    pub examined: HashMap<Subject, Option<Vec<Facts>>>,
 }
 
 #[derive(Clone, Default)]
@@ -136,8 +152,14 @@ impl State {
         self.now = entry.at;
         match entry.record.clone() {
             Record::Resolved { wanted, version } => drop(self.resolved.insert(wanted, version)),
-            Record::StepStarted { name, .. } => self.steps.push((name, position)),
-            Record::StepEnded { error, .. } => self.errors.extend(error),
+            Record::StepStarted { name, number } => {
+                self.steps.push((name, position));
+                self.step_number = Some(number);
+            }
+            Record::StepEnded { error, .. } => {
+                self.errors.extend(error);
+                self.keep_baseline();
+            }
             Record::NodeAdded { node, hostname, role, units: own_units, hosts } => {
                 let (logs, units) = Default::default();
                 let added = NodeState {
@@ -151,11 +173,21 @@ impl State {
                     logs,
                     units,
                     components: None,
+                    selinux: None,
+                    audit: Vec::new(),
+                    examined: HashMap::new(),
                 };
                 self.nodes.insert(node, added);
             }
             Record::NodeRemoved { node } => self.on_node(&node, |node| node.is_removed = true),
             Record::NodeLost { node, why } => self.on_node(&node, |node| node.lost = Some(why)),
+            Record::NodeFound { node } => self.on_node(&node, |node| node.lost = None),
+            Record::Selinux { node, mode } => self.on_node(&node, |node| node.selinux = Some(mode)),
+            Record::Audit { node, sight } => self.on_node(&node, |node| node.audit.push((position, sight))),
+            Record::Denial(denial) => self.denials.push((position, denial)),
+            Record::Examined { node, subject, found } => {
+                self.on_node(&node, |node| node.examined.insert(subject, found))
+            }
             Record::Sight { kind, sight } => {
                 let kind = self.kinds.entry(kind).or_default();
                 if sight == Sight::Listed {
@@ -184,6 +216,21 @@ impl State {
             Record::Components { node, running } => self.on_node(&node, |node| node.components = Some(running)),
             Record::Access { question, allowed } => drop(self.access.insert(question, allowed)),
         }
+    }
+
+    fn keep_baseline(&mut self) {
+        let step = self.steps.last().and_then(|(name, _)| name.clone());
+        if step.is_some() || self.baselines.is_empty() {
+            let kinds = self.kinds.iter().filter(|(key, _)| *key != kinds::EVENT);
+            let kinds = kinds.map(|(key, kind)| (key.clone(), kind.clone())).collect();
+            let state = State { kinds, nodes: self.nodes.clone(), ..State::default() };
+            self.baselines.push(Arc::new(Baseline { step, state }));
+        }
+    }
+
+    /// How things stood as a named step ended, or the first step if none is named.
+    pub fn at_end_of(&self, step: Option<&str>) -> Option<&State> {
+        Some(&self.baselines.iter().find(|baseline| step.is_none() || baseline.step.as_deref() == step)?.state)
     }
 
     fn on_node<T>(&mut self, name: &str, change: impl FnOnce(&mut NodeState) -> T) {

@@ -1,12 +1,51 @@
 //! Where nodes come from. Nothing here knows about Kubernetes.
 
+mod archive;
 pub mod docker;
+pub mod existing;
 mod node;
+pub mod vagrant;
 
-pub use node::{Chunk, Content, File, Machine, Node, Output, Process};
+pub use node::{Chunk, Content, Duplex, File, Machine, Node, Output, Process};
 
-use anyhow::Result;
+use std::net::Ipv4Addr;
+
+use anyhow::{Context, Result};
 use async_trait::async_trait;
+
+/// Whose nodes these are.
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+pub struct Owner {
+    pub run: String,
+    pub cell: String,
+    /// Short and unique. Names start with it.
+    pub cluster: String,
+}
+
+/// A /24, in which node N has the address N + 10.
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
+pub struct Subnet(pub [u8; 3]);
+
+impl Subnet {
+    const FIRST_NODE_HOST: u8 = 10;
+    /// Addresses from here on are for what is no node.
+    const FIRST_GUEST_HOST: u8 = 240;
+
+    fn host(self, host: u8) -> Ipv4Addr {
+        Ipv4Addr::new(self.0[0], self.0[1], self.0[2], host)
+    }
+
+    fn address_of(self, request: &NodeRequest) -> Result<Ipv4Addr> {
+        let host = Self::FIRST_NODE_HOST.checked_add(request.number).filter(|host| *host < Self::FIRST_GUEST_HOST);
+        Ok(self.host(host.context("a cell can make at most 229 nodes")?))
+    }
+}
+
+impl std::fmt::Display for Subnet {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}/24", self.host(0))
+    }
+}
 
 /// What a cell asks of a node.
 pub struct NodeRequest {
@@ -20,11 +59,10 @@ pub struct NodeRequest {
 /// One cell's nodes, and the private network between them.
 #[async_trait]
 pub trait Provider: Send + Sync {
-    /// Returns once the node's systemd is up.
-    async fn create(&self, request: &NodeRequest) -> Result<Node>;
+    /// Makes the nodes side by side, and returns once the systemd of each is up.
+    async fn create(&self, requests: &[&NodeRequest]) -> Result<Vec<Node>>;
 
     async fn remove(&self, name: &str) -> Result<()>;
 
-    /// The network's addresses, such as `10.213.4.0/24`.
-    fn subnet(&self) -> String;
+    fn subnet(&self) -> Subnet;
 }

@@ -11,8 +11,10 @@ use bytes::Bytes;
 use futures::future::BoxFuture;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
-use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncWrite};
+use tokio::io::{AsyncBufRead, AsyncRead, AsyncWrite};
 use tokio_util::io::StreamReader;
+
+use crate::pace::Pace;
 
 /// How much of a command's output is kept: the end, where errors are.
 const OUTPUT_LIMIT: usize = 4 << 20;
@@ -25,7 +27,23 @@ pub trait Machine: Send + Sync {
 
     /// Replaces files, making their folders.
     async fn upload(&self, files: Vec<File>) -> Result<()>;
+
+    /// A TCP connection to one of its own ports.
+    async fn connect(&self, port: u16) -> Result<Box<dyn Duplex>>;
+
+    /// Stops it at once, as pulling its plug would.
+    async fn power_off(&self) -> Result<()>;
+
+    /// Returns once its systemd is up.
+    async fn power_on(&self) -> Result<()>;
+
+    /// Shuts it down in order, and returns once its systemd is up again.
+    async fn reboot(&self) -> Result<()>;
 }
+
+pub trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Duplex for T {}
 
 pub struct Process {
     pub stdin: Pin<Box<dyn AsyncWrite + Send>>,
@@ -40,6 +58,28 @@ pub enum Chunk {
 }
 
 impl Process {
+    /// Closes its input, and reads its output to the end.
+    pub async fn finish(self) -> Result<Output> {
+        let Self { mut stdin, mut output, exit } = self;
+        // A program that ended at once has already closed its input.
+        let _ = tokio::io::AsyncWriteExt::shutdown(&mut stdin).await;
+        // A pipe, unlike a socket, closes only when it is dropped.
+        drop(stdin);
+        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+        while let Some(chunk) = output.try_next().await? {
+            let (kept, bytes) = match chunk {
+                Chunk::Stdout(bytes) => (&mut stdout, bytes),
+                Chunk::Stderr(bytes) => (&mut stderr, bytes),
+            };
+            kept.extend_from_slice(&bytes);
+            if kept.len() > 2 * OUTPUT_LIMIT {
+                kept.drain(..OUTPUT_LIMIT);
+            }
+        }
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        Ok(Output { code: exit.await?, stdout: text(&stdout), stderr: text(&stderr) })
+    }
+
     /// The process as a two-way pipe. Anything on its standard error is an error of the pipe.
     pub fn into_pipe(self) -> (impl AsyncBufRead + Send + Unpin, Pin<Box<dyn AsyncWrite + Send>>) {
         let stdout = self.output.map(|chunk| match chunk? {
@@ -59,6 +99,11 @@ pub struct File {
 pub enum Content {
     Bytes(Bytes),
     OnHost(PathBuf),
+    /// A program that nothing writes to, so that nodes may share one copy. Its SHA-256 names that copy.
+    Shared {
+        path: PathBuf,
+        sha256: String,
+    },
 }
 
 impl File {
@@ -69,6 +114,10 @@ impl File {
 
     pub fn from_host(path: impl Into<String>, source: PathBuf) -> Self {
         Self { path: path.into(), mode: 0o644, content: Content::OnHost(source) }
+    }
+
+    pub fn shared_program(path: impl Into<String>, source: crate::artifact::Used) -> Self {
+        Self { path: path.into(), mode: 0o755, content: Content::Shared { path: source.path, sha256: source.sha256 } }
     }
 
     pub fn public(self) -> Self {
@@ -88,6 +137,14 @@ pub struct Output {
 }
 
 impl Output {
+    /// What a program that had to succeed printed.
+    pub fn of_success(self) -> Result<String> {
+        if self.code != 0 {
+            bail!("it exited {}: {}", self.code, crate::text::last_lines(&self.both(), 12));
+        }
+        Ok(self.stdout)
+    }
+
     pub fn both(&self) -> String {
         [self.stdout.trim_end(), self.stderr.trim_end()].join("\n").trim_matches('\n').to_owned()
     }
@@ -101,6 +158,9 @@ pub struct Node {
     pub is_container: bool,
     /// Its root lacks CAP_SYS_RESOURCE.
     pub is_restricted: bool,
+    /// The interface that leads to the other nodes, where the default route may lead elsewhere.
+    pub private_interface: Option<String>,
+    pub pace: Pace,
     pub machine: Arc<dyn Machine>,
 }
 
@@ -116,37 +176,13 @@ impl Node {
 
     /// Runs a program to its end, whatever its exit code.
     pub async fn output(&self, argv: &[impl AsRef<str> + Sync]) -> Result<Output> {
-        let Process { mut stdin, mut output, exit } = self.spawn(argv).await?;
-        // A program that ended at once has already closed its input.
-        let _ = tokio::io::AsyncWriteExt::shutdown(&mut stdin).await;
-        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
-        while let Some(chunk) = output.try_next().await.with_context(|| format!("lost a command on {}", self.name))? {
-            let (kept, bytes) = match chunk {
-                Chunk::Stdout(bytes) => (&mut stdout, bytes),
-                Chunk::Stderr(bytes) => (&mut stderr, bytes),
-            };
-            kept.extend_from_slice(&bytes);
-            if kept.len() > 2 * OUTPUT_LIMIT {
-                kept.drain(..OUTPUT_LIMIT);
-            }
-        }
-        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Ok(Output { code: exit.await?, stdout: text(&stdout), stderr: text(&stderr) })
+        self.spawn(argv).await?.finish().await.with_context(|| format!("lost a command on {}", self.name))
     }
 
     /// Runs a program that must succeed, and returns what it printed.
     pub async fn run(&self, argv: &[impl AsRef<str> + Sync]) -> Result<String> {
         let output = self.output(argv).await?;
-        if output.code != 0 {
-            bail!(
-                "`{}` exited {} on {}: {}",
-                argv[0].as_ref(),
-                output.code,
-                self.name,
-                crate::text::last_lines(&output.both(), 12)
-            );
-        }
-        Ok(output.stdout)
+        output.of_success().map_err(|error| anyhow::anyhow!("`{}` failed on {}: {error}", argv[0].as_ref(), self.name))
     }
 
     /// Runs a script of ours. Values go in as `$1`, `$2` and so on, and never as shell.
@@ -154,15 +190,7 @@ impl Node {
         self.run(&[&["sh", "-euc", script, "hopcheck"], values].concat()).await
     }
 
-    /// A TCP connection from the node to one of its own ports. It waits up to a second for a listener.
-    pub async fn connect(&self, port: u16) -> Result<impl AsyncRead + AsyncWrite + Send + Unpin + use<>> {
-        let relay = self.spawn(&crate::helper::command("relay", &[&port.to_string()])).await?;
-        let (mut reader, writer) = relay.into_pipe();
-        let mut greeting = String::new();
-        reader.read_line(&mut greeting).await?;
-        if greeting.trim() != "connected" {
-            bail!("nothing listens on port {port} of {}", self.name);
-        }
-        Ok(tokio::io::join(reader, writer))
+    pub async fn connect(&self, port: u16) -> Result<Box<dyn Duplex>> {
+        self.machine.connect(port).await.with_context(|| format!("cannot reach port {port} of {}", self.name))
     }
 }

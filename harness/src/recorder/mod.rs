@@ -1,18 +1,19 @@
 //! Feeds the history: watches of the API, followers on the nodes, and questions that must be asked.
 
+mod denials;
 mod follower;
+mod logs;
 mod watcher;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use anyhow::Result;
 use futures::future::join_all;
 use serde_json::json;
 
 use crate::api::{Api, KindName};
-use crate::history::{Access, History, Record};
+use crate::history::{Access, History, Record, Subject};
 use crate::provider::Node;
 use follower::Follower;
 use watcher::Watcher;
@@ -21,10 +22,11 @@ use watcher::Watcher;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Source {
     Kind(KindName),
-    /// Every node's logs and unit states.
+    /// Every node's logs, unit states and denials.
     Nodes,
     Components,
     Access(Access),
+    Examine(Subject),
 }
 
 impl Source {
@@ -34,7 +36,7 @@ impl Source {
 
     /// Whether it changes in the history only when it is asked for again.
     pub fn is_polled(&self) -> bool {
-        matches!(self, Self::Components | Self::Access(_))
+        matches!(self, Self::Components | Self::Access(_) | Self::Examine(_))
     }
 }
 
@@ -42,7 +44,13 @@ impl Source {
 pub struct Recorder {
     history: Arc<History>,
     watchers: Mutex<HashMap<String, Arc<Watcher>>>,
-    followers: Mutex<HashMap<String, Arc<Follower>>>,
+    followers: Mutex<HashMap<String, Followed>>,
+}
+
+#[derive(Clone)]
+struct Followed {
+    node: Node,
+    followers: Vec<Arc<Follower>>,
 }
 
 impl Recorder {
@@ -73,27 +81,47 @@ impl Recorder {
     }
 
     /// `files` are logs that the journal does not hold, as `UNIT=PATH`.
-    pub async fn follow(&self, node: &Node, files: &[&str]) -> Result<()> {
-        let follower = Follower::start(node.clone(), files, self.history.clone()).await?;
-        self.followers.lock().expect("no panics under this lock").insert(node.name.clone(), Arc::new(follower));
-        Ok(())
+    pub fn follow(&self, node: &Node, files: &[&str]) {
+        let listener = logs::Logs { node: node.name.clone(), history: self.history.clone() };
+        self.add(
+            node,
+            Follower::start(node.clone(), "follow", files.iter().map(|file| (*file).to_owned()).collect(), listener),
+        );
+    }
+
+    pub fn follow_denials(&self, node: &Node) {
+        let listener = denials::Denials::new(node.name.clone(), self.history.clone());
+        self.add(node, Follower::start(node.clone(), "denials", Vec::new(), listener));
+    }
+
+    fn add(&self, node: &Node, follower: Follower) {
+        let mut all = self.followers.lock().expect("no panics under this lock");
+        let followed =
+            all.entry(node.name.clone()).or_insert_with(|| Followed { node: node.clone(), followers: Vec::new() });
+        followed.followers.push(Arc::new(follower));
     }
 
     /// Reads a node's logs to their end, before it goes.
     pub async fn release(&self, node: &str) {
-        let follower = self.followers.lock().expect("no panics under this lock").remove(node);
-        if let Some(follower) = follower {
-            follower.catch_up().await;
-        }
+        let followed = self.followers.lock().expect("no panics under this lock").remove(node);
+        join_all(followed.iter().flat_map(|followed| &followed.followers).map(|follower| follower.catch_up())).await;
         self.history.record(Record::NodeRemoved { node: node.to_owned() });
     }
 
-    fn followers(&self) -> Vec<Arc<Follower>> {
+    /// Waits until a node that was away is followed again.
+    pub async fn await_return(&self, node: &str) {
+        let followed = self.followers.lock().expect("no panics under this lock").get(node).cloned();
+        join_all(followed.iter().flat_map(|followed| &followed.followers).map(|follower| follower.await_return()))
+            .await;
+    }
+
+    fn followed(&self) -> Vec<Followed> {
         self.followers.lock().expect("no panics under this lock").values().cloned().collect()
     }
 
     pub async fn catch_up_nodes(&self) {
-        join_all(self.followers().iter().map(|follower| follower.catch_up())).await;
+        join_all(self.followed().iter().flat_map(|followed| &followed.followers).map(|follower| follower.catch_up()))
+            .await;
     }
 
     /// Returns once the history is at least as new as this call for each source, or says that it is not.
@@ -103,7 +131,10 @@ impl Recorder {
                 Source::Kind(kind) => self.watch(api, kind).catch_up().await,
                 Source::Nodes => self.catch_up_nodes().await,
                 Source::Components => {
-                    drop(join_all(self.followers().iter().map(|follower| self.ask_versions(&follower.node))).await)
+                    drop(join_all(self.followed().iter().map(|followed| self.ask_versions(&followed.node))).await)
+                }
+                Source::Examine(subject) => {
+                    drop(join_all(self.followed().iter().map(|followed| self.examine(&followed.node, subject))).await)
                 }
                 Source::Access(question) => self.ask_access(api, question).await,
             }
@@ -116,6 +147,19 @@ impl Recorder {
         // A node that cannot be asked runs nothing that is known.
         let running = said.ok().and_then(|said| serde_json::from_str(&said).ok()).unwrap_or_default();
         self.history.record(Record::Components { node: node.name.clone(), running });
+    }
+
+    async fn examine(&self, node: &Node, subject: &Subject) {
+        let arguments = match subject {
+            Subject::File(path) => ["file", path],
+            Subject::Process(name) => ["process", name],
+        };
+        let found = node
+            .run(&crate::helper::command("examine", &arguments))
+            .await
+            .ok()
+            .and_then(|said| serde_json::from_str(&said).ok());
+        self.history.record(Record::Examined { node: node.name.clone(), subject: subject.clone(), found });
     }
 
     async fn ask_access(&self, api: &Api, question: &Access) {
@@ -131,7 +175,7 @@ impl Recorder {
             },
         }});
         let reply = tokio::time::timeout(
-            Duration::from_secs(5),
+            self.history.pace.of(Duration::from_secs(5)),
             api.post("/apis/authorization.k8s.io/v1/subjectaccessreviews", &review),
         )
         .await;

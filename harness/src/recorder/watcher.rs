@@ -97,7 +97,7 @@ impl Watcher {
             history.until(|state| is_caught_up(state).then_some(())).await;
             Ok::<_, ApiError>(())
         };
-        match timeout(CATCH_UP_TIMEOUT, caught_up).await {
+        match timeout(history.pace.of(CATCH_UP_TIMEOUT), caught_up).await {
             Ok(Ok(())) => {}
             _ if history.read(|state| matches!(state.sight(key), Sight::Blind(_))) => {}
             Ok(Err(error)) => self.start_over(&error.to_string()),

@@ -6,30 +6,24 @@ mod result;
 mod terminal;
 
 pub use progress::CellProgress;
-pub use result::{CellResult, FailedStep, Phase, RunResult};
+pub use result::{CellResult, Denials, FailedStep, Phase, RunResult};
 pub use terminal::Terminal;
 
 use std::collections::HashMap;
 use std::fmt::Write as _;
-use std::io::Write as _;
+
 use std::path::Path;
 
 use anyhow::{Context, Result};
 
+use crate::files::write_whole;
 use crate::history::State;
 use crate::text::file_name;
 
 /// Writes the run's files anew. A reader never finds one half written.
 pub fn write_run(run: &RunResult, folder: &Path) -> Result<()> {
-    for (name, content) in [("run.json", serde_json::to_string_pretty(run)? + "\n"), ("junit.xml", junit::render(run)?)]
-    {
-        let (draft, path) = (folder.join(format!(".{name}")), folder.join(name));
-        let written = std::fs::File::create(&draft)
-            .and_then(|mut file| file.write_all(content.as_bytes()))
-            .and_then(|()| std::fs::rename(&draft, &path));
-        written.with_context(|| format!("cannot write {}", path.display()))?;
-    }
-    Ok(())
+    write_whole(&folder.join("run.json"), serde_json::to_string_pretty(run)? + "\n")?;
+    write_whole(&folder.join("junit.xml"), junit::render(run)?)
 }
 
 /// The history's lines as plain files: logs/NODE/SOURCE.log.

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::artifact::Used;
 use crate::diagnosis::Diagnosis;
-use crate::history::Redactor;
+use crate::history::{Redactor, State};
 use crate::run::Verdict;
 use crate::scenario::Cell;
 use crate::text::indented;
@@ -20,7 +20,7 @@ pub struct RunResult {
     pub id: String,
     pub started: jiff::Timestamp,
     pub hopcheck: String,
-    pub docker: String,
+    pub docker: Option<String>,
     pub cells: Vec<CellResult>,
     /// Every file that was used, by its place in an artifact folder.
     pub artifacts: BTreeMap<String, Used>,
@@ -43,6 +43,8 @@ pub struct CellResult {
     /// What each version, channel and commit stood for.
     pub versions: IndexMap<String, String>,
     pub warnings: Vec<String>,
+    #[serde(default)]
+    pub denials: Denials,
     pub phases: Vec<Phase>,
     /// Its history and logs, relative to the run's folder.
     pub folder: String,
@@ -58,6 +60,26 @@ pub struct FailedStep {
     pub name: Option<String>,
     pub message: String,
     pub diagnosis: Option<Diagnosis>,
+}
+
+/// How often each SELinux rule refused something.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Denials {
+    /// While the nodes booted and the cluster started. No check counts these.
+    pub before_the_steps: IndexMap<String, u64>,
+    pub during_the_steps: IndexMap<String, u64>,
+}
+
+impl Denials {
+    pub fn of(state: &State) -> Self {
+        let mut denials = Self::default();
+        for (_, seen) in state.denials.iter().filter(|(_, seen)| !seen.is_proof()) {
+            let counts =
+                if seen.step.is_some() { &mut denials.during_the_steps } else { &mut denials.before_the_steps };
+            *counts.entry(seen.denial.rule()).or_default() += 1;
+        }
+        denials
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -82,6 +104,7 @@ impl CellResult {
             failures: Vec::new(),
             versions: IndexMap::new(),
             warnings: Vec::new(),
+            denials: Denials::default(),
             phases: Vec::new(),
             folder: format!("cells/{}", cell.folder_name()),
             rerun: String::new(),

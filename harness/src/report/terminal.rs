@@ -45,6 +45,14 @@ impl Terminal {
     pub fn cell_ended(&self, cell: &CellResult) {
         self.result(&format!("{} {} ({:.1}s)", cell.verdict, cell.id, cell.seconds));
         let mut details = cell.explanation();
+        let denials = [
+            ("before the first step", &cell.denials.before_the_steps),
+            ("during the steps", &cell.denials.during_the_steps),
+        ];
+        for (when, counts) in denials.into_iter().filter(|(_, counts)| !counts.is_empty()) {
+            let rules = counts.iter().map(|(rule, count)| format!("{count:>4}  {rule}"));
+            details += &format!("\ndenials {when}:\n{}", crate::text::some_of(rules, "\n"));
+        }
         if let Some(cluster) = &cell.kept {
             details += &format!(
                 "\nkept:  enter it with `hopcheck shell {cluster}`, and remove it with `hopcheck down {cluster}`"

@@ -8,14 +8,14 @@ use anyhow::{Result, anyhow};
 use tokio_util::sync::CancellationToken;
 
 use super::verdict::{self, Verdict};
-use super::{Needs, gather};
+use super::{Needs, gather, hosting};
 use crate::check;
 use crate::cluster::Cluster;
 use crate::diagnosis::{Signatures, diagnose};
 use crate::distro;
 use crate::environment::Environment;
 use crate::history::{History, Record, kinds};
-use crate::provider::docker::{DockerProvider, Owner};
+use crate::provider::Owner;
 use crate::recorder::Source;
 use crate::report::{CellResult, FailedStep};
 use crate::scenario::Cell;
@@ -57,7 +57,11 @@ pub async fn run_cell(
     let mut result = CellResult::new(cell);
     let folder = folder.join(&result.folder);
     std::fs::create_dir_all(&folder)?;
-    let history = Arc::new(History::create(&folder.join("history.jsonl"), environment.redactor.clone())?);
+    let history = Arc::new(History::create(
+        &folder.join("history.jsonl"),
+        environment.redactor.clone(),
+        hosting::pace(cell, environment),
+    )?);
     let signatures = Signatures::with_files(cell.scenario.signatures.iter().map(|path| cell.beside(path)))?;
     let waiter =
         Waiter::new(history.clone(), signatures, environment.terminal.cell(&cell.id), cell.scenario.early_verdict);
@@ -72,10 +76,11 @@ pub async fn run_cell(
         result.kept = Some(owner.cluster.clone());
         Ok(())
     } else if has_nodes {
-        waiter.progress.phase("clean up", environment.engine.destroy(&owner.cluster)).await
+        waiter.progress.phase("clean up", hosting::destroy(cell, environment, &owner.cluster)).await
     } else {
-        environment.engine.destroy(&owner.cluster).await
+        hosting::destroy(cell, environment, &owner.cluster).await
     };
+    result.denials = history.read(crate::report::Denials::of);
     let stored = history.flush().and_then(|()| history.read(|state| crate::report::write_logs(state, &folder)));
     match lived {
         Ok(()) => {}
@@ -108,6 +113,9 @@ impl Life<'_> {
     async fn live(&mut self) -> Done {
         let Self { cell, environment, waiter, owner, .. } = *self;
         let (spec, progress) = (&cell.scenario.cluster, &waiter.progress);
+        if let Some(why) = hosting::hindrance(cell) {
+            return Err(Stop::Skipped(why));
+        }
         let needs = progress.phase("fetch", gather(cell, environment, &|doing| progress.announce(doing))).await?;
         self.note_releases(&needs);
         if let Some(why) = needs.idle_hop(cell) {
@@ -117,20 +125,9 @@ impl Life<'_> {
         let passwords = site.registries.configs.values().filter_map(|access| Some(&access.auth.as_ref()?.password));
         passwords.chain([&site.token]).for_each(|secret| environment.redactor.learn(secret));
 
-        let provider = DockerProvider::new(
-            environment.engine.clone(),
-            node_image,
-            owner,
-            site.is_isolated,
-            &environment.egress.dns,
-        )
-        .await?;
-        for mirror in environment.mirrors.iter().filter(|_| !site.is_isolated) {
-            let endpoint = mirror.join(&environment.engine, provider.network()).await?;
-            site.registries.mirrors.entry(mirror.host.clone()).or_default().endpoint.push(endpoint);
-        }
+        let provider = hosting::open(cell, environment, owner, node_image, &mut site).await?;
         let distro = distro::new(spec.distro, site)?;
-        let cluster = Cluster::new(environment, spec, &*distro, waiter, Box::new(provider), supplies);
+        let cluster = Cluster::new(environment, spec, &*distro, waiter, provider, supplies);
         let (release, nodes) = (&releases[0].1, spec.node_names().count());
         let deadline = START_DEADLINE_PER_NODE * (1 + nodes as u32);
         progress
@@ -193,11 +190,14 @@ impl Life<'_> {
             cluster.recorder.catch_up(cluster.api(), &signatures).await;
             let decided = verdict::decide(cell, &failed, &cluster.history().entries_from(0));
             let may_yet_show = is_bug_due && decided.0 == Verdict::Failed && decided.1.is_some();
-            if !may_yet_show || grace.elapsed() >= SIGNATURE_GRACE {
+            if !may_yet_show || grace.elapsed() >= cluster.history().pace.of(SIGNATURE_GRACE) {
                 break decided;
             }
             tokio::time::sleep(Duration::from_secs(1)).await;
         };
+        if verdict < Verdict::Skipped {
+            cluster.confirm_enforcement().await?;
+        }
         self.result.conclude(verdict, message);
         Ok(())
     }

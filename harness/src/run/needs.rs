@@ -60,6 +60,7 @@ fn site(cell: &Cell, environment: &Environment) -> Site {
         is_highly_available: cluster.servers > 1 || adds_servers,
         token: crate::pki::random_token(),
         registries: cluster.registries.clone(),
+        has_selinux: cluster.selinux_mode().is_some(),
     }
 }
 
@@ -102,10 +103,7 @@ pub async fn gather(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str)
     let files = stream::iter(artifacts.iter().map(|artifact| store.fetch(artifact)).collect::<Vec<_>>())
         .buffered(PARALLEL_DOWNLOADS)
         .collect::<Vec<_>>();
-    let (files, node_image) = tokio::join!(
-        files,
-        environment.engine.node_image(environment.node_base.as_deref(), store, &environment.egress, tell)
-    );
+    let (files, node_image) = tokio::join!(files, super::hosting::node_image(cell, environment, tell));
     let node_image = lacking.note(node_image)?.unwrap_or_default();
     for file in files {
         lacking.note(file)?;
@@ -125,7 +123,7 @@ pub async fn gather(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str)
         let archive = if is_image_archive(&image) {
             Ok(cell.beside(&image))
         } else {
-            environment.engine.image_archive(&image, store).await
+            environment.engine()?.image_archive(&image, store).await
         };
         image_archives.extend(lacking.note(archive)?);
     }

@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::node_check::{Avc, File, Process};
 use super::values::{Absent, Count, Expected, FieldPath, NodeNames, Pattern, Selector, yes};
 use crate::version::Wanted;
 use crate::yaml::{OneOrMany, Spanned, Written};
@@ -28,6 +29,9 @@ pub enum Check {
     Can(Can),
     Release(Release),
     Webhook(WebhookCalls),
+    Avc(Avc),
+    File(File),
+    Process(Process),
     /// In a bug's signature: text of the failing step's own error.
     Error(Pattern),
 }
@@ -318,6 +322,8 @@ impl Check {
             Self::Events(Events { since, .. })
             | Self::Logs(Logs { since, .. })
             | Self::Unit(Unit { since, .. })
+            | Self::Avc(Avc { since, .. })
+            | Self::File(File { since, .. })
             | Self::Webhook(WebhookCalls { since, .. }) => since.as_ref(),
             _ => None,
         }
@@ -333,6 +339,9 @@ impl Check {
             | Self::Events(Events { nodes, .. })
             | Self::Logs(Logs { nodes, .. })
             | Self::Unit(Unit { nodes, .. })
+            | Self::Avc(Avc { nodes, .. })
+            | Self::File(File { nodes, .. })
+            | Self::Process(Process { nodes, .. })
             | Self::Components(Components { nodes, .. }) => nodes,
             Self::Can(_) | Self::Release(_) | Self::Webhook(_) | Self::Error(_) => &[],
         }
@@ -364,7 +373,9 @@ impl Check {
             Self::Webhook(check) => needs_one(check.calls),
             Self::Release(check) => check.matching != Match::None && needs_one(check.count),
             Self::Unit(check) => check.matching != Match::None,
-            Self::Components(_) | Self::Can(_) | Self::Error(_) => true,
+            Self::Avc(check) => !check.absent && needs_one(check.count),
+            Self::File(check) => check.exists && check.unchanged.is_empty(),
+            Self::Components(_) | Self::Can(_) | Self::Process(_) | Self::Error(_) => true,
         }
     }
 }

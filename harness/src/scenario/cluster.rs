@@ -19,8 +19,13 @@ pub struct ClusterSpec {
     /// A version, a channel (`stable`, `latest`, `1.33`) or a full commit hash.
     #[schemars(with = "String")]
     pub version: Spanned<Wanted>,
-    #[serde(default, rename = "provider")]
-    _provider: ProviderName,
+    #[serde(default)]
+    pub provider: ProviderName,
+    /// For `vagrant`: the box. `hopcheck/debian13`, which vagrant/build-box builds, unless given.
+    #[serde(rename = "box")]
+    pub box_name: Option<Spanned<String>>,
+    /// Unless given, the box's mode is left alone and pods get no labels.
+    pub selinux: Option<Selinux>,
     /// Named server-1, server-2 and so on.
     #[serde(default = "one")]
     pub servers: u8,
@@ -55,6 +60,11 @@ fn one() -> u8 {
 }
 
 impl ClusterSpec {
+    /// The mode that the cluster starts in, if it has SELinux.
+    pub fn selinux_mode(&self) -> Option<Selinux> {
+        self.selinux.filter(|mode| *mode != Selinux::Off)
+    }
+
     /// The nodes that the cluster starts with, servers first.
     pub fn node_names(&self) -> impl Iterator<Item = (String, Role)> {
         let named = |role, count| (1..=count).map(move |n| (format!("{role}-{n}"), role));
@@ -87,11 +97,29 @@ impl fmt::Display for DistroName {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum ProviderName {
+pub enum ProviderName {
     #[default]
     Docker,
+    Vagrant,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Selinux {
+    #[serde(alias = "true")]
+    Enforcing,
+    Permissive,
+    /// Nothing is enforced, pods get no labels, and no denial is recorded.
+    #[serde(alias = "false")]
+    Off,
+}
+
+impl fmt::Display for Selinux {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]

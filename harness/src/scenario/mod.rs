@@ -5,6 +5,7 @@ pub mod cluster;
 mod field;
 mod load;
 mod matrix;
+pub mod node_check;
 mod references;
 mod schema;
 mod selector;

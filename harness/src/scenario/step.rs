@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use super::When;
 use super::check::Checks;
-use super::cluster::{Args, Cis, Role};
+use super::cluster::{Args, Cis, Role, Selinux};
 use super::values::{Argument, Command, Documents, Name, NodeNames, Pattern, Selector, Time, yes};
 use crate::version::Wanted;
 use crate::yaml::{Manifest, OneOrMany, Spanned};
@@ -111,6 +111,8 @@ verbs! {
     rancher: Rancher(Rancher),
     /// Sets up an admission webhook, or changes the one of this name.
     webhook: Webhook(Webhook),
+    /// Changes the SELinux mode.
+    selinux: Selinux(SelinuxMode),
 }
 
 impl TryFrom<StepKeys> for Step {
@@ -269,6 +271,14 @@ pub struct Units {
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(rename = "SelinuxMode|mode", deny_unknown_fields)]
+pub struct SelinuxMode {
+    pub mode: Selinux,
+    #[serde(default)]
+    pub nodes: NodeNames,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename = "Controller|version", deny_unknown_fields)]
 pub struct Controller {
     /// A release, such as v0.13.4.
@@ -405,6 +415,7 @@ impl Action {
             Self::Remove(remove) => &remove.nodes,
             Self::Start(units) | Self::Stop(units) | Self::Restart(units) => &units.nodes,
             Self::Webhook(webhook) => &webhook.nodes,
+            Self::Selinux(selinux) => &selinux.nodes,
             _ => &[],
         }
     }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::check::{Check, Logs};
-use super::cluster::{DistroName, Role};
+use super::cluster::{DistroName, ProviderName, Role, Selinux};
 use super::matrix::Matrix;
 use super::step::{Action, Controller, Helm, Method, OnFailure, Upgrade};
 use super::values::{Absent, Document, is_url};
@@ -50,6 +50,14 @@ pub fn cell(cell: &Cell, matrix: &Matrix) -> Verdict {
         "there are no steps",
         "add one, such as `- upgrade: VERSION`",
     )?;
+    if let Some(name) = &cluster.box_name {
+        require(
+            cluster.provider == ProviderName::Vagrant,
+            name.span,
+            "only VMs have a box",
+            "add `provider: vagrant`",
+        )?;
+    }
     let whens = scenario.steps.iter().map(|step| &step.when).chain(scenario.bug.iter().map(|bug| &bug.when));
     for when in whens.flatten() {
         matrix.verify(when).map_err(|problem| problem.or_at(when.span))?;
@@ -140,9 +148,28 @@ impl Known<'_> {
                 }
                 self.webhooks.push(name.0.clone());
             }
+            Action::Selinux(change) => {
+                self.has_selinux(span)?;
+                require(
+                    change.mode != Selinux::Off,
+                    span,
+                    "SELinux cannot be taken off a running node",
+                    "use `permissive`",
+                )?;
+            }
             Action::Start(_) | Action::Stop(_) | Action::Restart(_) | Action::Controller(_) | Action::Rancher(_) => {}
         }
         Ok(())
+    }
+
+    fn has_selinux(&self, span: Span) -> Verdict {
+        let has_mode = self.cell.scenario.cluster.selinux_mode().is_some();
+        require(
+            has_mode,
+            span,
+            "this needs SELinux",
+            "set `selinux: enforcing` in `cluster`, or leave such cells out with `when`",
+        )
     }
 
     fn count_of(&self, role: Role) -> usize {
@@ -238,6 +265,35 @@ impl Known<'_> {
                 one_wording(&logs.absent, logs.message.is_some(), logs.count.is_some())?;
                 verify_logs(logs, span)
             }
+            Check::Avc(avc) => {
+                self.has_selinux(span)?;
+                require(
+                    !avc.absent || avc.count.is_none(),
+                    span,
+                    "`absent` and `count` exclude each other",
+                    "keep one",
+                )?;
+                avc.allow.iter().try_for_each(|allowed| {
+                    require(
+                        !allowed.description().is_empty(),
+                        allowed.span,
+                        "this would allow every denial",
+                        "give it a key, such as `source`",
+                    )
+                })
+            }
+            Check::File(file) => {
+                require(file.path.starts_with('/'), file.path.span, "this is not a whole path", "start it with `/`")?;
+                let asks_more = file.label.is_some() || !file.unchanged.is_empty();
+                require(
+                    file.exists || !asks_more,
+                    span,
+                    "a file that does not exist has nothing to check",
+                    "remove `exists`",
+                )?;
+                file.label.as_ref().map_or(Ok(()), |_| self.has_selinux(span))
+            }
+            Check::Process(process) => process.domain.as_ref().map_or(Ok(()), |_| self.has_selinux(span)),
             Check::Webhook(calls) => among("webhook", &calls.name, calls.name.span, &self.webhooks),
             Check::Can(can) => {
                 require(!can.verb.is_empty(), span, "there is no verb to ask about", "list one, such as `get`")

@@ -15,6 +15,7 @@ use crate::text::indented;
 use crate::wait::{Done, Failure, Hope, Stop};
 
 const POLL: Duration = Duration::from_secs(1);
+const FINAL: [Outcome; 2] = [Outcome::Impossible, Outcome::Void];
 
 /// The checks, and a state of their own that passes through every moment of the history.
 struct Watch<'a> {
@@ -104,7 +105,7 @@ impl Watch<'_> {
     }
 
     async fn poll(&mut self) {
-        if self.polled.elapsed() >= POLL {
+        if self.polled.elapsed() >= self.cluster.history().pace.of(POLL) {
             let polled: Vec<_> = self.sources.iter().filter(|source| source.is_polled()).cloned().collect();
             self.cluster.recorder.catch_up(self.cluster.api(), &polled).await;
             self.polled = Instant::now();
@@ -121,18 +122,18 @@ impl Watch<'_> {
             self.checks.iter().zip(&mut self.answers).filter(|(check, _)| check::is_cumulative(&check.value.value))
         {
             let latest = self.cluster.history().read(|state| check::judge(&check.value.value, state));
-            if latest.outcome == Outcome::Impossible {
+            if FINAL.contains(&latest.outcome) {
                 *answer = latest;
             }
         }
-        if self.has(&[Outcome::Impossible]) { Err(self.stop("")) } else { Ok(()) }
+        if self.has(&FINAL) { Err(self.stop("")) } else { Ok(()) }
     }
 
     async fn until_met(&mut self, began: Instant, within: Duration) -> Done {
         let (waiter, mut hope) = (self.cluster.waiter, Hope::default());
         let mut changes = self.cluster.history().changes();
         while !self.is_met() {
-            if self.has(&[Outcome::Impossible]) {
+            if self.has(&FINAL) {
                 return Err(self.stop(""));
             } else if began.elapsed() >= within {
                 return Err(self.stop(&format!("after {}\n", format_duration(within))));
@@ -207,7 +208,9 @@ impl Watch<'_> {
             )
         };
         let message = format!("{heading}{}", unmet.iter().map(report).collect::<Vec<_>>().join("\n"));
-        if unmet.iter().all(|(_, answer)| answer.outcome == Outcome::Unknown) {
+        // A void answer ends the wait at once, so checks that were merely pending then have not failed.
+        let is_void = self.has(&[Outcome::Void]) && !self.has(&[Outcome::Impossible]);
+        if is_void || unmet.iter().all(|(_, answer)| answer.outcome == Outcome::Unknown) {
             return anyhow!("{message}").into();
         }
         Stop::Failed(Failure {

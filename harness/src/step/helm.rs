@@ -87,8 +87,11 @@ fn gather(source: &Path, target: &str, files: &mut Vec<File>) -> std::io::Result
 pub async fn helm(context: Context<'_>, arguments: &[String]) -> Result<Output> {
     let (node, store): (Node, _) = (context.cluster.first_server().node, &context.cluster.environment.store);
     if node.output(&["test", "-x", PROGRAM]).await?.code != 0 {
-        node.upload(vec![File::from_host(PROGRAM, store.fetch(&chart::helm_program(store.arch)).await?).executable()])
-            .await?;
+        node.upload(vec![File::shared_program(
+            PROGRAM,
+            store.fetch_with_digest(&chart::helm_program(store.arch)).await?,
+        )])
+        .await?;
     }
     let program = ["env", &command_mark(context.cluster), PROGRAM, "--kubeconfig", KUBECONFIG].map(String::from);
     node.output(&[&program[..], arguments].concat()).await
@@ -107,7 +110,7 @@ impl Call<'_> {
     pub async fn run(&self, context: Context<'_>, mut arguments: Vec<String>) -> Done {
         let options = [
             format!("--namespace={}", self.namespace),
-            format!("--timeout={}s", self.within.as_secs().max(1)),
+            format!("--timeout={}s", context.cluster.history().pace.of(self.within).as_secs().max(1)),
             format!("--wait={}", self.wait),
             format!("--no-hooks={}", !self.hooks),
         ];

@@ -70,7 +70,9 @@ pub async fn perform(context: Context<'_>, step: &Step) -> Done {
     let cluster = context.cluster;
     let within = step.within.unwrap_or(default_deadline(&step.action, cluster.members().len() as u64));
     let done = match &step.action {
-        Action::Expect(checks) => return expect::perform(context, checks, within, step.hold).await,
+        Action::Expect(checks) => {
+            return expect::perform(context, checks, cluster.history().pace.of(within), step.hold).await;
+        }
         // Helm keeps the deadline itself, and gets a moment to say what it was waiting for.
         Action::Helm(_) => {
             cluster.waiter.within(within + Duration::from_secs(30), act(context, &step.action, within)).await
@@ -112,6 +114,12 @@ async fn act(context: Context<'_>, action: &Action, within: Duration) -> Done {
         Action::Helm(step) => helm::perform(context, step, within).await,
         Action::Rancher(step) => rancher::perform(context, step, within).await,
         Action::Webhook(step) => webhook::perform(cluster, step).await,
+        Action::Selinux(step) => {
+            for member in cluster.select(&step.nodes)? {
+                cluster.set_selinux(&member, step.mode).await?;
+            }
+            Ok(())
+        }
     }
 }
 
@@ -146,6 +154,7 @@ pub fn title(step: &Step) -> String {
         Action::Helm(helm) => helm.release.0.clone(),
         Action::Rancher(rancher) => rancher.version.clone(),
         Action::Webhook(webhook) => webhook.name.0.clone(),
+        Action::Selinux(step) => step.mode.to_string(),
     };
     let name = step.name.as_ref().map_or(String::new(), |name| format!("{}: ", name.value));
     format!("{name}{} {}", step.action.verb(), crate::text::clipped(&detail, 50)).trim_end().to_owned()

@@ -105,9 +105,11 @@ pub async fn upgrade(context: Context<'_>, step: &Upgrade, changes: &[Change]) -
     let sources = [kinds::PLAN, kinds::NODE, kinds::JOB].map(Source::kind);
     cluster.recorder.catch_up(cluster.api(), &sources).await;
     // If the kind never comes, applying the Plans says so in the words that users know.
-    let _ =
-        tokio::time::timeout(CRD_PATIENCE, cluster.history().until(|state| state.can_see(kinds::PLAN).then_some(())))
-            .await;
+    let _ = tokio::time::timeout(
+        cluster.history().pace.of(CRD_PATIENCE),
+        cluster.history().until(|state| state.can_see(kinds::PLAN).then_some(())),
+    )
+    .await;
     objects::apply(cluster, &plans).await?;
     cluster.recorder.catch_up(cluster.api(), &sources).await;
 

@@ -75,9 +75,9 @@ impl Distro for Kubernetes {
         if is_first_install {
             artifacts.extend(files::lasting(member.role, store.arch));
         }
-        let paths = try_join_all(artifacts.iter().map(|artifact| store.fetch(artifact))).await?;
-        let programs = paths.into_iter().map(|path| {
-            File::from_host(format!("{BIN}/{}", path.file_name().unwrap_or_default().display()), path).executable()
+        let found = try_join_all(artifacts.iter().map(|artifact| store.fetch_with_digest(artifact))).await?;
+        let programs = found.into_iter().map(|file| {
+            File::shared_program(format!("{BIN}/{}", file.path.file_name().unwrap_or_default().display()), file)
         });
         node.upload(programs.collect()).await?;
         if is_first_install {

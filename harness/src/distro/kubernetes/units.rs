@@ -7,7 +7,7 @@ use super::credentials::path;
 use super::{BIN, CONFIG, IMAGES, PAUSE_IMAGE};
 use crate::distro::{Member, Site, cis, systemd, to_yaml};
 use crate::provider::File;
-use crate::scenario::cluster::{Component, Registries};
+use crate::scenario::cluster::Component;
 
 const SERVICES: &str = "--service-cluster-ip-range=10.43.0.0/16";
 /// Without this, old components ask for cloud metadata.
@@ -16,7 +16,7 @@ const COMMON_LINES: &str = "Environment=AWS_EC2_METADATA_DISABLED=true\nTimeoutS
 pub fn files(member: &Member, site: &Site) -> Result<Vec<File>> {
     let mut files = vec![
         File::text(format!("{CONFIG}/kubelet.yaml"), to_yaml(&kubelet_config(member))?),
-        File::text("/etc/containerd/config.toml", containerd_config(&site.registries)),
+        File::text("/etc/containerd/config.toml", containerd_config(site)),
         File::text("/etc/cni/net.d/10-hopcheck.conflist", cni_config(member).to_string()),
         containerd_unit(),
     ];
@@ -173,10 +173,11 @@ fn containerd_unit() -> File {
 }
 
 /// JSON's strings and lists of strings are also TOML's.
-fn containerd_config(registries: &Registries) -> String {
+fn containerd_config(Site { registries, has_selinux, .. }: &Site) -> String {
     const CRI: &str = r#"plugins."io.containerd.grpc.v1.cri""#;
     let mut config = format!(
-        "version = 2\n[{CRI}]\nsandbox_image = \"{PAUSE_IMAGE}\"\n[{CRI}.cni]\nbin_dir = \"/usr/lib/cni\"\n\
+        "version = 2\n[{CRI}]\nsandbox_image = \"{PAUSE_IMAGE}\"\nenable_selinux = {has_selinux}\n\
+         [{CRI}.cni]\nbin_dir = \"/usr/lib/cni\"\n\
          [{CRI}.containerd.runtimes.runc]\nruntime_type = \"io.containerd.runc.v2\"\noptions = {{SystemdCgroup = true}}\n"
     );
     for (host, mirror) in &registries.mirrors {

@@ -93,9 +93,17 @@ pub fn generate(distro: &Rancher, member: &Member, servers: &[Member]) -> Map<St
     } else if distro.site.is_highly_available && !distro.is_rke2() {
         config.set("cluster-init", true);
     }
-    if member.node.is_container {
+    if distro.site.has_selinux {
+        config.set("selinux", true);
+    }
+    if let Some(interface) = member.node.private_interface.as_deref().filter(|_| !distro.is_rke2()) {
+        config.set("flannel-iface", interface);
+    }
+    if member.node.is_container || distro.site.is_isolated {
         // Otherwise pods may be given a public resolver.
         config.set("resolv-conf", "/etc/resolv.conf");
+    }
+    if member.node.is_container {
         // The disk and the connection table are the host's.
         config.pass(
             Component::Kubelet,
@@ -162,4 +170,14 @@ fn harden_k3s(config: &mut Config, version: &Version) {
     } else {
         config.pass(Component::KubeControllerManager, &["terminated-pod-gc-threshold=10"]);
     }
+}
+
+/// Canal would otherwise take the interface of the default route, which on VirtualBox leads to no other node.
+pub fn canal_settings(interface: &str) -> Value {
+    serde_json::json!({
+        "apiVersion": "helm.cattle.io/v1",
+        "kind": "HelmChartConfig",
+        "metadata": {"name": "rke2-canal", "namespace": "kube-system"},
+        "spec": {"valuesContent": serde_json::json!({"flannel": {"iface": interface}}).to_string()},
+    })
 }

@@ -36,6 +36,7 @@ else
     INSTALL_RKE2_ARTIFACT_PATH=$1 sh install.sh
 fi
 ln -sf /var/lib/rancher/rke2/bin/kubectl /usr/local/bin/kubectl || true
+[ ! -e /sys/fs/selinux/enforce ] || restorecon -iRF /usr/local/bin /usr/local/lib/systemd /opt/rke2
 rm -r "$1""#;
 
 const SNAPSHOT_ETCD: &str = r#"
@@ -194,6 +195,12 @@ impl Distro for Rancher {
         let registries = &self.site.registries;
         if !registries.mirrors.is_empty() || !registries.configs.is_empty() {
             files.push(File::text(format!("{folder}/registries.yaml"), to_yaml(registries)?));
+        }
+        if let Some(interface) =
+            member.node.private_interface.as_deref().filter(|_| self.is_rke2() && member.is_server())
+        {
+            let path = "/var/lib/rancher/rke2/server/manifests/hopcheck-canal.yaml";
+            files.push(File::text(path, to_yaml(&config::canal_settings(interface))?));
         }
         if member.is_server() && member.settings.cis.is_some() {
             if self.is_rke2() {

@@ -5,42 +5,39 @@ use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use async_trait::async_trait;
 use bollard::container::LogOutput;
 use bollard::exec::{StartExecOptions, StartExecResults};
 use bollard::models::*;
-use bollard::query_parameters::{CreateContainerOptions, UploadToContainerOptions};
-use bytes::Bytes;
-use futures::stream::{self, BoxStream};
+use bollard::query_parameters::{CreateContainerOptions, StopContainerOptions, UploadToContainerOptions};
 use futures::{FutureExt, StreamExt};
-use tokio_util::io::ReaderStream;
+use tokio::io::AsyncBufReadExt;
 
-use super::{DockerProvider, Engine, KeptNode, NODE_LABEL};
-use crate::provider::{Chunk, Content, File, Machine, Node, NodeRequest, Process};
+use super::{DockerProvider, Engine, KeptNode, NODE_LABEL, programs};
+use crate::pace::Pace;
+use crate::provider::{Chunk, Content, Duplex, File, Machine, Node, NodeRequest, Process, archive};
 
+/// Pods' processes hold a shutdown up, since nothing tells them of it.
+const SHUTDOWN_SECONDS: i32 = 20;
 const BOOT: &str = include_str!("../../../node/boot.sh");
 const AWAIT_SYSTEMD: &str = "
 until [ -S /run/systemd/private ]; do sleep 0.05; done
 systemctl is-system-running --wait || systemctl is-active --quiet systemd-journald dbus hopcheck-dns";
 
-struct Container {
-    engine: Arc<Engine>,
-    id: String,
+pub struct Container {
+    pub engine: Arc<Engine>,
+    pub id: String,
 }
 
-pub async fn create(provider: &DockerProvider, request: &NodeRequest, address: Ipv4Addr) -> Result<Node> {
-    let engine = &provider.engine;
+pub async fn create(provider: &DockerProvider, request: &NodeRequest) -> Result<Node> {
+    let (engine, address) = (&provider.engine, provider.subnet.address_of(request)?);
     let privileged = engine.grants_privileged(&provider.image, &provider.labels).await?;
     let mut labels = provider.labels.clone();
     labels.insert(NODE_LABEL.into(), request.name.clone());
     let network = if provider.isolated { "isolated" } else { "open" };
-    let boot_arguments = [
-        address.to_string(),
-        provider.address(1).to_string(),
-        crate::provider::Provider::subnet(provider),
-        network.into(),
-    ];
+    let boot_arguments =
+        [address.to_string(), provider.subnet.host(1).to_string(), provider.subnet.to_string(), network.into()];
     let endpoint = EndpointSettings {
         ipam_config: Some(EndpointIpamConfig { ipv4_address: Some(address.to_string()), ..Default::default() }),
         ..Default::default()
@@ -56,7 +53,7 @@ pub async fn create(provider: &DockerProvider, request: &NodeRequest, address: I
         network_mode: Some(provider.network.clone()),
         cgroupns_mode: Some(HostConfigCgroupnsModeEnum::PRIVATE),
         tmpfs: Some([("/run".to_owned(), "exec,mode=755".to_owned())].into()),
-        mounts: Some(vec![var]),
+        mounts: Some(vec![var, programs::mount(true)]),
         memory: request.memory,
         dns: Some(provider.dns.clone()),
         init: Some(false),
@@ -81,13 +78,17 @@ pub async fn create(provider: &DockerProvider, request: &NodeRequest, address: I
     };
     let options = CreateContainerOptions { name: Some(provider.container_name(&request.name)), ..Default::default() };
     let id = engine.docker.create_container(Some(options), body).await?.id;
-    engine.docker.start_container(&id, None).await?;
-    let machine = Arc::new(Container { engine: engine.clone(), id: id.clone() });
-    let node = Node { name: request.name.clone(), address, is_container: true, is_restricted: !privileged, machine };
-    if let Err(error) = node.script(AWAIT_SYSTEMD, &[]).await {
-        return Err(error.context(format!("it did not boot; its console says:\n{}\n", engine.console(&id).await)));
-    }
-    Ok(node)
+    let machine = Arc::new(Container { engine: engine.clone(), id });
+    machine.power_on().await?;
+    Ok(Node {
+        name: request.name.clone(),
+        address,
+        is_container: true,
+        is_restricted: !privileged,
+        private_interface: None,
+        pace: provider.pace,
+        machine,
+    })
 }
 
 /// All that `--privileged` gives and a node needs, but for CAP_SYS_RESOURCE.
@@ -116,6 +117,8 @@ pub fn attach(engine: Arc<Engine>, kept: &KeptNode) -> Node {
         address: kept.address.unwrap_or(Ipv4Addr::UNSPECIFIED),
         is_container: true,
         is_restricted: false,
+        private_interface: None,
+        pace: Pace::USUAL,
         machine,
     }
 }
@@ -153,34 +156,55 @@ impl Machine for Container {
     }
 
     async fn upload(&self, files: Vec<File>) -> Result<()> {
-        let mut parts = Vec::new();
-        for file in files {
-            parts.push(tar_entry(file).await?);
+        let (shared, own): (Vec<_>, Vec<_>) =
+            files.into_iter().partition(|file| matches!(file.content, Content::Shared { .. }));
+        let links = programs::share(self, shared).await?;
+        self.unpack(archive::of(own, &links).await?).await
+    }
+
+    /// It waits up to a second for a listener.
+    async fn connect(&self, port: u16) -> Result<Box<dyn Duplex>> {
+        let (mut reader, writer) = self.spawn(crate::helper::command("relay", &[&port.to_string()])).await?.into_pipe();
+        let mut greeting = String::new();
+        reader.read_line(&mut greeting).await?;
+        if greeting.trim() != "connected" {
+            bail!("nothing listens there");
         }
-        let archive = stream::iter(parts).flatten().chain(stream::iter([Ok(Bytes::from_static(&[0; 1024]))]));
-        let options = UploadToContainerOptions { path: "/".into(), ..Default::default() };
-        Ok(self.engine.docker.upload_to_container(&self.id, Some(options), bollard::body_try_stream(archive)).await?)
+        Ok(Box::new(tokio::io::join(reader, writer)))
+    }
+
+    async fn power_off(&self) -> Result<()> {
+        let at_once = StopContainerOptions { t: Some(0), ..Default::default() };
+        self.engine.docker.kill_container(&self.id, None).await?;
+        // Unlike the kill, this returns only once it has stopped.
+        Ok(self.engine.docker.stop_container(&self.id, Some(at_once)).await?)
+    }
+
+    async fn power_on(&self) -> Result<()> {
+        self.engine.docker.start_container(&self.id, None).await?;
+        if let Err(error) = self.script(AWAIT_SYSTEMD, &[]).await {
+            return Err(
+                error.context(format!("it did not boot; its console says:\n{}\n", self.engine.console(&self.id).await))
+            );
+        }
+        Ok(())
+    }
+
+    async fn reboot(&self) -> Result<()> {
+        let in_order = StopContainerOptions { t: Some(SHUTDOWN_SECONDS), ..Default::default() };
+        self.engine.docker.stop_container(&self.id, Some(in_order)).await?;
+        self.power_on().await
     }
 }
 
-/// Streams a file as part of a tar archive, so that no large file is held in memory.
-async fn tar_entry(file: File) -> Result<BoxStream<'static, io::Result<Bytes>>> {
-    let (size, content) = match file.content {
-        Content::Bytes(bytes) => (bytes.len() as u64, stream::iter([Ok(bytes)]).boxed()),
-        Content::OnHost(path) => {
-            let source =
-                tokio::fs::File::open(&path).await.with_context(|| format!("cannot read {}", path.display()))?;
-            (source.metadata().await?.len(), ReaderStream::with_capacity(source, 1 << 19).boxed())
-        }
-    };
-    let mut header = tar::Header::new_gnu();
-    header.set_size(size);
-    header.set_mode(file.mode);
-    header.set_mtime(jiff::Timestamp::now().as_second().unsigned_abs());
-    // The builder writes the header, and another before it for a long path. The content follows from here.
-    let mut builder = tar::Builder::new(Vec::new());
-    builder.append_data(&mut header, file.path.trim_start_matches('/'), io::empty())?;
-    let headers = Bytes::from(builder.get_ref().clone());
-    let padding = Bytes::from(vec![0; (size.next_multiple_of(512) - size) as usize]);
-    Ok(stream::iter([Ok(headers)]).chain(content).chain(stream::iter([Ok(padding)])).boxed())
+impl Container {
+    pub async fn unpack(&self, archive: archive::Stream) -> Result<()> {
+        let options = UploadToContainerOptions { path: "/".into(), ..Default::default() };
+        Ok(self.engine.docker.upload_to_container(&self.id, Some(options), bollard::body_try_stream(archive)).await?)
+    }
+
+    pub async fn script(&self, script: &'static str, values: &[&str]) -> Result<String> {
+        let argv = ["sh", "-euc", script, "hopcheck"].into_iter().chain(values.iter().copied()).map(String::from);
+        self.spawn(argv.collect()).await?.finish().await?.of_success()
+    }
 }

@@ -15,6 +15,7 @@ use tokio::sync::OnceCell;
 
 use super::{CELL_LABEL, CLUSTER_LABEL, NODE_LABEL, RUN_LABEL};
 use crate::artifact::Arch;
+use crate::provider::Owner;
 
 /// Covers the upload of a large image, which is one request.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(1800);
@@ -24,15 +25,15 @@ pub struct Engine {
     pub arch: Arch,
     pub version: String,
     grants_privileged: OnceCell<bool>,
+    /// Held while a node fills the volume of programs, so that the next finds them there.
+    pub(super) sharing: tokio::sync::Mutex<()>,
     /// Labels the container in which this process builds the node image.
     pub(super) build_id: String,
 }
 
 /// A node that exists now.
 pub struct KeptNode {
-    pub run: String,
-    pub cluster: String,
-    pub cell: String,
+    pub owner: Owner,
     pub name: String,
     pub container: String,
     pub status: String,
@@ -67,6 +68,7 @@ impl Engine {
             arch,
             version: version.version.unwrap_or_default(),
             grants_privileged: OnceCell::new(),
+            sharing: Default::default(),
             build_id: format!("node-image-{:08x}", fastrand::u32(..)),
         }))
     }
@@ -127,9 +129,7 @@ impl Engine {
                     container.labels.as_ref().and_then(|labels| labels.get(key)).cloned().unwrap_or_default()
                 };
                 KeptNode {
-                    run: label(RUN_LABEL),
-                    cluster: label(CLUSTER_LABEL),
-                    cell: label(CELL_LABEL),
+                    owner: Owner { run: label(RUN_LABEL), cluster: label(CLUSTER_LABEL), cell: label(CELL_LABEL) },
                     name: label(NODE_LABEL),
                     address: container
                         .network_settings
@@ -140,7 +140,7 @@ impl Engine {
             })
             .collect();
         nodes.sort_by_key(|node| {
-            (node.run.clone(), node.cluster.clone(), !node.name.starts_with("server"), node.name.clone())
+            (node.owner.run.clone(), node.owner.cluster.clone(), !node.name.starts_with("server"), node.name.clone())
         });
         Ok(nodes)
     }

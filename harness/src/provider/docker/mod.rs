@@ -5,20 +5,22 @@ mod engine;
 mod images;
 mod mirror;
 mod node_image;
+mod programs;
 
 pub use container::attach;
 pub use engine::{Engine, KeptNode};
 pub use mirror::{MirrorOf, PullThroughMirror};
 
 use std::collections::HashMap;
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
 use bollard::models::{Ipam, IpamConfig, NetworkCreateRequest};
 
-use super::{Node, NodeRequest, Provider};
+use super::{Node, NodeRequest, Owner, Provider, Subnet};
+use crate::pace::Pace;
 
 /// Everything that hopcheck makes carries the run's id under this label.
 const RUN_LABEL: &str = "hopcheck.run";
@@ -28,21 +30,13 @@ const NODE_LABEL: &str = "hopcheck.node";
 
 /// Cells take a /24 each from this /16, which is apart from Docker's own pools and from pod and Service ranges.
 const ADDRESSES: [u8; 2] = [10, 213];
-const FIRST_NODE_HOST: u8 = 10;
-
-/// Whose containers these are.
-pub struct Owner {
-    pub run: String,
-    pub cell: String,
-    /// Short and unique. Names start with it.
-    pub cluster: String,
-}
 
 pub struct DockerProvider {
     engine: Arc<Engine>,
     image: String,
     network: String,
-    third_octet: u8,
+    subnet: Subnet,
+    pace: Pace,
     isolated: bool,
     dns: Vec<String>,
     labels: HashMap<String, String>,
@@ -56,17 +50,27 @@ impl DockerProvider {
         owner: &Owner,
         isolated: bool,
         dns: &[IpAddr],
+        pace: Pace,
     ) -> Result<Self> {
         let labels = [(RUN_LABEL, &owner.run), (CELL_LABEL, &owner.cell), (CLUSTER_LABEL, &owner.cluster)];
         let labels = labels.map(|(key, value)| (key.to_owned(), value.clone())).into();
         let network = format!("hopcheck-{}", owner.cluster);
         let dns = dns.iter().map(IpAddr::to_string).collect();
-        let mut provider = Self { engine, image, network, third_octet: fastrand::u8(..), isolated, dns, labels };
+        let mut provider = Self {
+            engine,
+            image,
+            network,
+            subnet: Subnet([ADDRESSES[0], ADDRESSES[1], fastrand::u8(..)]),
+            pace,
+            isolated,
+            dns,
+            labels,
+        };
         for _ in 0..=u8::MAX {
             match provider.engine.docker.create_network(provider.network_request()).await {
                 Ok(_) => return Ok(provider),
                 Err(error) if error.to_string().contains("overlap") => {
-                    provider.third_octet = provider.third_octet.wrapping_add(1)
+                    provider.subnet.0[2] = provider.subnet.0[2].wrapping_add(1)
                 }
                 Err(error) => return Err(error).context("Docker cannot make a network"),
             }
@@ -78,16 +82,12 @@ impl DockerProvider {
         &self.network
     }
 
-    fn address(&self, host: u8) -> Ipv4Addr {
-        Ipv4Addr::new(ADDRESSES[0], ADDRESSES[1], self.third_octet, host)
-    }
-
     fn network_request(&self) -> NetworkCreateRequest {
         let range = IpamConfig {
-            subnet: Some(self.subnet()),
-            gateway: Some(self.address(1).to_string()),
+            subnet: Some(self.subnet.to_string()),
+            gateway: Some(self.subnet.host(1).to_string()),
             // Other containers get their addresses from here, apart from the nodes'.
-            ip_range: Some(format!("{}/28", self.address(240))),
+            ip_range: Some(format!("{}/28", self.subnet.host(Subnet::FIRST_GUEST_HOST))),
             ..Default::default()
         };
         NetworkCreateRequest {
@@ -106,17 +106,21 @@ impl DockerProvider {
 
 #[async_trait]
 impl Provider for DockerProvider {
-    async fn create(&self, request: &NodeRequest) -> Result<Node> {
-        let host = FIRST_NODE_HOST.checked_add(request.number).filter(|host| *host < 240);
-        let address = self.address(host.context("a cell can make at most 229 nodes")?);
-        container::create(self, request, address).await.with_context(|| format!("cannot start {}", request.name))
+    async fn create(&self, requests: &[&NodeRequest]) -> Result<Vec<Node>> {
+        let creating: Vec<_> = requests
+            .iter()
+            .map(|request| async move {
+                container::create(self, request).await.with_context(|| format!("cannot start {}", request.name))
+            })
+            .collect();
+        futures::future::try_join_all(creating).await
     }
 
     async fn remove(&self, name: &str) -> Result<()> {
         self.engine.remove_container(&self.container_name(name)).await
     }
 
-    fn subnet(&self) -> String {
-        format!("{}/24", self.address(0))
+    fn subnet(&self) -> Subnet {
+        self.subnet
     }
 }

@@ -1,0 +1,131 @@
+"""denials.py PLACES PACE: streams this node's SELinux records, and the level of each pod, as JSON lines.
+
+PLACES is JSON that says how far each log was read before, by inode. Rotated logs are read too.
+A number on standard input is answered with the audit system's status, and then with {"synced": number}.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import json
+import os
+import re
+import select
+import subprocess
+import sys
+from typing import Any
+
+POLL_SECONDS = 0.2 * float(sys.argv[2])
+WANTED = re.compile(r"type=(?:AVC|USER_AVC|SELINUX_ERR|MAC_STATUS) msg=(audit\([^)]*\))")
+MARK = re.compile(rf"hopcheck-sync-{os.getpid()}-(\d+)")
+BUNDLES = ("/run/containerd/*/k8s.io/*/config.json", "/run/k3s/containerd/*/k8s.io/*/config.json")
+
+
+def emit(kind: str, body: Any) -> None:
+    sys.stdout.write(json.dumps({kind: body}) + "\n")
+
+
+def read_text(path: str) -> str:
+    with open(path, encoding="utf-8") as file:
+        return file.read().strip()
+
+
+def emit_levels(seen: set[str]) -> None:
+    """A pod's sandbox starts before its containers, and has the level that they will have."""
+    for path in (path for pattern in BUNDLES for path in glob.glob(pattern) if path not in seen):
+        with contextlib.suppress(OSError, ValueError):
+            request = json.loads(read_text(path))
+            seen.add(path)
+            folder = request.get("annotations", {}).get("io.kubernetes.cri.sandbox-log-directory")
+            label = request["process"].get("selinuxLabel") or request["linux"].get("mountLabel")
+            if folder and label:
+                namespace, name = os.path.basename(folder).split("_")[:2]
+                emit("own", {"level": {"level": label.split(":", 3)[-1], "pod": f"{namespace}/{name}"}})
+
+
+def status() -> dict[str, Any]:
+    said = subprocess.run(["auditctl", "-s"], capture_output=True, text=True, check=True).stdout
+    numbers = {name: int(number) for name, number in re.findall(r"^(\w+) (\d+)", said, re.MULTILINE)}
+    return {
+        "boot": read_text("/proc/sys/kernel/random/boot_id"),
+        "daemon": numbers["pid"] if numbers["enabled"] else 0,
+        "lost": numbers["lost"],
+        "enforcing": read_text("/sys/fs/selinux/enforce") == "1",
+    }
+
+
+class Logs:
+    def __init__(self, places: dict[str, str]) -> None:
+        self.offsets = {int(inode): int(offset) for inode, offset in places.items()}
+        # Held open, so that a log that is rotated away is still read to its end.
+        self.open: dict[int, int] = {}
+        self.event = "no event"
+
+    def discover(self) -> None:
+        oldest_first = sorted(glob.glob("/var/log/audit/audit.log*"), key=lambda path: (len(path), path), reverse=True)
+        for path in oldest_first:
+            with contextlib.suppress(FileNotFoundError):
+                descriptor = os.open(path, os.O_RDONLY)
+                found = os.fstat(descriptor)
+                if self.open.setdefault(found.st_ino, descriptor) != descriptor:
+                    os.close(descriptor)
+                if self.offsets.get(found.st_ino, 0) > found.st_size:
+                    del self.offsets[found.st_ino]
+
+    def read(self) -> tuple[list[str], dict[str, str]]:
+        """The new lines, and the places after them."""
+        self.discover()
+        lines: list[str] = []
+        places = {}
+        for inode, descriptor in list(self.open.items()):
+            offset, found = self.offsets.get(inode, 0), os.fstat(descriptor)
+            whole, newline, _ = os.pread(descriptor, max(found.st_size - offset, 0), offset).rpartition(b"\n")
+            if newline:
+                lines += whole.decode(errors="replace").split("\n")
+                self.offsets[inode] = offset + len(whole) + 1
+                places[str(inode)] = str(self.offsets[inode])
+            if found.st_nlink == 0:
+                os.close(self.open.pop(inode))
+                self.offsets.pop(inode, None)
+                places[str(inode)] = ""
+        return lines, places
+
+    def is_wanted(self, line: str) -> bool:
+        if found := WANTED.search(line):
+            self.event = found.group(1)
+        return self.event in line
+
+
+def answer(number: int) -> None:
+    emit("own", {"status": status()})
+    emit("synced", number)
+
+
+def main() -> None:
+    logs = Logs(json.loads(sys.argv[1]))
+    bundles: set[str] = set()
+    emit("own", {"status": status()})
+    while True:
+        if select.select([0], [], [], POLL_SECONDS)[0]:
+            requests = os.read(0, 4096).split()
+            if not requests:
+                return
+            if status()["daemon"]:
+                # Sent through the kernel's queue, so that it comes out after all that went in before.
+                subprocess.run(["auditctl", "-m", f"hopcheck-sync-{os.getpid()}-{int(requests[-1])}"], check=True)
+            else:
+                answer(int(requests[-1]))
+        lines, places = logs.read()
+        emit_levels(bundles)
+        if records := [line for line in lines if logs.is_wanted(line)]:
+            emit("own", {"records": "\n".join(records)})
+        if places:
+            emit("places", places)
+        for number in MARK.findall("\n".join(lines)):
+            answer(int(number))
+        sys.stdout.flush()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,51 @@
+"""examine.py file PATH | process NAME: prints, as a JSON list, what there is of that on this node."""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import hashlib
+import json
+import os
+import sys
+
+
+def label(path: str) -> str:
+    try:
+        return os.getxattr(path, "security.selinux").decode().rstrip("\0")
+    except OSError:
+        return ""
+
+
+def content(path: str) -> str:
+    digest = hashlib.sha256()
+    if os.path.isdir(path):
+        digest.update(json.dumps(sorted(os.listdir(path))).encode())
+    elif os.path.isfile(path):
+        with open(path, "rb") as file:
+            while block := file.read(1 << 20):
+                digest.update(block)
+    return digest.hexdigest()
+
+
+def files(path: str) -> list[dict[str, str]]:
+    if not os.path.exists(path):
+        return []
+    found = os.stat(path)
+    owner, mode = f"{found.st_uid}:{found.st_gid}", f"{found.st_mode & 0o7777:04o}"
+    return [{"content": content(path), "mode": mode, "owner": owner, "label": label(path)}]
+
+
+def processes(name: str) -> list[dict[str, str]]:
+    found = []
+    for process in glob.glob("/proc/[0-9]*"):
+        with contextlib.suppress(OSError), open(f"{process}/cmdline", "rb") as file:
+            # k3s rewrites its first argument to hold its role too.
+            program = file.read().decode(errors="replace").replace("\0", " ").split(" ")[0]
+            if os.path.basename(program) == name:
+                found.append({"pid": os.path.basename(process), "label": label(process)})
+    return found
+
+
+if __name__ == "__main__":
+    print(json.dumps({"file": files, "process": processes}[sys.argv[1]](sys.argv[2])))

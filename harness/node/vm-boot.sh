@@ -1,0 +1,38 @@
+#!/bin/sh
+# vm-boot.sh HOSTNAME MAC ADDRESS SUBNET isolated|open [NAME_SERVER]...: runs at each boot of a VM.
+# It prints the name of the interface that leads to the other nodes.
+set -eu
+hostname=$1 mac=$2 address=$3 subnet=$4 network=$5
+shift 5
+
+grep -qx "$address $hostname" /etc/hosts || echo "$address $hostname" >>/etc/hosts
+echo "$hostname" >/etc/hostname
+printf %s "$hostname" >/proc/sys/kernel/hostname
+swapoff --all
+
+until found=$(grep -lx "$mac" /sys/class/net/*/address); do sleep 0.2; done
+interface=$(basename "${found%/address}")
+! systemctl is-active --quiet NetworkManager || nmcli device set "$interface" managed no
+ip address replace "$address/${subnet#*/}" dev "$interface"
+ip link set "$interface" up
+
+if [ "$network" = isolated ]; then
+    # k3s needs a default route, and Service addresses follow it until kube-proxy rewrites them.
+    ip route replace default via "${address%.*}.1" dev "$interface" metric 0
+    ip route replace unreachable 169.254.0.0/16
+    for device in /sys/class/net/*/device; do
+        out=$(basename "${device%/device}")
+        iptables -w -t mangle -A POSTROUTING -o "$out" -p udp --dport 67 -j ACCEPT
+        iptables -w -t mangle -A POSTROUTING -o "$out" ! -d "$subnet" -m conntrack --ctstate NEW -j DROP
+    done
+    # Nothing answers there, so a lookup fails at once.
+    set -- "$address"
+elif [ $# = 0 ] && ! grep -qs '^nameserver' /etc/resolv.conf; then
+    until gateway=$(ip route show default | cut -d' ' -f3 | grep -m1 .); do sleep 0.2; done
+    set -- "$gateway"
+fi
+if [ $# -gt 0 ]; then
+    [ ! -L /etc/resolv.conf ] || rm /etc/resolv.conf
+    printf 'nameserver %s\n' "$@" >/etc/resolv.conf
+fi
+echo "$interface"

@@ -1,0 +1,143 @@
+//! Setting the SELinux mode, and proving that it bites and that its denials are seen.
+
+use anyhow::{Context, anyhow};
+use futures::future::try_join_all;
+use serde_json::{Value, json};
+
+use super::prepare::BUSYBOX_IMAGE;
+use super::{Cluster, OWN_LABEL};
+use crate::api::Resource;
+use crate::audit;
+use crate::check::Answer;
+use crate::diagnosis::Suspect;
+use crate::distro::Member;
+use crate::history::{AuditSight, LogSource, NodeDenial, Record, State, kinds};
+use crate::object::Object;
+use crate::scenario::cluster::Selinux;
+use crate::wait::{Done, Stop};
+
+/// The configuration file is for the node's next boot. Prints the kernel's answer.
+const SET_MODE: &str = r#"
+sed -i "s/^SELINUX=.*/SELINUX=$1/" /etc/selinux/config
+setenforce "$1"
+cat /sys/fs/selinux/enforce"#;
+
+/// The host's folder has a label that no confined pod may write to.
+const PROOF: &str = r#"
+touch /host/hopcheck-proof && outcome=written || outcome=refused
+rm -f /host/hopcheck-proof
+echo "proof $outcome $(tr -d '\0' </proc/self/attr/current)""#;
+
+impl Cluster<'_> {
+    /// Installs the policy, sets the mode that the cluster is in now, and follows the node's denials.
+    pub(super) async fn set_up_selinux(&self, member: &Member) -> Done {
+        let (Some(wanted), node) = (self.spec.selinux, &member.node) else { return Ok(()) };
+        let has_selinux =
+            !node.is_container && node.output(&["test", "-e", "/sys/fs/selinux/enforce"]).await?.code == 0;
+        match (wanted, has_selinux) {
+            (Selinux::Off, false) => Ok(()),
+            (Selinux::Off, true) => Ok(node.script(SET_MODE, &["permissive"]).await.map(drop)?),
+            (_, false) => {
+                Err(Stop::Skipped(format!("the box of {} boots without SELinux; choose one that has it", node.name)))
+            }
+            (_, true) => {
+                let installed =
+                    node.script(include_str!("../../node/selinux-policy.sh"), &[self.spec.distro.as_str()]).await;
+                installed
+                    .context("cannot install the SELinux policy, which needs `network: open` or a box that has it")?;
+                let current = self
+                    .history()
+                    .read(|state| state.nodes.values().filter(|node| !node.is_removed).find_map(|node| node.selinux));
+                self.set_selinux(member, current.unwrap_or(wanted)).await?;
+                self.recorder.follow_denials(node);
+                Ok(())
+            }
+        }
+    }
+
+    pub async fn set_selinux(&self, member: &Member, mode: Selinux) -> Done {
+        let meant = Record::Selinux { node: member.name().to_owned(), mode };
+        // A node is meant to enforce only while it surely does, or the change itself would void the results.
+        if mode != Selinux::Enforcing {
+            self.history().record(meant.clone());
+        }
+        let said = member.node.script(SET_MODE, &[&mode.to_string()]).await?;
+        if (said.trim() == "1") != (mode == Selinux::Enforcing) {
+            return Err(Stop::failed(format!("SELinux on {} did not become {mode}", member.name())));
+        }
+        if mode == Selinux::Enforcing {
+            self.recorder.catch_up_nodes().await;
+            self.history().record(meant);
+        }
+        Ok(())
+    }
+
+    /// On each member a pod must run confined, try a forbidden write, and have its denial reach the history.
+    pub(super) async fn prove_selinux(&self, members: &[Member]) -> Done {
+        let pods = Resource::built_in("v1", "Pod");
+        let prove = async |member: &Member| {
+            let pod = self.api().post(&pods.path(Some("kube-system")), &proof_pod(member)).await?;
+            self.waiter.until(|state| judge_proof(state, member, &pod)).await?;
+            self.api().delete(&pods.path_of(&pod)).await?;
+            Done::Ok(())
+        };
+        try_join_all(members.iter().filter(|_| self.spec.selinux_mode().is_some()).map(prove)).await.map(drop)
+    }
+
+    /// A cell that ran unenforced says nothing of enforcing SELinux, whatever its checks.
+    pub async fn confirm_enforcement(&self) -> Done {
+        self.recorder.catch_up_nodes().await;
+        let is_unenforced = |(_, sight): &(_, AuditSight)| *sight == AuditSight::Unenforced;
+        match self
+            .history()
+            .read(|state| Some(state.nodes.values().find(|node| node.audit.iter().any(is_unenforced))?.name.clone()))
+        {
+            Some(node) => Err(anyhow!("enforcement was switched off on {node}, and no `selinux` step did it").into()),
+            None => Ok(()),
+        }
+    }
+}
+
+fn proof_pod(member: &Member) -> Value {
+    json!({
+        "metadata": {"name": format!("{}{}", NodeDenial::PROOF_POD_PREFIX, member.number), "labels": {OWN_LABEL: "selinux"}},
+        "spec": {
+            "nodeName": member.hostname,
+            "restartPolicy": "Never",
+            "automountServiceAccountToken": false,
+            "tolerations": [{"operator": "Exists"}],
+            "containers": [{
+                "name": "proof",
+                "image": BUSYBOX_IMAGE,
+                "command": ["sh", "-c", PROOF],
+                "volumeMounts": [{"name": "host", "mountPath": "/host"}],
+            }],
+            "volumes": [{"name": "host", "hostPath": {"path": "/var/lib/hopcheck-proof", "type": "DirectoryOrCreate"}}],
+        },
+    })
+}
+
+fn judge_proof(state: &State, member: &Member, pod: &Value) -> Answer {
+    let (name, title) = (member.name(), pod.title());
+    let source =
+        LogSource::Pod { namespace: pod.namespace().into(), name: pod.name().into(), container: "proof".into() };
+    let said = state
+        .lines_of(0, |line| line.source == source)
+        .find_map(|line| line.text.strip_prefix("proof ")?.split_once(' '));
+    let Some((outcome, label)) = said else {
+        let suspect = Suspect::Object { kind: kinds::POD.into(), title };
+        return Answer::pending(format!("the pod that proves SELinux had not run on {name}")).waiting_on(vec![suspect]);
+    };
+    let is_enforcing = state.nodes[name].selinux == Some(Selinux::Enforcing);
+    if audit::Context::parse(label).is_none_or(|context| context.categories().is_none()) {
+        Answer::impossible(format!(
+            "pods on {name} are not confined: one ran as {label}, with no categories of its own"
+        ))
+    } else if (outcome == "refused") != is_enforcing {
+        Answer::impossible(format!("the SELinux mode of {name} does not hold: a forbidden file was {outcome}"))
+    } else if !state.denials.iter().any(|(_, seen)| seen.pod.as_ref() == Some(&title)) {
+        Answer::stuck(format!("a deliberate denial had not reached the audit log of {name}"))
+    } else {
+        Answer::met("")
+    }
+}

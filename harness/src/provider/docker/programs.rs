@@ -1,0 +1,79 @@
+//! One volume of programs, which every node mounts read-only. Each is copied to the engine once, and all nodes
+//! then run it from the same pages of memory.
+
+use anyhow::{Context, Result};
+use bollard::models::{ContainerCreateBody, HostConfig, Mount, MountType, MountVolumeOptions};
+
+use super::NODE_LABEL;
+use super::container::Container;
+use crate::provider::{Content, File, archive};
+
+pub const VOLUME: &str = "hopcheck-programs";
+const FOLDER: &str = "/opt/hopcheck-programs";
+
+const LIST_MISSING: &str = r#"for path; do [ -e "$path" ] || echo "$path"; done"#;
+/// A program appears whole or not at all, and one that another process has put there meanwhile stays.
+const PUBLISH: &str = r#"
+draft=$1
+shift
+for path; do
+    [ -e "$path" ] || mv -T "$draft/$(basename "${path%/*}")" "${path%/*}" || [ -e "$path" ]
+done
+rm -rf "$draft"
+find "${draft%/*}" -maxdepth 1 -name 'draft-*' -mmin +600 -exec rm -rf {} +"#;
+
+pub fn mount(is_read_only: bool) -> Mount {
+    let labels = [("hopcheck.cache".to_owned(), "programs".to_owned())].into();
+    Mount {
+        source: Some(VOLUME.into()),
+        target: Some(FOLDER.into()),
+        typ: Some(MountType::VOLUME),
+        read_only: Some(is_read_only),
+        volume_options: Some(MountVolumeOptions { labels: Some(labels), ..Default::default() }),
+        ..Default::default()
+    }
+}
+
+fn place(folder: &str, file: &File) -> String {
+    let Content::Shared { sha256, .. } = &file.content else { unreachable!("only shared files come here") };
+    format!("{folder}/{sha256}/{}", file.path.rsplit('/').next().unwrap_or_default())
+}
+
+/// Makes sure that the volume holds these files. Returns the links to them that the node needs.
+pub async fn share(node: &Container, files: Vec<File>) -> Result<Vec<(String, String)>> {
+    let links: Vec<_> = files.iter().map(|file| (file.path.clone(), place(FOLDER, file))).collect();
+    if links.is_empty() {
+        return Ok(links);
+    }
+    let _turn = node.engine.sharing.lock().await;
+    let missing =
+        node.script(LIST_MISSING, &links.iter().map(|(_, target)| target.as_str()).collect::<Vec<_>>()).await?;
+    if !missing.is_empty() {
+        let lacking = files.into_iter().filter(|file| missing.contains(&place(FOLDER, file))).collect();
+        add(node, lacking, &missing).await.context("cannot fill the volume of programs")?;
+    }
+    Ok(links)
+}
+
+async fn add(node: &Container, files: Vec<File>, places: &str) -> Result<()> {
+    let docker = &node.engine.docker;
+    let model = docker.inspect_container(&node.id, None).await?.config.unwrap_or_default();
+    // With its cluster's labels, the writer is removed with the cluster if this is interrupted.
+    let mut labels = model.labels.unwrap_or_default();
+    labels.remove(NODE_LABEL);
+    let host = HostConfig { network_mode: Some("none".into()), mounts: Some(vec![mount(false)]), ..Default::default() };
+    let body = ContainerCreateBody {
+        image: model.image,
+        entrypoint: Some(vec!["sleep".into(), "infinity".into()]),
+        labels: Some(labels),
+        host_config: Some(host),
+        ..Default::default()
+    };
+    let writer = Container { engine: node.engine.clone(), id: docker.create_container(None, body).await?.id };
+    docker.start_container(&writer.id, None).await?;
+    let draft = format!("{FOLDER}/draft-{:08x}", fastrand::u32(..));
+    let drafts = files.into_iter().map(|file| File { path: place(&draft, &file), ..file }).collect();
+    writer.unpack(archive::of(drafts, &[]).await?).await?;
+    writer.script(PUBLISH, &[draft.as_str()].into_iter().chain(places.lines()).collect::<Vec<_>>()).await?;
+    node.engine.remove_container(&writer.id).await
+}

@@ -1,0 +1,52 @@
+//! Nodes as VMs, by Vagrant with libvirt or VirtualBox.
+
+mod host;
+mod project;
+mod ssh;
+mod vm;
+
+pub use host::{Hypervisor, LOCAL_BOX, is_emulated};
+pub use project::Project;
+pub use vm::attach;
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use async_trait::async_trait;
+use futures::future::try_join_all;
+
+use super::{Node, NodeRequest, Provider, Subnet};
+use crate::artifact::Cache;
+
+pub struct VagrantProvider {
+    pub project: Arc<Project>,
+    pub cache: Cache,
+    /// The distro brings no container runtime of its own.
+    pub needs_runtime: bool,
+    pub dns: Vec<IpAddr>,
+}
+
+#[async_trait]
+impl Provider for VagrantProvider {
+    async fn create(&self, requests: &[&NodeRequest]) -> Result<Vec<Node>> {
+        let machines = requests.iter().map(|request| self.project.add(request)).collect::<Result<Vec<_>>>()?;
+        self.project.first_up(&machines, &self.cache).await?;
+        let preparing: Vec<_> = requests
+            .iter()
+            .zip(machines)
+            .map(|(request, machine)| async move {
+                vm::prepare(self, request, machine).await.with_context(|| format!("cannot prepare {}", request.name))
+            })
+            .collect();
+        try_join_all(preparing).await
+    }
+
+    async fn remove(&self, name: &str) -> Result<()> {
+        self.project.remove(name).await
+    }
+
+    fn subnet(&self) -> Subnet {
+        self.project.plan().subnet
+    }
+}

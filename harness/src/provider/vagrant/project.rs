@@ -1,0 +1,185 @@
+//! One cell's Vagrant project: a folder with the Vagrantfile and the cluster.json that drives it.
+//! Vagrant knows only the machines of that folder, so nothing here can touch another's.
+
+use std::net::Ipv4Addr;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use tokio::process::Command;
+
+use super::Hypervisor;
+use super::host::{run, vagrant};
+use crate::artifact::{Cache, sha256_of_text};
+use crate::pace::Pace;
+use crate::provider::{NodeRequest, Owner, Subnet};
+
+const PLAN_FILE: &str = "cluster.json";
+/// The nodes' own networks come from the first, and libvirt's for SSH from the second.
+const ADDRESSES: [[u8; 2]; 2] = [[10, 214], [10, 215]];
+const BOOT_DEADLINE: Duration = Duration::from_secs(300);
+const CPUS: u8 = 2;
+const MEBIBYTES: i64 = 4096;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Plan {
+    #[serde(flatten)]
+    pub owner: Owner,
+    pub hypervisor: Hypervisor,
+    #[serde(rename = "box")]
+    pub box_name: String,
+    pub subnet: Subnet,
+    management_subnet: String,
+    boot_seconds: u64,
+    pub pace: f64,
+    pub is_isolated: bool,
+    pub is_emulated: bool,
+    pub machines: Vec<MachinePlan>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct MachinePlan {
+    pub name: String,
+    pub address: Ipv4Addr,
+    pub mac: String,
+    cpus: u8,
+    mebibytes: i64,
+}
+
+pub struct Project {
+    pub folder: PathBuf,
+    plan: Mutex<Plan>,
+}
+
+/// Not in the cache, which people delete: without its folder a VM cannot be found again.
+fn root() -> Result<PathBuf> {
+    let state = dirs::state_dir().or_else(dirs::data_local_dir).context("this user has no home folder")?;
+    Ok(state.join("hopcheck").join("vagrant"))
+}
+
+impl Project {
+    pub async fn new(
+        owner: Owner,
+        hypervisor: Hypervisor,
+        box_name: String,
+        is_isolated: bool,
+        is_emulated: bool,
+        pace: Pace,
+    ) -> Result<Self> {
+        let _lock = Cache::new(root()?).lock("").await?;
+        let taken: Vec<_> = Self::all()?.iter().map(|other| other.plan().subnet.0[2]).collect();
+        let first = fastrand::u8(..);
+        let octet = (0..=u8::MAX).map(|n| first.wrapping_add(n)).find(|octet| !taken.contains(octet));
+        let octet = octet.context("every network for VMs is taken; see `hopcheck ps`")?;
+        let [subnet, management] = ADDRESSES.map(|[a, b]| Subnet([a, b, octet]));
+        let folder = root()?.join(&owner.cluster);
+        let plan = Plan {
+            owner,
+            hypervisor,
+            box_name,
+            subnet,
+            management_subnet: management.to_string(),
+            boot_seconds: pace.of(BOOT_DEADLINE).as_secs(),
+            pace: pace.0,
+            is_isolated,
+            is_emulated,
+            machines: Vec::new(),
+        };
+        // It will hold the keys to the VMs.
+        std::os::unix::fs::DirBuilderExt::mode(&mut std::fs::DirBuilder::new(), 0o700).create(&folder)?;
+        std::fs::write(folder.join("Vagrantfile"), include_str!("../../../vagrant/Vagrantfile"))?;
+        let project = Self { folder, plan: Mutex::new(plan) };
+        project.save()?;
+        Ok(project)
+    }
+
+    fn open(folder: &Path) -> Option<Self> {
+        let plan = serde_json::from_slice(&std::fs::read(folder.join(PLAN_FILE)).ok()?).ok()?;
+        Some(Self { folder: folder.to_owned(), plan: Mutex::new(plan) })
+    }
+
+    /// Every cluster of VMs that this user has.
+    pub fn all() -> Result<Vec<Self>> {
+        let folders = root()?.read_dir().into_iter().flatten().flatten();
+        Ok(folders.filter_map(|entry| Self::open(&entry.path())).collect())
+    }
+
+    pub fn find(cluster: &str) -> Result<Option<Self>> {
+        Ok(Self::open(&root()?.join(cluster)))
+    }
+
+    pub fn plan(&self) -> MutexGuard<'_, Plan> {
+        self.plan.lock().expect("no panics under this lock")
+    }
+
+    fn save(&self) -> Result<()> {
+        crate::files::write_whole(&self.folder.join(PLAN_FILE), serde_json::to_string_pretty(&*self.plan())?)
+    }
+
+    pub(super) fn add(&self, request: &NodeRequest) -> Result<MachinePlan> {
+        let address = self.plan().subnet.address_of(request)?;
+        let [_, _, network, host] = address.octets();
+        // Emulated CPUs spin while they wait for one that the host has no core for.
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let machine = MachinePlan {
+            name: request.name.clone(),
+            address,
+            mac: format!("02:68:63:00:{network:02x}:{host:02x}"),
+            cpus: if self.plan().is_emulated && cores <= usize::from(CPUS) { 1 } else { CPUS },
+            mebibytes: request.memory.map_or(MEBIBYTES, |bytes| bytes >> 20),
+        };
+        self.plan().machines.push(machine.clone());
+        self.save()?;
+        Ok(machine)
+    }
+
+    pub(super) async fn vagrant(&self, arguments: &[&str]) -> Result<String> {
+        let hypervisor = self.plan().hypervisor.name();
+        run(vagrant().args(arguments).current_dir(&self.folder).env("VAGRANT_DEFAULT_PROVIDER", hypervisor)).await
+    }
+
+    pub(super) async fn first_up(&self, machines: &[MachinePlan], cache: &Cache) -> Result<()> {
+        // A box's first use imports it into the hypervisor, which two processes must not do at once.
+        let folder = format!("vagrant-boxes/{}", &sha256_of_text(&self.plan().box_name)[..16]);
+        let imported = cache.path(&folder).join("imported");
+        let _lock = Some(cache.lock(&folder).await?).filter(|_| !imported.exists());
+        let names: Vec<_> = machines.iter().map(|machine| machine.name.as_str()).collect();
+        if self.plan().hypervisor == Hypervisor::Libvirt {
+            self.vagrant(&[&["up", "--parallel"], &names[..]].concat()).await?;
+        } else {
+            // Vagrant takes VirtualBox's machines in turn, so each but the first gets a process of its own.
+            let (first, others) = names.split_at(usize::from(!imported.exists()));
+            for group in [first, others] {
+                let starting: Vec<_> =
+                    group.iter().map(|name| async move { self.vagrant(&["up", name]).await }).collect();
+                futures::future::try_join_all(starting).await?;
+            }
+        }
+        Ok(std::fs::write(imported, "")?)
+    }
+
+    pub(super) async fn remove(&self, name: &str) -> Result<()> {
+        self.vagrant(&["destroy", "--force", name]).await?;
+        self.plan().machines.retain(|machine| machine.name != name);
+        self.save()
+    }
+
+    /// Removes the VMs, their networks and the folder.
+    pub async fn destroy(&self) -> Result<()> {
+        let plan = self.plan().clone();
+        if !plan.machines.is_empty() {
+            self.vagrant(&["destroy", "--force"]).await?;
+        }
+        // Vagrant forgets a network if the machine that made it goes before the others.
+        for ending in ["", "-ssh"].into_iter().filter(|_| plan.hypervisor == Hypervisor::Libvirt) {
+            let uri = std::env::var("LIBVIRT_DEFAULT_URI").unwrap_or_else(|_| "qemu:///system".into());
+            for verb in ["net-destroy", "net-undefine"] {
+                let network = format!("hopcheck-{}{ending}", plan.owner.cluster);
+                let _already_gone = run(Command::new("virsh").args(["--connect", &uri, verb, &network])).await;
+            }
+        }
+        std::fs::remove_dir_all(&self.folder).with_context(|| format!("cannot remove {}", self.folder.display()))
+    }
+}
