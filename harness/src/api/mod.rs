@@ -1,6 +1,7 @@
 //! The Kubernetes API, as plain JSON: typed round trips drop the fields of other versions.
 
 mod discovery;
+mod exec;
 mod transport;
 
 pub use discovery::{KindName, Resource};
@@ -85,12 +86,8 @@ impl Api {
         Self::over(self.transport.pinned(server))
     }
 
-    pub fn client(&self) -> kube::Client {
-        self.client.clone()
-    }
-
     /// One attempt.
-    pub async fn send(&self, method: Method, path: &str, content_type: &str, body: &Value) -> Reply {
+    async fn send(&self, method: Method, path: &str, content_type: &str, body: &Value) -> Reply {
         let body = if body.is_null() { Vec::new() } else { body.to_string().into_bytes() };
         let text = self.client.request_text(request(method, path, content_type, body)?).await?;
         Ok(serde_json::from_str(&text).unwrap_or(Value::String(text)))
@@ -108,6 +105,21 @@ impl Api {
     /// Later requests go to whichever server is ready then.
     pub async fn choose_server_again(&self) {
         self.transport.choose_again().await;
+    }
+
+    pub async fn try_post(&self, path: &str, body: &Value) -> Reply {
+        self.send(Method::POST, path, JSON, body).await
+    }
+
+    /// Everything of a collection that has these labels goes at once.
+    pub async fn try_delete_all(&self, path: &str, labels: &str) -> Reply {
+        self.send(
+            Method::DELETE,
+            &format!("{path}?gracePeriodSeconds=0&labelSelector={}", escaped(labels)),
+            JSON,
+            &Value::Null,
+        )
+        .await
     }
 
     pub async fn try_get(&self, path: &str) -> Reply {
@@ -161,7 +173,7 @@ impl Api {
     pub async fn watch(
         &self,
         resource: &Resource,
-        from: &str,
+        from: u64,
     ) -> Reply<impl Stream<Item = kube::Result<WatchEvent<Value>>> + use<>> {
         let path = format!("{}?watch=true&allowWatchBookmarks=true&resourceVersion={from}", resource.path(None));
         Ok(self.client.request_events(request(Method::GET, &path, JSON, Vec::new())?).await?)

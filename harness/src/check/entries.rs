@@ -18,6 +18,7 @@ pub fn start(state: &State, since: &Since) -> Early<Position> {
     let name = since.as_ref().map(|name| name.as_str());
     state
         .start_of(name)
+        .map(|step| step.position)
         .ok_or_else(|| Answer::pending(format!("the step {} has not started", name.unwrap_or_default())))
 }
 

@@ -5,12 +5,15 @@ pub mod components;
 mod denials;
 mod entries;
 mod files;
+mod healthy;
 mod objects;
 pub mod plan;
+pub mod probes;
 pub mod release;
 mod select;
 #[cfg(test)]
 pub mod tests;
+mod unchanged;
 pub mod unit;
 
 pub use entries::WEBHOOK_PREFIX;
@@ -19,7 +22,7 @@ use crate::api::KindName;
 use crate::diagnosis::Suspect;
 use crate::history::{Sight, State, Subject, kinds};
 use crate::recorder::Source;
-use crate::scenario::check::Check;
+use crate::scenario::check::{Check, WrittenCheck};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Outcome {
@@ -104,16 +107,22 @@ fn visible(state: &State, kind: &str) -> Early<()> {
 
 pub fn judge(check: &Check, state: &State) -> Answer {
     let answer = match check {
-        Check::Pods(check) => objects::pods(check, state),
+        Check::Pods(check) => unchanged::pods(check, state).and_then(|()| objects::pods(check, state)),
         Check::Jobs(check) => objects::jobs(check, state),
         Check::Nodes(check) => objects::nodes(check, state),
-        Check::Object(check) => objects::any_kind(check, state),
+        Check::Object(check) => unchanged::any_kind(check, state).and_then(|()| objects::any_kind(check, state)),
         Check::Events(check) => entries::events(check, state),
         Check::Logs(check) => entries::logs(check, state),
         Check::Webhook(check) => entries::webhook_calls(check, state),
         Check::Avc(check) => denials::judge(check, state),
         Check::File(check) => files::file(check, state),
         Check::Process(check) => files::process(check, state),
+        Check::Api(_) | Check::Service(_) | Check::Dns(_) => {
+            probes::outages(&check.budget().expect("a probe has one"), state)
+        }
+        Check::Writes(check) => probes::writes(check, state),
+        Check::Canary(_) => healthy::canary(state),
+        Check::Healthy(_) => healthy::judge(state),
         Check::Unit(check) => unit::judge(check, state),
         Check::Components(check) => components::judge(check, state),
         Check::Plan(check) => plan::judge(check, state),
@@ -148,11 +157,38 @@ pub fn sources(check: &Check) -> Vec<Source> {
             questions.chain([Source::kind(kinds::SERVICE_ACCOUNT)]).collect()
         }
         Check::Release(_) => of(&[kinds::SECRET]),
+        Check::Api(_) | Check::Service(_) | Check::Dns(_) => {
+            check.budget().map(|budget| Source::Probe(budget.probe)).into_iter().collect()
+        }
+        Check::Writes(_) => vec![Source::Writes],
+        Check::Canary(_) => vec![Source::Canary],
+        Check::Healthy(_) => [of(&healthy::KINDS), vec![Source::Nodes, Source::Canary]].concat(),
         Check::Error(_) => Vec::new(),
     }
 }
 
+pub fn has_canary(state: &State) -> bool {
+    healthy::canary(state).is_ok_and(|answer| answer.is_met())
+}
+
+/// What these checks read, each source once.
+pub fn sources_of<'a>(checks: impl IntoIterator<Item = &'a WrittenCheck>) -> Vec<Source> {
+    let mut all: Vec<Source> = Vec::new();
+    for source in checks.into_iter().flat_map(|check| sources(check.check())) {
+        if !all.contains(&source) {
+            all.push(source);
+        }
+    }
+    all
+}
+
+/// How a failure tells of a check that did not hold.
+pub fn mismatch(check: &WrittenCheck, answer: &Answer) -> String {
+    format!("expected {}\n    seen {}", check.words(), crate::text::indented(&answer.seen, "         ").trim_start())
+}
+
 /// Whether it judges all that has happened so far, and not the state of one moment.
 pub fn is_cumulative(check: &Check) -> bool {
-    matches!(check, Check::Events(_) | Check::Logs(_) | Check::Webhook(_) | Check::Avc(_))
+    matches!(check, Check::Events(_) | Check::Logs(_) | Check::Webhook(_) | Check::Avc(_) | Check::Writes(_))
+        || check.budget().is_some()
 }

@@ -12,7 +12,7 @@ use crate::diagnosis::Suspect;
 use crate::distro::Member;
 use crate::history::kinds;
 use crate::object::{Object, list};
-use crate::wait::{Done, Stop};
+use crate::wait::{Done, Hope, Stop};
 
 const EVICTION_PAUSE: Duration = Duration::from_secs(1);
 
@@ -51,13 +51,27 @@ impl Cluster<'_> {
         let path = format!("{}/eviction", Resource::built_in("v1", "Pod").path_of(pod));
         // With no apiVersion, each server reads it as the version of Eviction that it has.
         let eviction = json!({"metadata": {"name": pod.name(), "namespace": pod.namespace()}});
+        let mut hope = Hope::default();
         loop {
             let Err(error) = self.api().post(&path, &eviction).await else { return Ok(()) };
             let refusal = format!("{} could not be evicted: {error}", pod.title());
             match error.code() {
                 Some(404) => return Ok(()),
                 // A disruption budget allows none just now.
-                Some(429) => self.waiter.doing(refusal),
+                Some(429) => {
+                    let is_in_motion = |other: &Value| {
+                        let is_settled = other.has_condition("Ready") || other.text("/status/phase") == "Succeeded";
+                        other.namespace() == pod.namespace() && (other.is_terminating() || !is_settled)
+                    };
+                    // With every pod of its namespace ready, the budget has nothing to wait for.
+                    let may_change = self
+                        .history()
+                        .read(|state| !state.can_see(kinds::POD) || state.objects(kinds::POD).any(is_in_motion));
+                    self.waiter.consider(
+                        if may_change { Answer::pending(refusal) } else { Answer::stuck(refusal) },
+                        &mut hope,
+                    )?;
+                }
                 _ => return Err(Stop::failed(refusal)),
             }
             tokio::time::sleep(EVICTION_PAUSE).await;

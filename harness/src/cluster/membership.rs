@@ -20,6 +20,7 @@ impl Cluster<'_> {
         self.settle(&member, started).await?;
         self.prove_policy(std::slice::from_ref(&member)).await?;
         self.prove_selinux(std::slice::from_ref(&member)).await?;
+        self.recorder.run_on(self.api(), &self.vantages()).await;
         Ok(member)
     }
 
@@ -42,7 +43,9 @@ impl Cluster<'_> {
                 _ => Answer::pending(format!("the Node of {} was still there", member.name())),
             })
             .await?;
+        self.recorder.catch_up_everything_running().await;
         self.recorder.release(member.name()).await;
+        self.recorder.run_on(self.api(), &self.vantages()).await;
         Ok(self.provider.remove(member.name()).await?)
     }
 }

@@ -1,6 +1,7 @@
 //! One cell's cluster: its members, and what can be done to them whatever the distro and provider.
 
 mod drain;
+mod faults;
 mod membership;
 mod policy;
 mod prepare;
@@ -8,8 +9,10 @@ mod provision;
 mod selinux;
 mod settle;
 mod snapshot;
+mod units;
 
-pub use prepare::{PYTHON_IMAGE, Supplies};
+pub use faults::{Fault, Harm};
+pub use prepare::{BUSYBOX_IMAGE, PYTHON_IMAGE, Supplies};
 pub use settle::POLL;
 
 use std::collections::HashMap;
@@ -19,8 +22,8 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use crate::api::Api;
 use crate::distro::{Distro, Member};
 use crate::environment::Environment;
-use crate::history::History;
-use crate::provider::Provider;
+use crate::history::{History, Record};
+use crate::provider::{Node, Provider};
 use crate::recorder::Recorder;
 use crate::scenario::cluster::{ClusterSpec, Role};
 use crate::wait::{Done, Stop, Waiter};
@@ -52,6 +55,16 @@ struct Roster {
     members: Vec<Member>,
     /// The role of every node that was ever made. Names and numbers are not used twice.
     made: Vec<Role>,
+    faults: Vec<Fault>,
+}
+
+impl Roster {
+    /// Those that no fault harms come first.
+    fn servers(&self) -> Vec<Member> {
+        let mut servers: Vec<_> = self.members.iter().filter(|member| member.is_server()).cloned().collect();
+        servers.sort_by_key(|server| self.faults.iter().any(|fault| fault.member.number == server.number));
+        servers
+    }
 }
 
 impl<'a> Cluster<'a> {
@@ -101,8 +114,14 @@ impl<'a> Cluster<'a> {
         self.members().into_iter().filter(Member::is_server).collect()
     }
 
+    /// The oldest that no fault harms, if there is one.
     pub fn first_server(&self) -> Member {
-        self.servers().swap_remove(0)
+        self.roster().servers().swap_remove(0)
+    }
+
+    /// Where probes run: each node, and whether it is a server.
+    pub fn vantages(&self) -> Vec<(Node, bool)> {
+        self.members().into_iter().map(|member| (member.node.clone(), member.is_server())).collect()
     }
 
     /// The members that these names or groups mean; all, for no names. Each name must mean someone.
@@ -119,6 +138,8 @@ impl<'a> Cluster<'a> {
 
     /// Adds the member, or replaces what is known of it.
     pub fn enrol(&self, member: &Member) {
+        self.history()
+            .record(Record::Installed { node: member.name().into(), version: member.release.components().clone() });
         let members = &mut self.roster().members;
         members.retain(|other| other.number != member.number);
         members.push(member.clone());

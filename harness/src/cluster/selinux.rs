@@ -47,7 +47,7 @@ impl Cluster<'_> {
                     .context("cannot install the SELinux policy, which needs `network: open` or a box that has it")?;
                 let current = self
                     .history()
-                    .read(|state| state.nodes.values().filter(|node| !node.is_removed).find_map(|node| node.selinux));
+                    .read(|state| state.nodes.values().filter(|node| !node.is_removed()).find_map(|node| node.selinux));
                 self.set_selinux(member, current.unwrap_or(wanted)).await?;
                 self.recorder.follow_denials(node);
                 Ok(())

@@ -118,7 +118,7 @@ impl Cluster<'_> {
             let roster = self.roster.clone();
             let servers = Arc::new(move || {
                 let roster = roster.lock().expect("no panics under this lock");
-                roster.members.iter().filter(|member| member.is_server()).map(|server| server.node.clone()).collect()
+                roster.servers().into_iter().map(|server| server.node).collect()
             });
             let api = Api::new(&kubeconfig, servers).await?;
             self.api.get_or_init(|| api);

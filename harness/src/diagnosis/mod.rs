@@ -64,7 +64,7 @@ pub fn diagnose(state: &State, failure: &Failure, signatures: &Signatures) -> Op
         .map(|signature| Chain::known("The step", signature.line_in(&failure.message), signature));
     let suspected = failure.suspects.iter().filter_map(|suspect| walk.suspect(suspect));
     // A crashing unit may be behind any failure, and is all there is to go on while the API is down.
-    let crashing = state.nodes.values().filter(|node| !node.is_removed).filter_map(|node| walk.crashing_units(node));
+    let crashing = state.nodes.values().filter(|node| !node.is_removed()).filter_map(|node| walk.crashing_units(node));
     Chain::best(suspected.chain(from_error).chain(crashing).chain(walk.known_denial())).map(Chain::into_diagnosis)
 }
 

@@ -34,6 +34,8 @@ pub struct Site {
 pub struct Layout {
     /// Its units, in stages. On a server, the API answers after the first.
     pub stages: &'static [&'static [&'static str]],
+    /// The one that serves the API.
+    pub api_unit: Option<&'static str>,
     /// Units that a hop leaves running.
     pub lasting: &'static [&'static str],
     /// Components with no unit of their own, and the unit that they run inside.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::{Connections, Probe, Span};
 use crate::audit::Denial;
 use crate::scenario::cluster::{Role, Selinux};
 use crate::version::Version;
@@ -103,6 +104,42 @@ pub enum Record {
     Components {
         node: String,
         running: Vec<(String, String)>,
+    },
+    /// The version that the node's kubelet is meant to report from here on.
+    Installed {
+        node: String,
+        version: Version,
+    },
+    /// `what` begins, or with `undone` is over. `is_outage` says that the whole node is away.
+    Fault {
+        node: String,
+        what: String,
+        is_outage: bool,
+        undone: bool,
+    },
+    /// What a probe saw from one node.
+    Probed {
+        probe: Probe,
+        node: String,
+        connections: Connections,
+        span: Span,
+    },
+    /// The probe has run since `from`, and all that it saw up to `to` is in the history.
+    Measured {
+        probe: Probe,
+        from: f64,
+        to: f64,
+    },
+    /// A server acknowledged this one of hopcheck's writes.
+    Written {
+        number: u64,
+        server: String,
+    },
+    /// The acknowledged writes that some server lacks; null when no server could be asked.
+    WritesLost(Option<Vec<u64>>),
+    Canary {
+        node: String,
+        canary: Canary,
     },
     /// `allowed` is null when the API could not be asked.
     Access {
@@ -214,3 +251,12 @@ pub enum Subject {
 
 /// What node/examine.py says of one file or process.
 pub type Facts = BTreeMap<String, String>;
+
+/// How the new pod on a node fares.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Canary {
+    Reached,
+    Trouble { pod: String, what: String },
+    Unseen(String),
+}

@@ -3,12 +3,18 @@
 //! Checks and diagnosis are functions of a `State`, which is a fold over the entries.
 
 mod entry;
+mod node;
+mod objects;
+mod probe;
 mod redact;
 mod state;
 
-pub use entry::{Access, AuditSight, Entry, Facts, Line, LogSource, NodeDenial, Record, Sight, Subject};
+pub use entry::{Access, AuditSight, Canary, Entry, Facts, Line, LogSource, NodeDenial, Record, Sight, Subject};
+pub use node::{NodeState, UnitRecord};
+pub use objects::kinds;
+pub use probe::{Availability, Connections, Observations, Probe, Span, Target, Vantage};
 pub use redact::Redactor;
-pub use state::{NodeState, Position, State, UnitRecord, kinds};
+pub use state::{Position, State};
 
 use std::fs::File;
 use std::io::{BufWriter, Write};

@@ -1,33 +1,15 @@
 //! What is known at one moment of a history.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::{Access, AuditSight, Entry, Facts, Line, LogSource, NodeDenial, Record, Sight, Subject};
+use super::objects::{Kind, Tracked};
+use super::{Access, Entry, Line, NodeDenial, NodeState, Observations, Probe, Record, Sight, kinds};
 use crate::object::Object;
-use crate::scenario::cluster::{Role, Selinux};
 use crate::version::{Version, Wanted};
-
-/// The keys of the kinds that hopcheck itself reads.
-pub mod kinds {
-    pub const NODE: &str = "node";
-    pub const POD: &str = "pod";
-    pub const JOB: &str = "job";
-    pub const EVENT: &str = "event";
-    pub const DEPLOYMENT: &str = "deployment";
-    pub const REPLICA_SET: &str = "replicaset";
-    pub const STATEFUL_SET: &str = "statefulset";
-    pub const DAEMON_SET: &str = "daemonset";
-    pub const SECRET: &str = "secret";
-    pub const SERVICE_ACCOUNT: &str = "serviceaccount";
-    pub const PLAN: &str = "plans.upgrade.cattle.io";
-    pub const BUNDLE: &str = "bundles.fleet.cattle.io";
-    /// The kinds that own pods, directly or not.
-    pub const WORKLOADS: [&str; 5] = [JOB, DEPLOYMENT, STATEFUL_SET, DAEMON_SET, REPLICA_SET];
-}
 
 /// How many entries came before.
 pub type Position = usize;
@@ -42,7 +24,13 @@ pub struct State {
     pub denials: Vec<(Position, Arc<NodeDenial>)>,
     /// The number of the latest step.
     pub step_number: Option<usize>,
-    steps: Vec<(Option<String>, Position)>,
+    steps: Vec<StepStart>,
+    /// Which of them `since` means when it names none.
+    default_step: usize,
+    pub probes: IndexMap<Probe, Observations>,
+    /// Each acknowledged write's number, and the server that took it.
+    pub writes: Vec<(Position, u64, String)>,
+    pub lost_writes: Option<Vec<u64>>,
     /// How things stood as the first step ended, and each named one.
     baselines: Vec<Arc<Baseline>>,
     /// The errors that steps have ended with.
@@ -51,98 +39,18 @@ pub struct State {
     resolved: HashMap<String, Version>,
 }
 
+#[derive(Clone)]
+pub struct StepStart {
+    name: Option<String>,
+    pub position: Position,
+    pub at: f64,
+}
+
 /// What `unchanged` compares with.
 struct Baseline {
     step: Option<String>,
     /// Only its objects and its nodes.
     state: State,
-}
-
-#[derive(Clone, Default)]
-struct Kind {
-    sight: Sight,
-    last_listed: Position,
-    live: BTreeMap<String, Tracked>,
-    gone: Vec<Tracked>,
-}
-
-#[derive(Clone)]
-pub struct Tracked {
-    pub object: Arc<Value>,
-    pub created: Position,
-    /// When its spec last changed.
-    pub specified: Position,
-    /// When it last occurred, for an event; when it last changed, otherwise.
-    pub changed: Position,
-    /// An event's `count` at each position where it rose.
-    pub counts: Vec<(Position, u64)>,
-}
-
-#[derive(Clone)]
-pub struct NodeState {
-    pub name: String,
-    pub hostname: String,
-    pub role: Role,
-    /// The units that its distro runs on it.
-    pub own_units: Vec<String>,
-    hosts: BTreeMap<String, String>,
-    pub is_removed: bool,
-    pub lost: Option<String>,
-    /// The logs that have been read.
-    pub logs: BTreeSet<LogSource>,
-    pub units: BTreeMap<String, UnitRecord>,
-    pub components: Option<Vec<(String, String)>>,
-    pub selinux: Option<Selinux>,
-    /// Each change in how well its audit log is read.
-    pub audit: Vec<(Position, AuditSight)>,
-    pub examined: HashMap<Subject, Option<Vec<Facts>>>,
-}
-
-#[derive(Clone, Default)]
-pub struct UnitRecord {
-    pub active: String,
-    pub sub: String,
-    /// The position and time of each automatic restart.
-    pub restarts: Vec<(Position, f64)>,
-}
-
-impl UnitRecord {
-    pub fn restarts_since(&self, position: Position) -> usize {
-        self.restarts.iter().filter(|(at, _)| *at >= position).count()
-    }
-
-    pub fn is_running(&self) -> bool {
-        self.active == "active"
-    }
-
-    /// It has restarted again and again, and has not yet lasted much longer than it did then.
-    pub fn is_crash_looping(&self, since: Position, now: f64) -> bool {
-        // How many restarts it takes, and how many seconds apart at most. Slow ones take more: k3s and RKE2
-        // servers exit each time that another's restart costs them their lease, and that is no loop.
-        const LOOPS: [(usize, f64); 2] = [(3, 30.0), (6, 120.0)];
-        const SHORTEST_PROOF: f64 = 5.0;
-        self.active != "inactive"
-            && LOOPS.into_iter().any(|(count, longest_lap)| {
-                let Some(latest) = self.restarts.len().checked_sub(count).map(|start| &self.restarts[start..]) else {
-                    return false;
-                };
-                let lap = latest.windows(2).map(|pair| pair[1].1 - pair[0].1).fold(0.0, f64::max);
-                latest[0].0 >= since && lap < longest_lap && now - latest[count - 1].1 < (2.0 * lap).max(SHORTEST_PROOF)
-            })
-    }
-}
-
-impl NodeState {
-    /// Whether any of these names or groups means this node. No names mean every node.
-    pub fn is_among(&self, names: &[impl std::ops::Deref<Target = String>]) -> bool {
-        names.is_empty() || names.iter().any(|name| **name == self.name || self.role.is_in_group(name))
-    }
-
-    /// The unit that holds this unit's or component's work here.
-    pub fn unit_for<'a>(&'a self, name: &'a str) -> &'a str {
-        let name = name.strip_suffix(".service").unwrap_or(name);
-        self.hosts.get(name).map_or(name, String::as_str)
-    }
 }
 
 impl State {
@@ -153,33 +61,21 @@ impl State {
         match entry.record.clone() {
             Record::Resolved { wanted, version } => drop(self.resolved.insert(wanted, version)),
             Record::StepStarted { name, number } => {
-                self.steps.push((name, position));
+                self.steps.push(StepStart { name, position, at: entry.at });
                 self.step_number = Some(number);
             }
             Record::StepEnded { error, .. } => {
                 self.errors.extend(error);
-                self.keep_baseline();
+                let step = self.steps.last().and_then(|step| step.name.clone());
+                if step.is_some() || self.baselines.is_empty() {
+                    self.baselines.push(self.baseline(step));
+                }
             }
             Record::NodeAdded { node, hostname, role, units: own_units, hosts } => {
-                let (logs, units) = Default::default();
-                let added = NodeState {
-                    name: node.clone(),
-                    hostname,
-                    role,
-                    own_units,
-                    hosts,
-                    is_removed: false,
-                    lost: None,
-                    logs,
-                    units,
-                    components: None,
-                    selinux: None,
-                    audit: Vec::new(),
-                    examined: HashMap::new(),
-                };
+                let added = NodeState { name: node.clone(), hostname, role, own_units, hosts, ..NodeState::default() };
                 self.nodes.insert(node, added);
             }
-            Record::NodeRemoved { node } => self.on_node(&node, |node| node.is_removed = true),
+            Record::NodeRemoved { node } => self.on_node(&node, |node| node.removed = Some(entry.at)),
             Record::NodeLost { node, why } => self.on_node(&node, |node| node.lost = Some(why)),
             Record::NodeFound { node } => self.on_node(&node, |node| node.lost = None),
             Record::Selinux { node, mode } => self.on_node(&node, |node| node.selinux = Some(mode)),
@@ -195,7 +91,7 @@ impl State {
                 }
                 kind.sight = sight;
             }
-            Record::Object { kind, object } => self.kinds.entry(kind).or_default().update(object, position),
+            Record::Object { kind, object } => self.kinds.entry(kind).or_default().update(object, position, entry.at),
             Record::Deleted { kind, object } => {
                 let kind = self.kinds.entry(kind).or_default();
                 let last = kind.live.remove(&object.title());
@@ -214,18 +110,36 @@ impl State {
                 self.on_node(&node, |node| node.units.entry(unit).or_default().restarts.push((position, entry.at)))
             }
             Record::Components { node, running } => self.on_node(&node, |node| node.components = Some(running)),
+            Record::Installed { node, version } => self.on_node(&node, |node| node.installed = Some(version)),
+            Record::Fault { node, is_outage: true, undone: false, .. } => {
+                self.on_node(&node, |node| node.switched_off.push(entry.at))
+            }
+            Record::Fault { .. } => {}
+            Record::Probed { probe, node, connections, span } => {
+                self.probes.entry(probe).or_default().add(&node, connections, span)
+            }
+            Record::Measured { probe, from, to } => {
+                let windows = &mut self.probes.entry(probe).or_default().windows;
+                let earlier = windows.pop_if(|(began, _)| *began == from);
+                windows.push((from, earlier.map_or(to, |(_, ended)| to.max(ended))));
+            }
+            Record::Written { number, server } => self.writes.push((position, number, server)),
+            Record::WritesLost(lost) => self.lost_writes = lost,
+            Record::Canary { node, canary } => self.on_node(&node, |node| node.canary = Some(canary)),
             Record::Access { question, allowed } => drop(self.access.insert(question, allowed)),
         }
     }
 
-    fn keep_baseline(&mut self) {
-        let step = self.steps.last().and_then(|(name, _)| name.clone());
-        if step.is_some() || self.baselines.is_empty() {
-            let kinds = self.kinds.iter().filter(|(key, _)| *key != kinds::EVENT);
-            let kinds = kinds.map(|(key, kind)| (key.clone(), kind.clone())).collect();
-            let state = State { kinds, nodes: self.nodes.clone(), ..State::default() };
-            self.baselines.push(Arc::new(Baseline { step, state }));
-        }
+    fn baseline(&self, step: Option<String>) -> Arc<Baseline> {
+        let kinds = self.kinds.iter().filter(|(key, _)| *key != kinds::EVENT);
+        let kinds = kinds.map(|(key, kind)| (key.clone(), kind.clone())).collect();
+        Arc::new(Baseline { step, state: State { kinds, nodes: self.nodes.clone(), ..State::default() } })
+    }
+
+    /// Makes the step that has just started what `since` means when it names none.
+    pub fn open_window(&mut self) {
+        self.default_step = self.steps.len().saturating_sub(1);
+        self.baselines.insert(0, self.baseline(None));
     }
 
     /// How things stood as a named step ended, or the first step if none is named.
@@ -274,14 +188,16 @@ impl State {
     }
 
     /// Where a named step started, or the first step if none is named.
-    pub fn start_of(&self, step: Option<&str>) -> Option<Position> {
-        let found = self.steps.iter().find(|(name, _)| step.is_none() || name.as_deref() == step);
-        found.map(|(_, position)| *position)
+    pub fn start_of(&self, step: Option<&str>) -> Option<&StepStart> {
+        match step {
+            Some(_) => self.steps.iter().find(|start| start.name.as_deref() == step),
+            None => self.steps.get(self.default_step),
+        }
     }
 
     /// Where the latest step started; 0 before the first.
     pub fn current_step(&self) -> Position {
-        self.steps.last().map_or(0, |(_, position)| *position)
+        self.steps.last().map_or(0, |step| step.position)
     }
 
     pub fn version(&self, wanted: &Wanted) -> Option<Version> {
@@ -296,7 +212,7 @@ impl State {
         &'a self,
         names: &'a [impl std::ops::Deref<Target = String>],
     ) -> impl Iterator<Item = &'a NodeState> {
-        self.nodes.values().filter(move |node| !node.is_removed && node.is_among(names))
+        self.nodes.values().filter(move |node| !node.is_removed() && node.is_among(names))
     }
 
     /// The lines of one log from `position` on.
@@ -307,61 +223,5 @@ impl State {
     ) -> impl DoubleEndedIterator<Item = &'a Line> {
         let start = self.lines.partition_point(|(at, _)| *at < position);
         self.lines[start..].iter().map(|(_, line)| &**line).filter(move |line| wanted(line))
-    }
-}
-
-impl Kind {
-    fn update(&mut self, object: Arc<Value>, position: Position) {
-        let fresh = Tracked {
-            object: object.clone(),
-            created: position,
-            specified: position,
-            changed: position,
-            counts: Vec::new(),
-        };
-        let tracked = self.live.entry(object.title()).or_insert_with(|| fresh.clone());
-        if tracked.object.uid() != object.uid() {
-            self.gone.push(std::mem::replace(tracked, fresh));
-        }
-        if object["kind"] == "Event" {
-            let count = object.number("/count").max(object.number("/series/count")).max(1);
-            if tracked.counts.last().is_some_and(|(_, last)| *last >= count) {
-                tracked.object = object;
-                return;
-            }
-            tracked.counts.push((position, count));
-        }
-        if tracked.object["metadata"]["generation"] != object["metadata"]["generation"] {
-            tracked.specified = position;
-        }
-        (tracked.object, tracked.changed) = (object, position);
-    }
-}
-
-impl Tracked {
-    /// How often an event occurred from `position` on.
-    pub fn occurrences_since(&self, position: Position) -> u64 {
-        let before = self.counts.iter().rfind(|(at, _)| *at < position).map_or(0, |(_, count)| *count);
-        self.counts.last().map_or(0, |(_, count)| count - before)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_crash_loop_ends_when_the_unit_outlives_its_earlier_runs() {
-        let unit = |times: &[f64]| UnitRecord {
-            active: "active".into(),
-            sub: "running".into(),
-            restarts: times.iter().map(|t| (5, *t)).collect(),
-        };
-        assert!(!unit(&[10.0, 20.0]).is_crash_looping(0, 21.0));
-        assert!(unit(&[10.0, 20.0, 30.0]).is_crash_looping(0, 45.0));
-        assert!(!unit(&[10.0, 20.0, 30.0]).is_crash_looping(0, 55.0));
-        assert!(!unit(&[10.0, 20.0, 30.0]).is_crash_looping(6, 31.0));
-        assert!(!unit(&[10.0, 90.0, 170.0, 250.0]).is_crash_looping(0, 251.0));
-        assert!(unit(&[10.0, 90.0, 170.0, 250.0, 330.0, 410.0]).is_crash_looping(0, 411.0));
     }
 }

@@ -1,9 +1,12 @@
 //! Feeds the history: watches of the API, followers on the nodes, and questions that must be asked.
 
+mod canary;
 mod denials;
 mod follower;
 mod logs;
+mod probes;
 mod watcher;
+mod writes;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -13,8 +16,9 @@ use futures::future::join_all;
 use serde_json::json;
 
 use crate::api::{Api, KindName};
-use crate::history::{Access, History, Record, Subject};
+use crate::history::{Access, History, Probe, Record, Subject};
 use crate::provider::Node;
+use crate::wait::Done;
 use follower::Follower;
 use watcher::Watcher;
 
@@ -27,6 +31,9 @@ pub enum Source {
     Components,
     Access(Access),
     Examine(Subject),
+    Canary,
+    Probe(Probe),
+    Writes,
 }
 
 impl Source {
@@ -36,7 +43,12 @@ impl Source {
 
     /// Whether it changes in the history only when it is asked for again.
     pub fn is_polled(&self) -> bool {
-        matches!(self, Self::Components | Self::Access(_) | Self::Examine(_))
+        !matches!(self, Self::Kind(_) | Self::Nodes)
+    }
+
+    /// Whether it knows only of the time in which it was kept running.
+    pub fn must_run(&self) -> bool {
+        matches!(self, Self::Probe(_) | Self::Writes)
     }
 }
 
@@ -45,6 +57,15 @@ pub struct Recorder {
     history: Arc<History>,
     watchers: Mutex<HashMap<String, Arc<Watcher>>>,
     followers: Mutex<HashMap<String, Followed>>,
+    running: Mutex<Running>,
+    /// Each round has pods of its own. The lock keeps two looks from starting the same ones.
+    canary_round: tokio::sync::Mutex<u64>,
+}
+
+#[derive(Clone, Default)]
+struct Running {
+    probers: HashMap<Probe, Arc<probes::Prober>>,
+    writer: Option<Arc<writes::Writer>>,
 }
 
 #[derive(Clone)]
@@ -55,7 +76,13 @@ struct Followed {
 
 impl Recorder {
     pub fn new(history: Arc<History>) -> Self {
-        Self { history, watchers: Mutex::default(), followers: Mutex::default() }
+        Self {
+            history,
+            watchers: Mutex::default(),
+            followers: Mutex::default(),
+            running: Mutex::default(),
+            canary_round: Default::default(),
+        }
     }
 
     pub fn watch(&self, api: &Api, kind: &KindName) -> Arc<Watcher> {
@@ -76,7 +103,7 @@ impl Recorder {
     /// After a restore the API's clock has gone back, and no watch can go on.
     pub async fn list_everything_again(&self) {
         let watchers: Vec<_> = self.watchers.lock().expect("no panics under this lock").values().cloned().collect();
-        watchers.iter().for_each(|watcher| watcher.start_over("the datastore was restored"));
+        watchers.iter().for_each(|watcher| watcher.forget("the datastore was restored"));
         join_all(watchers.iter().map(|watcher| watcher.catch_up())).await;
     }
 
@@ -124,6 +151,63 @@ impl Recorder {
             .await;
     }
 
+    fn running(&self) -> Running {
+        self.running.lock().expect("no panics under this lock").clone()
+    }
+
+    /// From now on just those of these sources run that must, on these nodes. Each comes with whether it is a server.
+    pub async fn keep_running(&self, api: &Api, sources: &[Source], nodes: &[(Node, bool)]) -> Done {
+        let (before, mut now) = (self.running(), Running::default());
+        for source in sources {
+            match source {
+                Source::Probe(probe) => {
+                    let prober = match before.probers.get(probe) {
+                        Some(prober) => prober.clone(),
+                        None => Arc::new(probes::Prober::new(probe.clone(), api, self.history.clone()).await?),
+                    };
+                    now.probers.insert(probe.clone(), prober);
+                }
+                Source::Writes => {
+                    now.writer =
+                        before.writer.clone().or_else(|| Some(Arc::new(writes::Writer::new(self.history.clone()))))
+                }
+                _ => {}
+            }
+        }
+        *self.running.lock().expect("no panics under this lock") = now;
+        self.run_on(api, nodes).await;
+        Ok(())
+    }
+
+    /// Spreads what is running to nodes that have joined, and takes it off those that are leaving.
+    pub async fn run_on(&self, api: &Api, nodes: &[(Node, bool)]) {
+        let running = self.running();
+        running.writer.iter().for_each(|writer| writer.run_on(api, nodes));
+        join_all(running.probers.values().map(|prober| prober.run_on(nodes))).await;
+    }
+
+    /// From now on, a watch of these that breaks off is mended with every change that it missed, where it can be.
+    pub fn miss_nothing_of(&self, api: &Api, sources: &[Source]) {
+        for source in sources {
+            if let Source::Kind(kind) = source {
+                self.watch(api, kind).miss_nothing();
+            }
+        }
+    }
+
+    /// The next look at the canary starts new pods.
+    pub async fn remove_canary(&self, api: &Api) {
+        let mut round = self.canary_round.lock().await;
+        *round += 1;
+        canary::remove(api, &self.history).await;
+    }
+
+    /// The logs and the probes.
+    pub async fn catch_up_everything_running(&self) {
+        let running = self.running();
+        tokio::join!(self.catch_up_nodes(), join_all(running.probers.values().map(|prober| prober.catch_up())));
+    }
+
     /// Returns once the history is at least as new as this call for each source, or says that it is not.
     pub async fn catch_up(&self, api: &Api, sources: &[Source]) {
         let each = sources.iter().map(|source| async move {
@@ -135,6 +219,20 @@ impl Recorder {
                 }
                 Source::Examine(subject) => {
                     drop(join_all(self.followed().iter().map(|followed| self.examine(&followed.node, subject))).await)
+                }
+                Source::Canary => {
+                    let round = self.canary_round.lock().await;
+                    canary::look(api, &self.history, *round).await
+                }
+                Source::Probe(probe) => {
+                    if let Some(prober) = self.running().probers.get(probe) {
+                        prober.catch_up().await
+                    }
+                }
+                Source::Writes => {
+                    if let Some(writer) = self.running().writer {
+                        writer.verify().await
+                    }
                 }
                 Source::Access(question) => self.ask_access(api, question).await,
             }

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use futures::TryStreamExt;
+use futures::{StreamExt, TryStreamExt};
 use kube::core::WatchEvent;
 use serde_json::Value;
 use tokio::sync::Notify;
@@ -31,6 +32,8 @@ const RETRY_PAUSE: Duration = Duration::from_millis(250);
 const DISCOVERY_PAUSE: Duration = Duration::from_secs(1);
 const CATCH_UP_TIMEOUT: Duration = Duration::from_secs(15);
 const GONE: u16 = 410;
+/// Each costs a request.
+const MOST_REVISIONS_REPLAYED: u64 = 5000;
 
 pub struct Watcher {
     watch: Arc<Watch>,
@@ -43,6 +46,9 @@ struct Watch {
     key: String,
     history: Arc<History>,
     start_over: Notify,
+    /// The revision up to which every change is in the history; 0 for none.
+    revision: AtomicU64,
+    misses_nothing: AtomicBool,
 }
 
 fn version_of(object: &Value) -> u64 {
@@ -51,7 +57,15 @@ fn version_of(object: &Value) -> u64 {
 
 impl Watcher {
     pub fn start(api: Api, kind: KindName, history: Arc<History>) -> Self {
-        let watch = Arc::new(Watch { api, key: kind.key(), kind, history, start_over: Notify::new() });
+        let watch = Arc::new(Watch {
+            api,
+            key: kind.key(),
+            kind,
+            history,
+            start_over: Notify::new(),
+            revision: 0.into(),
+            misses_nothing: false.into(),
+        });
         let running = watch.clone();
         let task = tokio::spawn(async move {
             loop {
@@ -64,7 +78,17 @@ impl Watcher {
         Self { watch, _task: AbortOnDropHandle::new(task) }
     }
 
-    pub fn start_over(&self, why: &str) {
+    pub fn miss_nothing(&self) {
+        self.watch.misses_nothing.store(true, Relaxed);
+    }
+
+    /// What it has seen no longer leads up to what the API holds.
+    pub fn forget(&self, why: &str) {
+        self.watch.revision.store(0, Relaxed);
+        self.start_over(why);
+    }
+
+    fn start_over(&self, why: &str) {
         self.watch.see(Sight::Blind(why.to_owned()));
         self.watch.start_over.notify_one();
     }
@@ -139,10 +163,17 @@ impl Watch {
                 return RETRY_PAUSE;
             }
         };
-        let mut version = listed.text("/metadata/resourceVersion").to_owned();
-        self.record_list(&resource, listed["items"].take());
+        let revision = version_of(&listed);
+        if self.replay(&resource, revision).await.is_none() {
+            if self.history.read(|state| state.can_see(&self.key)) {
+                self.see(Sight::Blind("the API no longer has the changes that the watch missed".into()));
+            }
+            self.record_list(&resource, listed["items"].take());
+            self.history.record(Record::Sight { kind: self.key.clone(), sight: Sight::Listed });
+            self.revision.store(revision, Relaxed);
+        }
         loop {
-            let ended = self.watch_from(&resource, &mut version).await;
+            let ended = self.watch_from(&resource).await;
             let why = ended.as_ref().err().map_or_else(|| "the watch ended".to_owned(), ApiError::to_string);
             self.see(Sight::Blind(why));
             match ended.err().and_then(|error| error.code()) {
@@ -152,11 +183,29 @@ impl Watch {
         }
     }
 
+    /// A restarted API server will not resume a watch, but until etcd compacts, it lists any earlier revision.
+    async fn replay(&self, resource: &Resource, to: u64) -> Option<()> {
+        let from = Some(self.revision.load(Relaxed)).filter(|from| *from > 0 && self.misses_nothing.load(Relaxed))?;
+        to.checked_sub(from).filter(|missed| *missed <= MOST_REVISIONS_REPLAYED)?;
+        let list_at = |revision| async move {
+            let path = format!("{}?resourceVersionMatch=Exact&resourceVersion={revision}", resource.path(None));
+            self.api.get(&path).await.ok().filter(|listed| version_of(listed) == revision)
+        };
+        let mut lists = futures::stream::iter(from + 1..=to).map(list_at).buffered(8);
+        self.see(Sight::Resumed);
+        while let Some(listed) = lists.next().await {
+            let mut listed = listed?;
+            self.record_list(resource, listed["items"].take());
+            self.revision.store(version_of(&listed), Relaxed);
+        }
+        Some(())
+    }
+
     fn record_list(&self, resource: &Resource, items: Value) {
         let mut known: HashMap<String, Arc<Value>> = self
             .history
             .read(|state| state.tracked(&self.key).map(|seen| (seen.object.title(), seen.object.clone())).collect());
-        let Value::Array(items) = items else { return self.see(Sight::Listed) };
+        let items = if let Value::Array(items) = items { items } else { Vec::new() };
         for mut object in items {
             // The items of a list do not say what they are.
             object["kind"] = resource.kind.as_str().into();
@@ -169,11 +218,10 @@ impl Watch {
             }
         }
         known.into_values().for_each(|object| self.history.record(Record::Deleted { kind: self.key.clone(), object }));
-        self.history.record(Record::Sight { kind: self.key.clone(), sight: Sight::Listed });
     }
 
-    async fn watch_from(&self, resource: &Resource, version: &mut String) -> Reply<()> {
-        let mut events = Box::pin(self.api.watch(resource, version).await?);
+    async fn watch_from(&self, resource: &Resource) -> Reply<()> {
+        let mut events = Box::pin(self.api.watch(resource, self.revision.load(Relaxed)).await?);
         // A server refuses a version that is too old in the stream's first event, not in its status.
         let mut next = match timeout(RETRY_PAUSE, events.try_next()).await {
             Ok(first) => Some(first?),
@@ -193,7 +241,7 @@ impl Watch {
                 None => return Ok(()),
                 Some(WatchEvent::Error(status)) => return Err(kube::Error::Api(status).into()),
                 Some(WatchEvent::Bookmark(mark)) => {
-                    *version = mark.metadata.resource_version;
+                    self.revision.fetch_max(mark.metadata.resource_version.parse().unwrap_or_default(), Relaxed);
                     continue;
                 }
                 Some(WatchEvent::Added(object) | WatchEvent::Modified(object)) => {
@@ -202,7 +250,7 @@ impl Watch {
                 Some(WatchEvent::Deleted(object)) => Record::Deleted { kind, object: object.into() },
             };
             if let Record::Object { object, .. } | Record::Deleted { object, .. } = &record {
-                object.text("/metadata/resourceVersion").clone_into(version);
+                self.revision.store(version_of(object), Relaxed);
             }
             self.history.record(record);
         }

@@ -6,7 +6,7 @@ mod result;
 mod terminal;
 
 pub use progress::CellProgress;
-pub use result::{CellResult, Denials, FailedStep, Phase, RunResult};
+pub use result::{CellResult, Denials, FailedStep, Phase, RunResult, outages};
 pub use terminal::Terminal;
 
 use std::collections::HashMap;

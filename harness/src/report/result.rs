@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::artifact::Used;
+use crate::check::probes;
 use crate::diagnosis::Diagnosis;
-use crate::history::{Redactor, State};
+use crate::history::{Availability, Redactor, State, Target};
 use crate::run::Verdict;
 use crate::scenario::Cell;
 use crate::text::indented;
@@ -45,6 +46,9 @@ pub struct CellResult {
     pub warnings: Vec<String>,
     #[serde(default)]
     pub denials: Denials,
+    /// What each probe saw, by its subject.
+    #[serde(default)]
+    pub outages: Vec<Outages>,
     pub phases: Vec<Phase>,
     /// Its history and logs, relative to the run's folder.
     pub folder: String,
@@ -60,6 +64,43 @@ pub struct FailedStep {
     pub name: Option<String>,
     pub message: String,
     pub diagnosis: Option<Diagnosis>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Outages {
+    pub subject: String,
+    pub longest: f64,
+    pub total: f64,
+    #[serde(flatten)]
+    pub spans: Availability,
+}
+
+pub fn outages(state: &State) -> Vec<Outages> {
+    let mut by_subject: IndexMap<String, Availability> = IndexMap::new();
+    for (probe, seen) in &state.probes {
+        let nodes: Vec<_> = state.nodes.values().filter(|node| seen.has_run_on(&node.name)).collect();
+        let servers = nodes.iter().filter(|_| probe.target == Target::Api && nodes.len() > 1);
+        for window in &seen.windows {
+            let each = servers.clone().map(|server| probes::of_server(seen, server, None, *window));
+            for (subject, found) in
+                [probes::as_a_whole(seen, &probe.target, &nodes, None, *window)].into_iter().chain(each)
+            {
+                let all = by_subject.entry(subject).or_default();
+                all.outages.extend(found.outages);
+                all.unknown.extend(found.unknown);
+            }
+        }
+    }
+    let rounded = |seconds: f64| (seconds * 1000.0).round() / 1000.0;
+    by_subject
+        .into_iter()
+        .map(|(subject, spans)| Outages {
+            subject,
+            longest: rounded(spans.longest()),
+            total: rounded(spans.total()),
+            spans,
+        })
+        .collect()
 }
 
 /// How often each SELinux rule refused something.
@@ -105,6 +146,7 @@ impl CellResult {
             versions: IndexMap::new(),
             warnings: Vec::new(),
             denials: Denials::default(),
+            outages: Vec::new(),
             phases: Vec::new(),
             folder: format!("cells/{}", cell.folder_name()),
             rerun: String::new(),

@@ -45,6 +45,9 @@ impl Terminal {
     pub fn cell_ended(&self, cell: &CellResult) {
         self.result(&format!("{} {} ({:.1}s)", cell.verdict, cell.id, cell.seconds));
         let mut details = cell.explanation();
+        for outages in &cell.outages {
+            details += &format!("\n{}: {}", outages.subject, outages.spans);
+        }
         let denials = [
             ("before the first step", &cell.denials.before_the_steps),
             ("during the steps", &cell.denials.during_the_steps),

@@ -7,25 +7,20 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow};
 use tokio_util::sync::CancellationToken;
 
-use super::verdict::{self, Verdict};
-use super::{Needs, gather, hosting};
-use crate::check;
+use super::steps::{self, explained};
+use super::{Needs, Verdict, gather, hosting};
 use crate::cluster::Cluster;
-use crate::diagnosis::{Signatures, diagnose};
+use crate::diagnosis::Signatures;
 use crate::distro;
 use crate::environment::Environment;
-use crate::history::{History, Record, kinds};
+use crate::history::{History, Record};
 use crate::provider::Owner;
-use crate::recorder::Source;
-use crate::report::{CellResult, FailedStep};
+use crate::report::CellResult;
 use crate::scenario::Cell;
-use crate::scenario::step::{OnFailure, Step};
-use crate::step::{self, Context};
-use crate::wait::{Done, Failure, Stop, Waiter};
+use crate::step::Context;
+use crate::wait::{Done, Stop, Waiter};
 
 const START_DEADLINE_PER_NODE: Duration = Duration::from_secs(300);
-/// How long the evidence of an expected bug may trail its step's failure.
-const SIGNATURE_GRACE: Duration = Duration::from_secs(30);
 
 /// What becomes of the cluster.
 #[derive(Clone, Default)]
@@ -81,6 +76,7 @@ pub async fn run_cell(
         hosting::destroy(cell, environment, &owner.cluster).await
     };
     result.denials = history.read(crate::report::Denials::of);
+    result.outages = history.read(crate::report::outages);
     let stored = history.flush().and_then(|()| history.read(|state| crate::report::write_logs(state, &folder)));
     match lived {
         Ok(()) => {}
@@ -102,11 +98,6 @@ pub async fn run_cell(
     (result.phases, result.warnings) = waiter.progress.finish();
     result.seconds = began.elapsed().as_millis() as f64 / 1000.0;
     result.redacted(&environment.redactor)
-}
-
-fn explained(waiter: &Waiter, step: &str, name: Option<&str>, failure: &Failure) -> FailedStep {
-    let diagnosis = waiter.history.read(|state| diagnose(state, failure, &waiter.signatures));
-    FailedStep { step: step.to_owned(), name: name.map(str::to_owned), message: failure.message.clone(), diagnosis }
 }
 
 impl Life<'_> {
@@ -140,7 +131,7 @@ impl Life<'_> {
             .phase(&format!("start {} {}", spec.distro, release.version), waiter.within(deadline, cluster.start()))
             .await;
         let done = match started {
-            Ok(()) => self.run_steps(Context { cell, cluster: &cluster }).await,
+            Ok(()) => steps::run(Context { cell, cluster: &cluster }, self.keep, self.result).await,
             not_started => not_started,
         };
         cluster.recorder.catch_up_nodes().await;
@@ -161,100 +152,5 @@ impl Life<'_> {
                 ));
             }
         }
-    }
-
-    async fn run_steps(&mut self, context: Context<'_>) -> Done {
-        let Context { cell, cluster } = context;
-        // Watched from the start, since a signature may be about any moment.
-        let signatures: Vec<_> = cell
-            .scenario
-            .bug
-            .iter()
-            .flat_map(|bug| bug.signature.iter())
-            .flat_map(|check| check::sources(&check.value.value))
-            .collect();
-        cluster.recorder.catch_up(cluster.api(), &signatures).await;
-        let last = self.keep.after_step.as_deref();
-        for (number, step) in cell.steps().filter(|_| last != Some("")) {
-            let may_go_on = self.run_step(context, number, step).await?;
-            cluster.history().flush()?;
-            if !may_go_on || (last.is_some() && last == step.name.as_ref().map(|name| name.as_str())) {
-                break;
-            }
-        }
-        let failed: Vec<_> = self.result.failures.iter().map(|failure| failure.name.as_deref()).collect();
-        let is_bug_due =
-            cell.scenario.bug.iter().any(|bug| cell.is(bug.when.as_ref()) && failed.contains(&Some(bug.at.as_str())));
-        let grace = Instant::now();
-        let (verdict, message) = loop {
-            cluster.recorder.catch_up(cluster.api(), &signatures).await;
-            let decided = verdict::decide(cell, &failed, &cluster.history().entries_from(0));
-            let may_yet_show = is_bug_due && decided.0 == Verdict::Failed && decided.1.is_some();
-            if !may_yet_show || grace.elapsed() >= cluster.history().pace.of(SIGNATURE_GRACE) {
-                break decided;
-            }
-            tokio::time::sleep(Duration::from_secs(1)).await;
-        };
-        if verdict < Verdict::Skipped {
-            cluster.confirm_enforcement().await?;
-        }
-        self.result.conclude(verdict, message);
-        Ok(())
-    }
-
-    /// Whether the next step may run.
-    async fn run_step(&mut self, context: Context<'_>, number: usize, step: &Step) -> Done<bool> {
-        let (cluster, title) = (context.cluster, format!("{number}. {}", step::title(step)));
-        let name = step.name.as_ref().map(|name| name.as_str());
-        let work = async {
-            // What was logged before the step must not count as logged since it.
-            let events =
-                cluster.history().read(|state| state.can_see(kinds::EVENT)).then(|| Source::kind(kinds::EVENT));
-            cluster
-                .recorder
-                .catch_up(cluster.api(), &events.into_iter().chain([Source::Nodes]).collect::<Vec<_>>())
-                .await;
-            cluster.history().record(Record::StepStarted { number, name: name.map(str::to_owned) });
-            let failure = match step::perform(context, step).await {
-                Ok(()) => None,
-                Err(Stop::Failed(failure)) => Some(failure),
-                Err(other) => return Err(other),
-            };
-            cluster
-                .history()
-                .record(Record::StepEnded { number, error: failure.as_ref().map(|failure| failure.message.clone()) });
-            as_the_step_allows(&step.on_failure, failure)
-        };
-        match self.waiter.progress.phase(&title, work).await {
-            Ok(()) => Ok(true),
-            Err(Stop::Failed(failure)) => {
-                cluster.recorder.catch_up_nodes().await;
-                self.result.failures.push(explained(self.waiter, &title, name, &failure));
-                Ok(matches!(step.on_failure, OnFailure::Continue))
-            }
-            Err(Stop::Broken(error)) => Err(error.context(format!("at step {title}")).into()),
-            Err(skipped) => Err(skipped),
-        }
-    }
-}
-
-fn as_the_step_allows(rule: &OnFailure, failure: Option<Failure>) -> Done {
-    // A failed check repeats its own words after "expected", where any text of the check would be found.
-    let happened = |failure: &Failure| {
-        failure.message.lines().filter(|line| !line.starts_with("expected ")).collect::<Vec<_>>().join("\n")
-    };
-    match (rule, failure) {
-        (OnFailure::MustFail(text), None) => {
-            Err(Stop::failed(format!("it passed, and should have failed with '{text}'")))
-        }
-        (_, None) => Ok(()),
-        (OnFailure::MustFail(text) | OnFailure::MayFail(text), Some(failure)) if text.matches(&happened(&failure)) => {
-            Ok(())
-        }
-        (OnFailure::MustFail(text) | OnFailure::MayFail(text), Some(failure)) => Err(Stop::Failed(Failure {
-            message: format!("it failed, but not with '{text}':\n{}", failure.message),
-            ..failure
-        })),
-        (_, Some(failure)) => Err(Stop::Failed(failure)),
     }
 }

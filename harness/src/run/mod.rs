@@ -3,6 +3,7 @@
 mod cell;
 mod hosting;
 mod needs;
+mod steps;
 mod verdict;
 
 pub use cell::{Keep, run_cell};

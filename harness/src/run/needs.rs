@@ -66,14 +66,12 @@ fn site(cell: &Cell, environment: &Environment) -> Site {
 
 pub async fn gather(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str) + Sync)) -> Result<Needs> {
     let (spec, store, site) = (&cell.scenario.cluster, &environment.store, site(cell, environment));
-    let actions = || cell.steps().map(|(_, step)| &step.action);
+    let actions = || cell.actions();
     let mut lacking = Lacking::default();
 
     let installed: Vec<&Wanted> =
         [&spec.version].into_iter().chain(actions().flat_map(Action::versions)).map(|wanted| &wanted.value).collect();
-    let checks =
-        actions().flat_map(Action::checks).chain(cell.scenario.bug.iter().flat_map(|bug| bug.signature.iter()));
-    let compared = checks.filter_map(|check| check.value.value.version()).map(|wanted| &wanted.value);
+    let compared = cell.checks().filter_map(|check| check.check().version()).map(|wanted| &wanted.value);
     let mut releases = Vec::new();
     for wanted in installed.iter().copied().chain(compared.filter(|wanted| !matches!(wanted, Wanted::Exact(_)))) {
         releases.extend(

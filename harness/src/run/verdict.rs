@@ -35,7 +35,9 @@ pub fn unmet_signature(bug: &Bug, entries: &[Entry]) -> Option<Vec<String>> {
         let is_its_end = has_begun && !has_ended && matches!(entry.record, Record::StepEnded { .. });
         has_ended |= is_its_end;
         let is_last = index + 1 == entries.len();
-        if !has_begun || (matches!(entry.record, Record::Line(_)) && !is_last) {
+        if !has_begun
+            || (matches!(entry.record, Record::Line(_) | Record::Probed { .. } | Record::Written { .. }) && !is_last)
+        {
             continue;
         }
         for (check, answer) in &mut unmet {

@@ -5,11 +5,24 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::node_check::{Avc, File, Process};
+use super::probe_check::{Api, Budget, Canary, Dns, Healthy, Service, Writes};
 use super::values::{Absent, Count, Expected, FieldPath, NodeNames, Pattern, Selector, yes};
 use crate::version::Wanted;
 use crate::yaml::{OneOrMany, Spanned, Written};
 
-pub type Checks = OneOrMany<Spanned<Written<Check>>>;
+pub type WrittenCheck = Spanned<Written<Check>>;
+pub type Checks = OneOrMany<WrittenCheck>;
+
+impl WrittenCheck {
+    pub fn check(&self) -> &Check {
+        &self.value.value
+    }
+
+    /// As it was typed, on one line.
+    pub fn words(&self) -> &str {
+        self.text.strip_prefix('{').and_then(|inner| inner.strip_suffix('}')).unwrap_or(&self.text)
+    }
+}
 
 /// The name of a step.
 pub type Since = Option<Spanned<String>>;
@@ -32,6 +45,12 @@ pub enum Check {
     Avc(Avc),
     File(File),
     Process(Process),
+    Api(Api),
+    Service(Service),
+    Dns(Dns),
+    Writes(Writes),
+    Canary(Canary),
+    Healthy(Healthy),
     /// In a bug's signature: text of the failing step's own error.
     Error(Pattern),
 }
@@ -100,7 +119,23 @@ selecting!(Pods {
     pub restarts: Option<Count>,
     /// The image of any container.
     pub image: Option<Pattern>,
+    /// The same pods must be selected as at the end of the step `since`, and be the same in these.
+    #[serde(default)]
+    pub unchanged: OneOrMany<PodTrait>,
+    pub since: Since,
 });
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum PodTrait {
+    Uid,
+    Restarts,
+    /// The ids of its containers.
+    Containers,
+    Image,
+    Node,
+    Ip,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -151,6 +186,10 @@ selecting!(Object {
     pub condition: Option<String>,
     #[serde(default)]
     pub fields: IndexMap<FieldPath, Expected>,
+    /// The same objects must be selected as at the end of the step `since`, and be the same in these fields.
+    #[serde(default)]
+    pub unchanged: OneOrMany<FieldPath>,
+    pub since: Since,
 });
 
 selecting!(
@@ -317,15 +356,40 @@ pub struct WebhookCalls {
 }
 
 impl Check {
+    /// The checks that need no keys, and so may be written as one word.
+    pub const WORDS: [&str; 3] = ["healthy", "canary", "writes"];
+
+    pub fn budget(&self) -> Option<Budget<'_>> {
+        match self {
+            Self::Api(check) => Some(check.budget()),
+            Self::Service(check) => Some(check.budget()),
+            Self::Dns(check) => Some(check.budget()),
+            _ => None,
+        }
+    }
+
+    /// Whether it compares with the end of the step `since`.
+    pub fn has_unchanged(&self) -> bool {
+        match self {
+            Self::Pods(check) => !check.unchanged.is_empty(),
+            Self::Object(check) => !check.unchanged.is_empty(),
+            Self::File(check) => !check.unchanged.is_empty(),
+            _ => false,
+        }
+    }
+
     pub fn since(&self) -> Option<&Spanned<String>> {
         match self {
-            Self::Events(Events { since, .. })
+            Self::Pods(Pods { since, .. })
+            | Self::Object(Object { since, .. })
+            | Self::Writes(Writes { since })
+            | Self::Events(Events { since, .. })
             | Self::Logs(Logs { since, .. })
             | Self::Unit(Unit { since, .. })
             | Self::Avc(Avc { since, .. })
             | Self::File(File { since, .. })
             | Self::Webhook(WebhookCalls { since, .. }) => since.as_ref(),
-            _ => None,
+            _ => self.budget()?.since.as_ref(),
         }
     }
 
@@ -343,7 +407,7 @@ impl Check {
             | Self::File(File { nodes, .. })
             | Self::Process(Process { nodes, .. })
             | Self::Components(Components { nodes, .. }) => nodes,
-            Self::Can(_) | Self::Release(_) | Self::Webhook(_) | Self::Error(_) => &[],
+            _ => self.budget().map_or(&[], |budget| budget.nodes),
         }
     }
 
@@ -373,6 +437,10 @@ impl Check {
             Self::Webhook(check) => needs_one(check.calls),
             Self::Release(check) => check.matching != Match::None && needs_one(check.count),
             Self::Unit(check) => check.matching != Match::None,
+            Self::Api(_) | Self::Service(_) | Self::Dns(_) => {
+                self.budget().is_some_and(|budget| budget.least.is_some())
+            }
+            Self::Writes(_) | Self::Canary(_) | Self::Healthy(_) => false,
             Self::Avc(check) => !check.absent && needs_one(check.count),
             Self::File(check) => check.exists && check.unchanged.is_empty(),
             Self::Components(_) | Self::Can(_) | Self::Process(_) | Self::Error(_) => true,

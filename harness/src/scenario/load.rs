@@ -8,9 +8,10 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde_json::Value;
 
+use super::check::WrittenCheck;
 use super::matrix::{self, Matrix};
 use super::references::{Scope, Values};
-use super::step::Step;
+use super::step::{Action, Step};
 use super::{Scenario, When, validate};
 use crate::yaml::{self, Content, Invalid, Node, Problem, Source, Span};
 
@@ -67,6 +68,26 @@ impl Cell {
     pub fn steps(&self) -> impl Iterator<Item = (usize, &Step)> {
         let numbered = self.scenario.steps.iter().enumerate().map(|(index, step)| (index + 1, &step.value));
         numbered.filter(|(_, step)| self.is(step.when.as_ref()))
+    }
+
+    /// The faults of a step that fire in this cell.
+    pub fn faults<'a>(&self, step: &'a Step) -> impl Iterator<Item = &'a Step> {
+        step.faults.iter().map(|fault| &fault.value).filter(|fault| self.is(fault.when.as_ref()))
+    }
+
+    /// What its steps do, faults included.
+    pub fn actions(&self) -> impl Iterator<Item = &Action> {
+        self.steps().flat_map(|(_, step)| [step].into_iter().chain(self.faults(step))).map(|step| &step.action)
+    }
+
+    pub fn signature_checks(&self) -> impl Iterator<Item = &WrittenCheck> {
+        self.scenario.bug.iter().flat_map(|bug| bug.signature.iter())
+    }
+
+    /// Every check, wherever it stands.
+    pub fn checks(&self) -> impl Iterator<Item = &WrittenCheck> {
+        let throughout = self.scenario.throughout.iter().flat_map(|throughout| throughout.checks.iter());
+        self.steps().flat_map(|(_, step)| step.checks()).chain(throughout).chain(self.signature_checks())
     }
 
     pub fn matrix(&self) -> IndexMap<String, Value> {

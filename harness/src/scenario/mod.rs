@@ -6,12 +6,14 @@ mod field;
 mod load;
 mod matrix;
 pub mod node_check;
+pub mod probe_check;
 mod references;
 mod schema;
 mod selector;
 pub mod step;
 mod validate;
 pub mod values;
+mod verbs;
 
 pub use load::{Assignment, Cell, ScenarioFile, find_files};
 pub use schema::json_schema;
@@ -56,6 +58,8 @@ pub struct Scenario {
     _exclude: Vec<IndexMap<String, Value>>,
     pub cluster: Spanned<cluster::ClusterSpec>,
     pub steps: Spanned<Vec<Spanned<Step>>>,
+    /// Checks that must hold at every moment of all the steps, or of some.
+    pub throughout: Option<Spanned<Throughout>>,
     /// The bugs that cells of this scenario must show.
     #[serde(default)]
     pub bug: OneOrMany<Spanned<Bug>>,
@@ -81,4 +85,14 @@ pub struct Bug {
     /// A cell that does not show the bug passes.
     #[serde(default)]
     pub intermittent: bool,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(rename = "Throughout|checks", deny_unknown_fields)]
+pub struct Throughout {
+    pub checks: Checks,
+    /// The first step that it covers.
+    pub since: check::Since,
+    /// The last.
+    pub until: check::Since,
 }

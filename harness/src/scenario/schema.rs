@@ -8,6 +8,9 @@ use crate::yaml::SHORTHAND;
 pub fn json_schema() -> Value {
     let mut schema = schemars::schema_for!(Scenario).to_value();
     widen(&mut schema);
+    if let Some(forms) = schema["$defs"]["Check"]["oneOf"].as_array_mut() {
+        forms.push(json!({"enum": super::check::Check::WORDS}));
+    }
     schema
 }
 

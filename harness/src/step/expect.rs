@@ -11,7 +11,7 @@ use crate::cluster::Cluster;
 use crate::history::{Record, State};
 use crate::recorder::Source;
 use crate::scenario::check::{Check, Checks};
-use crate::text::indented;
+
 use crate::wait::{Done, Failure, Hope, Stop};
 
 const POLL: Duration = Duration::from_secs(1);
@@ -28,26 +28,8 @@ struct Watch<'a> {
 }
 
 pub async fn perform(context: Context<'_>, checks: &Checks, within: Duration, hold: Option<Duration>) -> Done {
-    let cluster = context.cluster;
-    refuse_secrets(cluster, checks)?;
-    let mut sources: Vec<Source> = Vec::new();
-    for source in checks.iter().flat_map(|check| check::sources(&check.value.value)) {
-        if !sources.contains(&source) {
-            sources.push(source);
-        }
-    }
     let began = Instant::now();
-    // From here on no state is older than this step, so none can pass by being stale.
-    cluster.recorder.catch_up(cluster.api(), &sources).await;
-    let mut watch = Watch {
-        cluster,
-        checks,
-        sources,
-        state: cluster.history().read(State::clone),
-        answers: Vec::new(),
-        polled: Instant::now(),
-    };
-    watch.judge(true);
+    let mut watch = Watch::start(context.cluster, checks).await?;
     watch.until_met(began, within).await?;
     match hold {
         Some(hold) => watch.while_met(hold).await,
@@ -55,8 +37,20 @@ pub async fn perform(context: Context<'_>, checks: &Checks, within: Duration, ho
     }
 }
 
+/// Returns at the first moment at which all the checks hold. It has no deadline, and never gives up.
+pub async fn first_moment(context: Context<'_>, checks: &Checks) -> Done {
+    let mut changes = context.cluster.history().changes();
+    let mut watch = Watch::start(context.cluster, checks).await?;
+    while !watch.is_met() {
+        changes.next().await;
+        watch.poll().await;
+        watch.advance(Watch::is_met);
+    }
+    Ok(())
+}
+
 /// A secret is removed from all that is recorded, so its absence there would prove nothing.
-fn refuse_secrets(cluster: &Cluster<'_>, checks: &Checks) -> Done {
+pub fn refuse_secrets(cluster: &Cluster<'_>, checks: &Checks) -> Done {
     let reads_text = |check: &Check| matches!(check, Check::Logs(_) | Check::Events(_));
     match checks
         .iter()
@@ -71,7 +65,18 @@ fn refuse_secrets(cluster: &Cluster<'_>, checks: &Checks) -> Done {
     }
 }
 
-impl Watch<'_> {
+impl<'a> Watch<'a> {
+    async fn start(cluster: &'a Cluster<'a>, checks: &'a Checks) -> Done<Self> {
+        refuse_secrets(cluster, checks)?;
+        let sources = check::sources_of(checks.iter());
+        // From here on no state is older than this step, so none can pass by being stale.
+        cluster.recorder.catch_up(cluster.api(), &sources).await;
+        let state = cluster.history().read(State::clone);
+        let mut watch = Self { cluster, checks, sources, state, answers: Vec::new(), polled: Instant::now() };
+        watch.judge(true);
+        Ok(watch)
+    }
+
     /// Counting entries is costly and cannot flicker, so that is done only when `all` asks for it.
     fn judge(&mut self, all: bool) {
         let answers = self.checks.iter().enumerate().map(|(index, check)| match &check.value.value {
@@ -156,6 +161,7 @@ impl Watch<'_> {
         const BROKEN: [Outcome; 3] = [Outcome::Pending, Outcome::Stuck, Outcome::Impossible];
         let (began, from) = (Instant::now(), self.state.position);
         let mut changes = self.cluster.history().changes();
+        self.cluster.recorder.miss_nothing_of(self.cluster.api(), &self.sources);
         self.cluster.waiter.doing(format!("holding for {}", format_duration(hold)));
         loop {
             changes.next().await;
@@ -176,38 +182,16 @@ impl Watch<'_> {
                 break;
             }
         }
-        // Events are still there after a gap. The states that objects passed through are not.
-        let of_moments = self
-            .checks
-            .iter()
-            .map(|check| &check.value.value)
-            .filter(|check| !check::is_cumulative(check))
-            .flat_map(check::sources);
-        for source in of_moments {
-            if let Source::Kind(kind) = source
-                && self.state.has_gap(&kind.key(), from)
-            {
-                return Err(anyhow!(
-                    "the watch of {} had a gap, so it is unknown whether the checks held throughout",
-                    kind.kind
-                )
-                .into());
-            }
-        }
-        Ok(())
+        super::throughout::require_no_gap(self.checks.iter(), &self.state, from)
     }
 
     /// A failure if any check was seen not to hold, and an error if some merely could not be seen.
     fn stop(&self, heading: &str) -> Stop {
         let unmet: Vec<_> = self.checks.iter().zip(&self.answers).filter(|(_, answer)| !answer.is_met()).collect();
-        let report = |(check, answer): &(&crate::yaml::Spanned<crate::yaml::Written<Check>>, &Answer)| {
-            format!(
-                "expected {}\n    seen {}",
-                &check.text[1..check.text.len() - 1],
-                indented(&answer.seen, "         ").trim_start()
-            )
-        };
-        let message = format!("{heading}{}", unmet.iter().map(report).collect::<Vec<_>>().join("\n"));
+        let message = format!(
+            "{heading}{}",
+            unmet.iter().map(|(check, answer)| check::mismatch(check, answer)).collect::<Vec<_>>().join("\n")
+        );
         // A void answer ends the wait at once, so checks that were merely pending then have not failed.
         let is_void = self.has(&[Outcome::Void]) && !self.has(&[Outcome::Impossible]);
         if is_void || unmet.iter().all(|(_, answer)| answer.outcome == Outcome::Unknown) {

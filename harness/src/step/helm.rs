@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use serde_json::Value;
 
-use super::{Context, command_mark};
+use super::{Context, commands};
 use crate::artifact::Artifact;
 use crate::chart::{self, Chart};
 use crate::check::Answer;
@@ -93,7 +93,7 @@ pub async fn helm(context: Context<'_>, arguments: &[String]) -> Result<Output> 
         )])
         .await?;
     }
-    let program = ["env", &command_mark(context.cluster), PROGRAM, "--kubeconfig", KUBECONFIG].map(String::from);
+    let program = ["env", &commands::mark(context.cluster), PROGRAM, "--kubeconfig", KUBECONFIG].map(String::from);
     node.output(&[&program[..], arguments].concat()).await
 }
 

@@ -1,23 +1,27 @@
 //! What each verb does.
 
+mod commands;
 mod exec;
 mod expect;
+mod faults;
 mod helm;
 mod objects;
 mod rancher;
 mod suc;
-mod units;
+mod throughout;
 mod upgrade;
 mod webhook;
 
+pub use faults::around as perform_with_faults;
 pub use objects::load;
 pub use suc::controller_manifests;
+pub use throughout::Vigil;
 
 use std::time::Duration;
 
 use crate::cluster::Cluster;
 use crate::distro::Release;
-use crate::history::State;
+
 use crate::scenario::Cell;
 use crate::scenario::step::{Action, Step};
 use crate::version::Wanted;
@@ -27,20 +31,7 @@ const fn minutes(count: u64) -> Duration {
     Duration::from_secs(60 * count)
 }
 
-/// Commands that a step runs for the user carry this in their environment, so that they can be ended with it.
-fn command_mark(cluster: &Cluster<'_>) -> String {
-    format!("HOPCHECK_STEP={}", cluster.history().read(State::current_step))
-}
-
-/// Helm takes the signal as its cue to mark the release failed, and a later step must find that done.
-const END_COMMANDS: &str = r#"
-mark=$1
-marked() { grep -slzx "$mark" /proc/[0-9]*/environ | cut -d/ -f3; }
-for signal in TERM 0 0 0 0 0 0 0 0 0 KILL; do
-    [ -n "$(marked)" ] || break
-    kill -"$signal" $(marked) 2>/dev/null || true
-    sleep 0.5
-done"#;
+const FAULT_DEADLINE: Duration = minutes(5);
 
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
@@ -62,16 +53,25 @@ fn default_deadline(action: &Action, nodes: u64) -> Duration {
         Action::Rancher(_) => minutes(20),
         Action::Join(_) | Action::Remove(_) => minutes(10),
         Action::Helm(_) | Action::Controller(_) | Action::Start(_) | Action::Restart(_) => minutes(5),
+        Action::Kill(_)
+        | Action::Pause(_)
+        | Action::Reboot(_)
+        | Action::PowerOff(_)
+        | Action::Partition(_)
+        | Action::Heal(_) => FAULT_DEADLINE,
         _ => minutes(2),
     }
 }
 
-pub async fn perform(context: Context<'_>, step: &Step) -> Done {
+async fn perform(context: Context<'_>, step: &Step) -> Done {
     let cluster = context.cluster;
     let within = step.within.unwrap_or(default_deadline(&step.action, cluster.members().len() as u64));
     let done = match &step.action {
         Action::Expect(checks) => {
             return expect::perform(context, checks, cluster.history().pace.of(within), step.hold).await;
+        }
+        Action::Kill(_) | Action::Pause(_) | Action::Reboot(_) | Action::PowerOff(_) | Action::Partition(_) => {
+            return faults::perform(cluster, &step.action, within, step.hold).await;
         }
         // Helm keeps the deadline itself, and gets a moment to say what it was waiting for.
         Action::Helm(_) => {
@@ -79,10 +79,8 @@ pub async fn perform(context: Context<'_>, step: &Step) -> Done {
         }
         action => cluster.waiter.within(within, act(context, action, within)).await,
     };
-    if done.is_err() && matches!(step.action, Action::Exec(_) | Action::Helm(_) | Action::Rancher(_)) {
-        for member in cluster.members() {
-            member.node.script(END_COMMANDS, &[&command_mark(cluster)]).await?;
-        }
+    if done.is_err() && commands::are_run_by(&step.action) {
+        commands::end(cluster, false).await?;
     }
     done
 }
@@ -96,7 +94,14 @@ async fn act(context: Context<'_>, action: &Action, within: Duration) -> Done {
         Action::Patch(patch) => objects::patch(cluster, patch).await,
         Action::Delete(delete) => objects::delete(cluster, delete).await,
         Action::Exec(exec) => exec::perform(cluster, exec).await,
-        Action::Expect(_) => unreachable!("`expect` keeps its own deadline"),
+        Action::Expect(_)
+        | Action::Kill(_)
+        | Action::Pause(_)
+        | Action::Reboot(_)
+        | Action::PowerOff(_)
+        | Action::Partition(_)
+        | Action::Interrupt(_) => unreachable!("these keep their own deadlines"),
+        Action::Heal(_) => faults::heal(cluster, action).await,
         Action::Upgrade(upgrade) => upgrade::perform(context, upgrade).await,
         Action::Join(join) => upgrade::join(context, join).await,
         Action::Remove(remove) => {
@@ -108,7 +113,10 @@ async fn act(context: Context<'_>, action: &Action, within: Duration) -> Done {
         Action::Snapshot(name) => cluster.snapshot(&name.0).await,
         Action::Rollback(name) => cluster.roll_back(&name.0).await,
         Action::Start(units) | Action::Stop(units) | Action::Restart(units) => {
-            units::perform(cluster, action.verb(), units).await
+            for (member, unit) in cluster.holders_of(&units.unit, &units.nodes).await? {
+                cluster.control_unit(&member, &action.verb(), &unit, units.wait).await?;
+            }
+            Ok(())
         }
         Action::Controller(controller) => suc::install(context, controller).await,
         Action::Helm(step) => helm::perform(context, step, within).await,
@@ -142,12 +150,16 @@ pub fn title(step: &Step) -> String {
         Action::Patch(patch) => patch.kind.clone(),
         Action::Delete(delete) => delete.kind.clone(),
         Action::Exec(exec) => exec.run.to_string().lines().next().unwrap_or_default().to_owned(),
-        Action::Expect(checks) => joined(
-            checks.iter().map(|check| check.text[1..].split(':').next().unwrap_or_default().to_owned()).collect(),
-        ),
+        Action::Expect(checks) => {
+            joined(checks.iter().map(|check| check.words().split(':').next().unwrap_or_default().to_owned()).collect())
+        }
         Action::Upgrade(upgrade) => joined(upgrade.to.iter().map(|to| to.to_string()).collect()),
         Action::Join(join) => join.role.to_string(),
-        Action::Remove(remove) => joined(remove.nodes.iter().map(|node| node.value.clone()).collect()),
+        Action::Remove(_) | Action::Reboot(_) | Action::PowerOff(_) | Action::Partition(_) | Action::Heal(_) => {
+            joined(step.action.nodes().iter().map(|node| node.value.clone()).collect())
+        }
+        Action::Kill(victim) | Action::Pause(victim) => victim.unit.clone(),
+        Action::Interrupt(_) => String::new(),
         Action::Snapshot(name) | Action::Rollback(name) => name.0.clone(),
         Action::Start(units) | Action::Stop(units) | Action::Restart(units) => units.unit.clone(),
         Action::Controller(controller) => controller.version.clone().unwrap_or_default().value,

@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use serde::Deserializer;
-use serde::de::{self, DeserializeOwned, DeserializeSeed, IntoDeserializer, Visitor};
+use serde::de::{self, DeserializeOwned, DeserializeSeed, Visitor};
 
 use super::{Content, Node, Problem, boolean};
 
@@ -145,7 +145,10 @@ impl<'de> Deserializer<'de> for Reader<'_> {
             [] => {
                 let text = self.text(&format!("one of {}", choices.join(", ")))?;
                 let choice = choices.iter().copied().find(|c| c.eq_ignore_ascii_case(text));
-                visitor.visit_enum(choice.unwrap_or(text).into_deserializer())
+                // A choice that has keys may leave them all out.
+                let entry =
+                    [(Node::scalar(choice.unwrap_or(text), false, self.0.span), Node::scalar("", true, self.0.span))];
+                visitor.visit_enum(de::value::MapAccessDeserializer::new(Entries { rest: entry.iter(), value: None }))
             }
             [_] => {
                 let entry = Entries { rest: self.0.entries().iter(), value: None };

@@ -43,6 +43,7 @@ impl Distro for Kubernetes {
     fn layout(&self, role: Role) -> Layout {
         let agent = Layout {
             stages: &[&["containerd", "kubelet", "kube-proxy"]],
+            api_unit: None,
             lasting: &["etcd", "containerd"],
             hosted: &[],
             log_files: &[],
@@ -59,6 +60,7 @@ impl Distro for Kubernetes {
                     &["kube-controller-manager", "kube-scheduler", "kubelet", "kube-proxy"],
                 ],
                 programs: &["kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kube-proxy"],
+                api_unit: Some("kube-apiserver"),
                 ..agent
             },
         }

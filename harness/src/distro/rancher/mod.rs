@@ -99,6 +99,7 @@ impl Distro for Rancher {
     fn layout(&self, role: Role) -> Layout {
         let k3s = Layout {
             stages: &[&["k3s"]],
+            api_unit: Some("k3s"),
             lasting: &[],
             hosted: &[
                 ("etcd", "k3s"),
@@ -116,6 +117,7 @@ impl Distro for Rancher {
         };
         let rke2 = Layout {
             stages: &[&["rke2-server"]],
+            api_unit: Some("rke2-server"),
             lasting: &[],
             hosted: &[("rke2", "rke2-server")],
             log_files: &[
@@ -131,12 +133,14 @@ impl Distro for Rancher {
             (false, Role::Server) => k3s,
             (false, Role::Agent) => Layout {
                 stages: &[&["k3s-agent"]],
+                api_unit: None,
                 hosted: &[("k3s", "k3s-agent"), ("kubelet", "k3s-agent"), ("kube-proxy", "k3s-agent")],
                 ..k3s
             },
             (true, Role::Server) => rke2,
             (true, Role::Agent) => Layout {
                 stages: &[&["rke2-agent"]],
+                api_unit: None,
                 hosted: &[("rke2", "rke2-agent")],
                 programs: &["rke2", "kubelet"],
                 ..rke2

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -38,6 +39,8 @@ struct Vm {
     name: String,
     pace: Pace,
     connection: Mutex<Option<Connection>>,
+    /// Saves waiting for SSH to time out.
+    is_off: AtomicBool,
 }
 
 /// A node of a project that an earlier hopcheck may have made.
@@ -109,7 +112,7 @@ fn is_large(file: &File) -> bool {
 impl Vm {
     fn new(project: Arc<Project>, machine: &MachinePlan) -> Arc<Self> {
         let pace = Pace(project.plan().pace);
-        Arc::new(Self { project, name: machine.name.clone(), pace, connection: Mutex::default() })
+        Arc::new(Self { project, name: machine.name.clone(), pace, connection: Mutex::default(), is_off: false.into() })
     }
 
     /// Vagrant takes seconds to say, so it is asked once for each start.
@@ -119,6 +122,9 @@ impl Vm {
     }
 
     async fn connection(&self) -> Result<MappedMutexGuard<'_, Connection>> {
+        if self.is_off.load(Relaxed) {
+            bail!("it is powered off");
+        }
         let mut connection = self.connection.lock().await;
         if !connection.as_mut().is_some_and(Connection::is_open) {
             let config = Config::read(self.project.ssh_config(&self.name))?;
@@ -193,6 +199,7 @@ impl Machine for Vm {
 
     async fn power_off(&self) -> Result<()> {
         self.project.vagrant(&["halt", "--force", &self.name]).await?;
+        self.is_off.store(true, Relaxed);
         self.disconnect().await;
         Ok(())
     }
@@ -200,6 +207,7 @@ impl Machine for Vm {
     async fn power_on(&self) -> Result<()> {
         self.project.vagrant(&["up", &self.name]).await?;
         self.learn_the_way_in().await?;
+        self.is_off.store(false, Relaxed);
         self.await_boot_after("").await;
         Ok(())
     }

@@ -1,17 +1,16 @@
 //! What the types alone cannot refuse: names that lead nowhere, keys that contradict, files that are wrong.
 
-use std::collections::HashSet;
-use std::path::PathBuf;
+mod checks;
+mod files;
 
-use super::check::{Check, Logs};
+pub use files::SeenFiles;
+
 use super::cluster::{DistroName, ProviderName, Role, Selinux};
 use super::matrix::Matrix;
-use super::step::{Action, Controller, Helm, Method, OnFailure, Upgrade};
-use super::values::{Absent, Document, is_url};
-use super::{Bug, Cell};
-use crate::manifest;
+use super::step::{Action, Controller, Helm, Method, OnFailure, Step, Upgrade};
+use super::{Bug, Cell, Throughout};
 use crate::version::{Version, Wanted};
-use crate::yaml::{Invalid, Problem, Source, Span, Spanned, Written};
+use crate::yaml::{Problem, Span, Spanned};
 
 type Verdict = Result<(), Problem>;
 
@@ -33,6 +32,8 @@ struct Known<'a> {
     cell: &'a Cell,
     nodes: Vec<String>,
     steps: Vec<String>,
+    /// The name of the step that is being looked at.
+    running: Option<String>,
     snapshots: Vec<String>,
     webhooks: Vec<String>,
 }
@@ -58,22 +59,27 @@ pub fn cell(cell: &Cell, matrix: &Matrix) -> Verdict {
             "add `provider: vagrant`",
         )?;
     }
-    let whens = scenario.steps.iter().map(|step| &step.when).chain(scenario.bug.iter().map(|bug| &bug.when));
+    let with_faults = scenario.steps.iter().flat_map(|step| [step].into_iter().chain(step.faults.iter()));
+    let whens = with_faults.map(|step| &step.when).chain(scenario.bug.iter().map(|bug| &bug.when));
     for when in whens.flatten() {
         matrix.verify(when).map_err(|problem| problem.or_at(when.span))?;
     }
 
     let groups = ["all", "servers", "agents"].map(str::to_owned);
     let nodes = cluster.node_names().map(|(name, _)| name).chain(groups).collect();
-    let mut known = Known { cell, nodes, steps: Vec::new(), snapshots: Vec::new(), webhooks: Vec::new() };
+    let mut known =
+        Known { cell, nodes, steps: Vec::new(), running: None, snapshots: Vec::new(), webhooks: Vec::new() };
     known.installable(&cluster.version)?;
     for step in scenario.steps.iter().filter(|step| cell.is(step.when.as_ref())) {
         if let Some(name) = &step.name {
             require(!known.steps.contains(name), name.span, "another step has this name", "rename one")?;
             known.steps.push(name.value.clone());
         }
-        known.action(&step.action, step.span)?;
+        known.running = step.name.as_ref().map(|name| name.value.clone());
+        known.step(step)?;
     }
+    known.running = None;
+    scenario.throughout.iter().try_for_each(|throughout| known.throughout(throughout))?;
     for (name, node) in cluster.nodes.iter() {
         among("node", name, cluster.nodes.span, &known.nodes)?;
         let is_single = name.ends_with(|c: char| c.is_ascii_digit());
@@ -88,6 +94,59 @@ pub fn cell(cell: &Cell, matrix: &Matrix) -> Verdict {
 }
 
 impl Known<'_> {
+    fn step(&mut self, step: &Spanned<Step>) -> Verdict {
+        let is_alone = step.once.is_empty() && !matches!(step.action, Action::Interrupt(_));
+        require(
+            is_alone,
+            step.span,
+            "`once` and `interrupt` act in the middle of another step",
+            "move this under that step's `faults`",
+        )?;
+        self.action(&step.action, step.span)?;
+        self.checks(&step.throughout)?;
+        for fault in step.faults.iter().filter(|fault| self.cell.is(fault.when.as_ref())) {
+            let is_plain = fault.name.is_none()
+                && fault.throughout.is_empty()
+                && fault.faults.is_empty()
+                && matches!(fault.on_failure, OnFailure::Stop);
+            require(
+                is_plain,
+                fault.span,
+                "a fault takes only `once`, `for`, `within` and `when`",
+                "move its other keys to the step",
+            )?;
+            let reshapes = matches!(
+                fault.action,
+                Action::Upgrade(_)
+                    | Action::Join(_)
+                    | Action::Remove(_)
+                    | Action::Snapshot(_)
+                    | Action::Rollback(_)
+                    | Action::Expect(_)
+            );
+            require(
+                !reshapes,
+                fault.span,
+                "this cannot run in the middle of another step",
+                "make it a step of its own",
+            )?;
+            self.checks(&fault.once)?;
+            self.action(&fault.action, fault.span)?;
+        }
+        Ok(())
+    }
+
+    fn throughout(&self, throughout: &Spanned<Throughout>) -> Verdict {
+        let Throughout { checks, since, until } = &throughout.value;
+        require(!checks.is_empty(), throughout.span, "this `throughout` checks nothing", "list at least one check")?;
+        [since, until].into_iter().flatten().try_for_each(|name| among("step", name, name.span, &self.steps))?;
+        if let (Some(since), Some(until)) = (since, until) {
+            let place = |name: &Spanned<String>| self.steps.iter().position(|step| *step == name.value);
+            require(place(since) <= place(until), until.span, "this step comes before `since`", "swap the two")?;
+        }
+        self.checks(checks)
+    }
+
     fn action(&mut self, action: &Action, span: Span) -> Verdict {
         action.nodes().iter().try_for_each(|node| among("node", node, node.span, &self.nodes))?;
         action.versions().iter().try_for_each(|version| self.installable(version))?;
@@ -119,19 +178,18 @@ impl Known<'_> {
             }
             Action::Expect(checks) => {
                 require(!checks.is_empty(), span, "this `expect` checks nothing", "list at least one check")?;
-                for check in checks.iter() {
-                    let is_error = matches!(check.value.value, Check::Error(_));
-                    require(
-                        !is_error,
-                        check.span,
-                        "`error` belongs to a bug's signature",
-                        "use `fails` on the step that must fail",
-                    )?;
-                    self.check(check)?;
-                }
+                self.checks(checks)?;
             }
             Action::Upgrade(upgrade) => self.upgrade(upgrade, span)?,
             Action::Join(join) => self.add_node(join.role),
+            Action::Reboot(machines) | Action::PowerOff(machines) | Action::Heal(machines) => {
+                require(!machines.nodes.is_empty(), span, "this names no node", "name one, or `all`")?
+            }
+            Action::Partition(partition) => {
+                require(!partition.nodes.is_empty(), span, "this names no node", "name one")?;
+                partition.from.iter().try_for_each(|node| among("node", node, node.span, &self.nodes))?;
+            }
+            Action::Kill(_) | Action::Pause(_) | Action::Interrupt(_) => {}
             Action::Remove(remove) => {
                 require(!remove.nodes.is_empty(), span, "there is no node to remove", "name one")?
             }
@@ -250,59 +308,6 @@ impl Known<'_> {
         }
     }
 
-    fn check(&self, written: &Spanned<Written<Check>>) -> Verdict {
-        let (check, span) = (&written.value.value, written.span);
-        check.nodes().iter().try_for_each(|node| among("node", node, node.span, &self.nodes))?;
-        check.since().map_or(Ok(()), |since| among("step", since, since.span, &self.steps))?;
-        let one_wording = |absent: &Option<Absent>, has_message: bool, has_count: bool| {
-            let twice = has_message && matches!(absent, Some(Absent::Pattern(_)));
-            require(!twice, span, "`message` and `absent` both give text", "use two checks, or `absent: true`")?;
-            require(absent.is_none() || !has_count, span, "`absent` and `count` exclude each other", "keep one")
-        };
-        match check {
-            Check::Events(events) => one_wording(&events.absent, events.message.is_some(), events.count.is_some()),
-            Check::Logs(logs) => {
-                one_wording(&logs.absent, logs.message.is_some(), logs.count.is_some())?;
-                verify_logs(logs, span)
-            }
-            Check::Avc(avc) => {
-                self.has_selinux(span)?;
-                require(
-                    !avc.absent || avc.count.is_none(),
-                    span,
-                    "`absent` and `count` exclude each other",
-                    "keep one",
-                )?;
-                avc.allow.iter().try_for_each(|allowed| {
-                    require(
-                        !allowed.description().is_empty(),
-                        allowed.span,
-                        "this would allow every denial",
-                        "give it a key, such as `source`",
-                    )
-                })
-            }
-            Check::File(file) => {
-                require(file.path.starts_with('/'), file.path.span, "this is not a whole path", "start it with `/`")?;
-                let asks_more = file.label.is_some() || !file.unchanged.is_empty();
-                require(
-                    file.exists || !asks_more,
-                    span,
-                    "a file that does not exist has nothing to check",
-                    "remove `exists`",
-                )?;
-                file.label.as_ref().map_or(Ok(()), |_| self.has_selinux(span))
-            }
-            Check::Process(process) => process.domain.as_ref().map_or(Ok(()), |_| self.has_selinux(span)),
-            Check::Webhook(calls) => among("webhook", &calls.name, calls.name.span, &self.webhooks),
-            Check::Can(can) => {
-                require(!can.verb.is_empty(), span, "there is no verb to ask about", "list one, such as `get`")
-            }
-            Check::Nodes(nodes) => require(nodes.namespace.is_none(), span, "nodes have no namespace", "remove it"),
-            _ => Ok(()),
-        }
-    }
-
     fn bug(&self, bug: &Spanned<Bug>) -> Verdict {
         if !self.cell.is(bug.when.as_ref()) && !self.steps.contains(&bug.at) {
             let named: Vec<_> =
@@ -331,19 +336,6 @@ fn built_as(version: &Version, revision: Option<&str>) -> bool {
     }
 }
 
-fn verify_logs(logs: &Logs, span: Span) -> Verdict {
-    let of_pods =
-        logs.name.is_some() || logs.selector.is_some() || logs.namespace.is_some() || logs.container.is_some();
-    require(
-        of_pods != logs.unit.is_some(),
-        span,
-        "this check must name one kind of log",
-        "give `unit`, or a pod's `name`, `selector` or `namespace`",
-    )?;
-    let has_text = logs.message.is_some() || matches!(logs.absent, Some(Absent::Pattern(_)));
-    require(has_text, span, "this check looks for no text", "give `message` or `absent`")
-}
-
 fn verify_controller(controller: &Controller, span: Span) -> Verdict {
     let one_source = controller.version.is_some() == controller.manifests.is_empty();
     require(one_source, span, "the controller needs one source", "give either `version` or `manifests`")?;
@@ -369,65 +361,4 @@ fn verify_helm(helm: &Helm, span: Span) -> Verdict {
         "`version` goes with `repo` or an oci:// chart, and each of those needs it",
         "add or remove `version`",
     )
-}
-
-/// Files already found sound, since the cells of a matrix mostly share theirs.
-#[derive(Default)]
-pub struct SeenFiles(HashSet<PathBuf>);
-
-impl SeenFiles {
-    pub fn verify(&mut self, cell: &Cell) -> Result<(), Invalid> {
-        let scenario = &cell.scenario;
-        for archive in scenario.cluster.images.iter().filter(|image| manifest::is_image_archive(image)) {
-            self.unseen(cell, archive, archive.span)?;
-        }
-        for file in scenario.signatures.iter() {
-            if let Some(path) = self.unseen(cell, file, file.span)? {
-                crate::diagnosis::Signatures::read(&path)?;
-            }
-        }
-        for (_, step) in cell.steps() {
-            for document in step.action.manifests() {
-                match &document.value {
-                    Document::Inline(object) => {
-                        manifest::verify(object).map_err(|problem| cell.file.explain(problem.or_at(document.span)))?
-                    }
-                    Document::Path(path) => self
-                        .unseen(cell, path, document.span)?
-                        .map_or(Ok(()), |path| manifest::read(&path).map(drop))?,
-                    Document::Url(_) => {}
-                }
-            }
-            for document in step.action.values() {
-                if let Document::Path(path) = &document.value
-                    && let Some(path) = self.unseen(cell, path, document.span)?
-                {
-                    Source::read(&path)?.documents()?;
-                }
-            }
-            let local = match &step.action {
-                Action::Helm(helm) => helm.repo.as_ref().or(helm.chart.as_ref()),
-                Action::Rancher(rancher) => {
-                    rancher.repo.as_ref().filter(|repo| !crate::chart::RANCHER_CHANNELS.contains(&repo.as_str()))
-                }
-                _ => None,
-            };
-            if let Some(path) = local.filter(|path| !is_url(path) && !path.starts_with("oci://")) {
-                self.unseen(cell, path, path.span)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn unseen(&mut self, cell: &Cell, written: &str, span: Span) -> Result<Option<PathBuf>, Invalid> {
-        let path = cell.beside(written);
-        if !self.0.insert(path.clone()) {
-            return Ok(None);
-        }
-        if path.exists() {
-            return Ok(Some(path));
-        }
-        let problem = Problem::at(span, format!("{} does not exist", path.display()));
-        Err(cell.file.explain(problem.fix("give the path relative to this scenario file")))
-    }
 }
