@@ -54,7 +54,11 @@ pub struct Waiter {
     pub signatures: Signatures,
     pub progress: CellProgress,
     gives_up_early: bool,
-    latest: Mutex<Answer>,
+}
+
+tokio::task_local! {
+    /// What the work under the innermost deadline waits for. A step and its faults each have their own.
+    static LATEST: Arc<Mutex<Answer>>;
 }
 
 /// Since when a wait has been hopeless.
@@ -63,13 +67,13 @@ pub struct Hope(Option<Instant>);
 
 impl Waiter {
     pub fn new(history: Arc<History>, signatures: Signatures, progress: CellProgress, gives_up_early: bool) -> Self {
-        Self { history, signatures, progress, gives_up_early, latest: Mutex::new(Answer::pending("")) }
+        Self { history, signatures, progress, gives_up_early }
     }
 
     /// Says what is being waited for. It is shown live, and is the error if the deadline passes.
     pub fn note(&self, answer: Answer) {
         self.progress.status(&answer.seen);
-        *self.latest.lock().expect("no panics under this lock") = answer;
+        let _ = LATEST.try_with(|latest| *latest.lock().expect("no panics under this lock") = answer);
     }
 
     pub fn doing(&self, what: impl Into<String>) {
@@ -78,10 +82,10 @@ impl Waiter {
 
     /// Runs `work` with a deadline, which is stretched to the nodes' pace.
     pub async fn within<T>(&self, limit: Duration, work: impl Future<Output = Done<T>>) -> Done<T> {
-        self.doing("it had not finished");
+        let latest = Arc::new(Mutex::new(Answer::pending("it had not finished")));
         let limit = self.history.pace.of(limit);
-        tokio::time::timeout(limit, work).await.unwrap_or_else(|_| {
-            let latest = self.latest.lock().expect("no panics under this lock").clone();
+        tokio::time::timeout(limit, LATEST.scope(latest.clone(), work)).await.unwrap_or_else(|_| {
+            let latest = latest.lock().expect("no panics under this lock").clone();
             let message = format!("after {}, {}", humantime::format_duration(limit), latest.seen);
             Err(Stop::Failed(Failure { message, suspects: latest.suspects }))
         })

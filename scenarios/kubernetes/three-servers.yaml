@@ -1,7 +1,8 @@
 hopcheck: 1
 name: three-servers
 about: >-
-  Three servers are drained and upgraded one at a time. The API goes on with one of them stopped.
+  Three servers are drained and upgraded one at a time. Each has its outage, and the API as a whole has none.
+  Then one is cut off in the middle of a second hop, and no acknowledged write is lost.
 tags: [offline]
 
 cluster: {version: 1.32.3, servers: 3}
@@ -9,10 +10,18 @@ cluster: {version: 1.32.3, servers: 3}
 steps:
   - apply: ../fixtures/web.yaml
   - upgrade: {to: 1.33.4, drain: true}
+    throughout:
+      - api: {max-outage: 0s, timeout: 5s}
+      - api: {nodes: servers, min-outage: 1s, timeout: 5s}
+  - upgrade: 1.34.3
+    throughout: [writes]
+    faults:
+      - once: {nodes: {name: server-1, version: 1.34.3}}
+        partition: server-3
+        for: 10s
   - expect:
-      - nodes: {count: 3, state: ready, schedulable: true, version: 1.33.4}
-      - components: {version: 1.33.4}
-      - pods: {selector: 'app=web', count: 2, state: ready}
+      - healthy
+      - components: {version: 1.34.3}
   - stop: {unit: kube-apiserver, nodes: server-1}
   - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: written-elsewhere}}
   - expect:

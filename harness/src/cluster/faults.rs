@@ -86,7 +86,9 @@ impl Cluster<'_> {
         }
         self.history().record(fault.record(false));
         self.roster().faults.push(fault.clone());
-        self.api().choose_server_again().await;
+        if self.servers().len() > 1 {
+            self.api().choose_server_again().await;
+        }
         match harm {
             Harm::Killed { unit, stays_down: true } => signal(&[unit, "KILL", "and stay down"]).await,
             Harm::Killed { unit, .. } => signal(&[unit, "KILL"]).await,

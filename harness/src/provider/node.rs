@@ -82,7 +82,10 @@ impl Process {
 
     /// The process as a two-way pipe. Anything on its standard error is an error of the pipe.
     pub fn into_pipe(self) -> (impl AsyncBufRead + Send + Unpin, Pin<Box<dyn AsyncWrite + Send>>) {
-        let stdout = self.output.map(|chunk| match chunk? {
+        // The exit is never asked for, but a provider may end the process when that is dropped.
+        let exit = self.exit;
+        let kept = futures::stream::once(async move { drop(exit) }).filter_map(|()| std::future::ready(None));
+        let stdout = self.output.chain(kept.boxed()).map(|chunk| match chunk? {
             Chunk::Stdout(bytes) => Ok(bytes),
             Chunk::Stderr(bytes) => Err(std::io::Error::other(String::from_utf8_lossy(&bytes).trim().to_owned())),
         });
