@@ -12,7 +12,7 @@ use crate::scenario::Cell;
 use crate::scenario::step::{Helm, Rancher};
 use crate::scenario::values::is_url;
 use crate::text::{file_name, some_of};
-use crate::yaml::{Node, Source};
+use crate::yaml::{Node, Source, Span};
 
 const HELM_VERSION: &str = "3.19.0";
 pub const RANCHER_CHANNELS: [&str; 3] = ["latest", "stable", "alpha"];
@@ -41,12 +41,19 @@ pub struct Chart {
     name: String,
     repo: Option<String>,
     version: String,
+    /// Where its folder or its repository was typed.
+    span: Span,
 }
 
 impl Chart {
     pub fn of_helm(step: &Helm) -> Option<Self> {
         let repo = step.repo.as_ref().map(|repo| repo.value.clone());
-        Some(Self { name: step.chart.as_ref()?.value.clone(), repo, version: step.version.clone().unwrap_or_default() })
+        Some(Self {
+            name: step.chart.as_ref()?.value.clone(),
+            repo,
+            version: step.version.clone().unwrap_or_default(),
+            span: step.repo.as_ref().or(step.chart.as_ref())?.span,
+        })
     }
 
     pub fn of_rancher(step: &Rancher) -> Self {
@@ -56,7 +63,12 @@ impl Chart {
             }
             repo => repo.to_owned(),
         };
-        Self { name: "rancher".into(), repo: Some(repo), version: step.version.clone() }
+        Self {
+            name: "rancher".into(),
+            repo: Some(repo),
+            version: step.version.clone(),
+            span: step.repo.as_ref().map(|repo| repo.span).unwrap_or_default(),
+        }
     }
 
     /// `uses_psp` is about the version that the cluster starts with.
@@ -70,6 +82,7 @@ impl Chart {
             name: "cert-manager".into(),
             repo: Some(repo.into()),
             version: version.into(),
+            span: chosen.and_then(|chosen| Some(chosen.repo.as_ref()?.span)).unwrap_or_default(),
         })
     }
 
@@ -78,13 +91,13 @@ impl Chart {
         let store = &environment.store;
         let origin = match &self.repo {
             Some(folder) if !is_url(folder) => {
-                let folder = cell.beside(folder);
+                let folder = cell.beside(folder, self.span);
                 return Ok(folder.join(self.listed_in(&folder.join("index.yaml"))?.0));
             }
             Some(url) => url.trim_end_matches('/'),
             None if self.name.starts_with("oci://") => &self.name,
             None if is_url(&self.name) => return store.fetch(&Artifact::web(&self.name)).await,
-            None => return Ok(cell.beside(&self.name)),
+            None => return Ok(cell.beside(&self.name, self.span)),
         };
         let archive = file_name(&format!(
             "{}-{}.tgz",

@@ -27,6 +27,13 @@ pub struct Environment {
 }
 
 impl Environment {
+    pub fn host(&self) -> String {
+        let system = format!("{}/{}", std::env::consts::OS, std::env::consts::ARCH);
+        self.docker
+            .as_ref()
+            .map_or(system.clone(), |engine| format!("{system}, Docker {} on {}", engine.version, engine.system))
+    }
+
     pub fn engine(&self) -> anyhow::Result<&Arc<Engine>> {
         self.docker.as_ref().ok_or_else(|| anyhow::anyhow!("images by name come through Docker, and no engine answers"))
     }

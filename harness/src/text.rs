@@ -31,13 +31,17 @@ pub fn indented(text: &str, indent: &str) -> String {
     text.lines().map(|line| format!("{indent}{line}")).collect::<Vec<_>>().join("\n")
 }
 
-/// Spells out control characters, which could otherwise drive a terminal or spoil an XML file.
+/// Spells out control characters, which could otherwise drive a terminal, turn text around or spoil an XML file.
 pub fn printable(text: &str) -> String {
     let mut printable = String::with_capacity(text.len());
     for c in text.chars() {
         match c {
             '\n' | '\t' => printable.push(c),
-            _ if c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}') => printable.extend(c.escape_default()),
+            _ if c.is_control()
+                || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}') =>
+            {
+                printable.extend(c.escape_default())
+            }
             _ => printable.push(c),
         }
     }
@@ -52,4 +56,11 @@ pub fn file_name(text: &str) -> String {
         return name;
     }
     format!("{}-{}", &name[..name.floor_char_boundary(180)], &crate::artifact::sha256_of_text(text)[..12])
+}
+
+pub fn duration(seconds: f64) -> String {
+    match seconds.round() as u64 {
+        ..100 => format!("{seconds:.1}s"),
+        whole => format!("{}m{:02}s", whole / 60, whole % 60),
+    }
 }

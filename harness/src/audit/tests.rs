@@ -142,13 +142,8 @@ fn what_is_no_denial_is_told_apart() {
     }
 }
 
-fn seeded() -> ProptestConfig {
-    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
-    ProptestConfig { rng_seed, failure_persistence: None, ..ProptestConfig::with_cases(500) }
-}
-
 proptest! {
-    #![proptest_config(seeded())]
+    #![proptest_config(crate::seeded())]
 
     #[test]
     fn any_name_survives_the_kernels_encoding(name in "[^\0]{1,40}") {

@@ -65,6 +65,7 @@ impl Clusters {
 
 impl Command {
     pub(super) async fn execute(self) -> Result<Exit> {
+        super::ending::reap().await;
         let clusters = Clusters(
             existing::all().await?.into_iter().map(|cluster| (cluster.owner.cluster.clone(), cluster)).collect(),
         );

@@ -1,34 +1,31 @@
 //! The command line.
 
 mod avc;
+mod ending;
+mod exit;
 mod kept;
 mod new;
 mod pull;
 mod run;
 mod selection;
+mod share;
 mod sources;
+mod stored;
+mod tests;
+
+pub use tests::tests;
 
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::text::{counted, printable};
 use crate::yaml::Invalid;
+use ending::Watchdog;
+use exit::Exit;
 use selection::Selection;
-
-#[derive(Clone, Copy, PartialEq, Debug)]
-enum Exit {
-    Success = 0,
-    /// A cell is `failed` or `not-reproduced`.
-    Failed = 1,
-    /// Bad usage, or an invalid scenario.
-    Invalid = 2,
-    /// The harness or its infrastructure broke.
-    Error = 3,
-    NothingRan = 4,
-    Interrupted = 130,
-}
+use share::Share;
 
 /// Upgrades real Kubernetes clusters, and judges what happened.
 #[derive(Parser)]
@@ -39,11 +36,18 @@ enum Cli {
     /// Validate scenarios, with no cluster and no network
     Check(Selection),
     /// Print the id of each cell
-    List(Selection),
+    List {
+        #[command(flatten)]
+        selection: Selection,
+        #[command(flatten)]
+        share: Share,
+    },
     /// Run one cell as far as a step, and keep its cluster
     Up(run::Up),
     #[command(flatten)]
     Kept(kept::Command),
+    #[command(flatten)]
+    Stored(stored::Command),
     /// List the SELinux denials in a log or a pasted report
     Avc(avc::Avc),
     /// Download all that scenarios need for --offline
@@ -52,22 +56,36 @@ enum Cli {
     New(new::New),
     /// Print the JSON Schema of scenario files
     Schema,
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+    #[command(hide = true)]
+    Watchdog,
 }
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
     let command = Cli::parse();
-    let exit = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
-        let exit = runtime.block_on(Box::pin(dispatch(command)));
-        // Blocking work that an interrupt left behind is not waited for.
-        runtime.shutdown_background();
-        exit
-    });
+    let watchdog = matches!(command, Cli::Run(_) | Cli::Up(_)).then(Watchdog::start).flatten();
+    let exit = block_on(dispatch(command));
+    // After an error, something may be left for it.
+    watchdog.filter(|_| exit.as_ref().is_ok_and(|exit| *exit != Exit::Error)).into_iter().for_each(Watchdog::dismiss);
     let exit = exit.unwrap_or_else(|error| {
         complain(&format!("{error:#}"));
         if error.is::<Invalid>() { Exit::Invalid } else { Exit::Error }
     });
     ExitCode::from(exit as u8)
+}
+
+fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let done = runtime.block_on(Box::pin(work));
+    // Blocking work that an interrupt left behind is not waited for.
+    runtime.shutdown_background();
+    done
+}
+
+fn warn(text: &str) {
+    let _ = writeln!(std::io::stderr(), "warning: {}", printable(text));
 }
 
 fn complain(text: &str) {
@@ -84,10 +102,29 @@ async fn dispatch(command: Cli) -> anyhow::Result<Exit> {
         Cli::Run(run) => run.execute().await,
         Cli::Up(up) => up.execute().await,
         Cli::Check(selection) => {
-            selection.with_cells(|cells| print(&format!("{} valid", counted(cells.len(), "cell"))))
+            let Some(cells) = selection.some_cells()? else { return Ok(Exit::NothingRan) };
+            print(&format!("{} valid", counted(cells.len(), "cell")));
+            Ok(Exit::Success)
         }
-        Cli::List(selection) => selection
-            .with_cells(|cells| print(&cells.iter().map(|cell| cell.id.as_str()).collect::<Vec<_>>().join("\n"))),
+        Cli::List { selection, share } => {
+            let Some(portion) = selection.some_cells()?.map(|cells| share.of(cells)).transpose()?.flatten() else {
+                return Ok(Exit::NothingRan);
+            };
+            if !portion.cells.is_empty() {
+                print(&portion.cells.iter().map(|cell| cell.id.replace('\n', "\\n")).collect::<Vec<_>>().join("\n"));
+            }
+            // Freeing many cells one by one takes a good part of the time that making them did.
+            std::mem::forget(portion);
+            Ok(Exit::Success)
+        }
+        Cli::Stored(command) => command.execute(),
+        Cli::Watchdog => Watchdog::serve().await,
+        Cli::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "hopcheck", &mut script);
+            print(String::from_utf8_lossy(&script).trim_end());
+            Ok(Exit::Success)
+        }
         Cli::Kept(command) => command.execute().await,
         Cli::Avc(avc) => avc.execute(),
         Cli::Pull(pull) => pull.execute().await,

@@ -3,22 +3,42 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use clap::builder::FalseyValueParser;
-use tokio::signal::unix::{SignalKind, signal};
+use clap::builder::{FalseyValueParser, RangedU64ValueParser};
 use tokio_util::sync::CancellationToken;
 
-use super::Exit;
 use super::selection::Selection;
+use super::share::{Portion, Share};
 use super::sources::Sources;
+use super::{Exit, ending, stored};
+use crate::environment::Environment;
 use crate::pace::Pace;
+use crate::provider::Lease;
 use crate::provider::docker::{MirrorOf, PullThroughMirror};
-use crate::report::{RunResult, write_run};
-use crate::run::{Keep, Verdict, run_cell};
+use crate::report::{self, CellResult, RunResult};
+use crate::run::{Conditions, Keep, Schedule, fitting_jobs};
 use crate::scenario::Cell;
+use crate::scenario::cluster::ProviderName;
+use crate::scenario::values::Time;
 use crate::yaml::{Invalid, Problem};
+
+pub fn count_from(least: u64) -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(least..=100_000)
+}
 
 #[derive(clap::Args)]
 pub struct Run {
+    /// How many cells run at once [default: as many as fit the host's cores and memory]
+    #[arg(long, short, env = "HOPCHECK_JOBS", value_name = "N", value_parser = count_from(1))]
+    jobs: Option<usize>,
+    /// Run each cell this many times, and give its failure rate
+    #[arg(long, env = "HOPCHECK_REPEAT", value_name = "N", default_value_t = 1, value_parser = count_from(1))]
+    repeat: usize,
+    /// Run a cell that failed or had an error again, up to this many times. If it then passes it is flaky
+    #[arg(long, env = "HOPCHECK_RETRIES", value_name = "N", default_value_t = 0, value_parser = count_from(0), conflicts_with = "repeat")]
+    retries: usize,
+    /// Start no more cells once one has failed or had an error
+    #[arg(long, env = "HOPCHECK_FAIL_FAST", value_parser = FalseyValueParser::new())]
+    fail_fast: bool,
     /// Leave each cell's cluster running
     #[arg(long, env = "HOPCHECK_KEEP", value_parser = FalseyValueParser::new())]
     keep: bool,
@@ -26,7 +46,9 @@ pub struct Run {
     #[arg(long, env = "HOPCHECK_NO_SKIPS", value_parser = FalseyValueParser::new())]
     no_skips: bool,
     #[command(flatten)]
-    shared: Shared,
+    pub(super) shared: Shared,
+    #[command(flatten)]
+    share: Share,
 }
 
 #[derive(clap::Args)]
@@ -39,12 +61,15 @@ pub struct Up {
 }
 
 #[derive(clap::Args)]
-struct Shared {
+pub(super) struct Shared {
     #[command(flatten)]
-    selection: Selection,
+    pub selection: Selection,
     /// The run's folder [default: reports/RUN-ID]
     #[arg(long, env = "HOPCHECK_OUT", value_name = "DIR")]
-    out: Option<PathBuf>,
+    pub out: Option<PathBuf>,
+    /// A cell that is still running after this long is an error, such as 45m [default: only its steps' deadlines]
+    #[arg(long, env = "HOPCHECK_DEADLINE", value_name = "TIME", value_parser = |text: &str| Time::try_from(text.to_owned()))]
+    deadline: Option<Time>,
     /// Pull this registry's images once for all open cells, through a mirror that lasts for the run
     #[arg(long, env = "HOPCHECK_MIRROR", value_name = "HOST[=URL]", value_delimiter = ' ')]
     mirror: Vec<MirrorOf>,
@@ -63,8 +88,20 @@ struct Shared {
 
 impl Run {
     pub(super) async fn execute(self) -> Result<Exit> {
-        let Some(cells) = self.shared.selection.some_cells()? else { return Ok(Exit::NothingRan) };
-        self.shared.run(&cells, &Keep { cluster: self.keep, after_step: None }, self.no_skips).await
+        let Some(portion) =
+            self.shared.selection.some_cells()?.map(|cells| self.share.of(cells)).transpose()?.flatten()
+        else {
+            return Ok(Exit::NothingRan);
+        };
+        Ok(self.run(portion).await?.1)
+    }
+
+    pub(super) async fn run(&self, portion: Portion) -> Result<(RunResult, Exit)> {
+        let mut sitting = self.shared.open(portion).await?;
+        let jobs = self.jobs.unwrap_or_else(|| fitting_jobs(&sitting.cells, &sitting.environment));
+        sitting.environment.terminal.is_shared = jobs > 1 && sitting.cells.len() * self.repeat > 1;
+        let schedule = Schedule { jobs, repeat: self.repeat, retries: self.retries, fail_fast: self.fail_fast };
+        sitting.run(&schedule, &Keep { cluster: self.keep, after_step: None }, self.no_skips).await
     }
 }
 
@@ -79,71 +116,92 @@ impl Up {
         if let Some(unknown) = self.to.as_deref().filter(|name| !names.contains(name)) {
             return Err(Invalid(format!("--to: {}", Invalid::from(Problem::unknown("step", unknown, names)))).into());
         }
-        self.shared.run(&cells, &Keep { cluster: true, after_step: Some(self.to.unwrap_or_default()) }, false).await
+        let (schedule, keep) = (
+            Schedule { jobs: 1, repeat: 1, retries: 0, fail_fast: false },
+            Keep { cluster: true, after_step: Some(self.to.unwrap_or_default()) },
+        );
+        Ok(self.shared.open(Portion::whole(cells)).await?.run(&schedule, &keep, false).await?.1)
     }
 }
 
-/// The first signal asks for a clean stop, and the second is obeyed at once.
-fn interrupt_on_signals() -> Result<CancellationToken> {
-    let [interrupt, terminate, hangup] =
-        [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(signal);
-    let (mut interrupt, mut terminate, mut hangup, token) = (interrupt?, terminate?, hangup?, CancellationToken::new());
-    let signalled = token.clone();
-    tokio::spawn(async move {
-        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {}, _ = hangup.recv() => {} }
-        signalled.cancel();
-        interrupt.recv().await;
-        super::complain("stopped before cleaning up; see `hopcheck ps` and `hopcheck down`");
-        std::process::exit(Exit::Interrupted as i32);
-    });
-    Ok(token)
+/// A run that has its folder and its environment, and whose cells have not started.
+pub(super) struct Sitting {
+    pub cells: Vec<Cell>,
+    pub environment: Environment,
+    pub run: RunResult,
+    pub folder: PathBuf,
+    pub deadline: Option<std::time::Duration>,
+    pub interrupt: CancellationToken,
+    mirrors: Option<Lease>,
+}
+
+impl Sitting {
+    async fn run(mut self, schedule: &Schedule, keep: &Keep, no_skips: bool) -> Result<(RunResult, Exit)> {
+        report::write_results(&self.run, &self.folder)?;
+        let (id, environment) = (self.run.id.clone(), &self.environment);
+        let conditions = Conditions {
+            environment,
+            run: &id,
+            folder: &self.folder,
+            keep,
+            deadline: self.deadline,
+            interrupt: &self.interrupt,
+        };
+        let scheduled = schedule.run(&self.cells, &mut self.run, &conditions).await;
+        let exit = if self.interrupt.is_cancelled() { Exit::Interrupted } else { Exit::of(&self.run, no_skips) };
+        let run = self.close(scheduled).await?;
+        Ok((run, exit))
+    }
+
+    /// Removes the mirrors and whatever an interrupt left, and writes the run's files.
+    pub async fn close(self, so_far: Result<()>) -> Result<RunResult> {
+        drop(self.mirrors);
+        Lease::reap().await;
+        so_far?;
+        report::write_results(&self.run, &self.folder)?;
+        report::write_pages(&self.run, &self.folder)?;
+        self.environment.terminal.run_ended(&self.run, &self.folder);
+        Ok(self.run)
+    }
 }
 
 impl Shared {
-    async fn run(&self, cells: &[Cell], keep: &Keep, no_skips: bool) -> Result<Exit> {
+    pub async fn open(&self, Portion { cells, places, shards }: Portion) -> Result<Sitting> {
         let started = jiff::Timestamp::now();
         let id = format!("{}-{:04x}", started.strftime("%Y%m%d-%H%M%S"), fastrand::u16(..));
-        let folder = self.out.clone().unwrap_or_else(|| PathBuf::from("reports").join(&id));
-        if folder.join("run.json").exists() {
-            return Err(Invalid(format!(
-                "--out: {} already holds a run; choose another folder, or remove it",
-                folder.display()
-            ))
-            .into());
-        }
-        let mut environment = self.sources.environment(cells).await?;
+        let folder = stored::fresh_folder(self.out.as_deref(), &id)?;
+        let mut environment = self.sources.environment(&cells).await?;
         (environment.pace, environment.emulate) = (self.time_scale, self.emulate);
         std::fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
-        let interrupt = interrupt_on_signals()?;
+        let interrupt = ending::interrupt_on_signals()?;
+        ending::reap().await;
+        let mirrors = self.mirror.first().map(|_| Lease::take(&id, ProviderName::Docker)).transpose()?;
         for registry in &self.mirror {
             environment
                 .mirrors
                 .push(PullThroughMirror::start(registry, &self.mirror_image, &id, &environment.egress).await?);
         }
-        let docker = environment.docker.as_ref().map(|engine| engine.version.clone());
-        let mut run = RunResult {
-            format: 1,
+        // Before anything is written, since a secret that is learnt later may be in a file by then.
+        self.selection.assignments().for_each(|(name, value)| environment.redactor.learn_named(name, value));
+        for cell in &cells {
+            cell.environment.iter().for_each(|(name, value)| environment.redactor.learn_named(name, value));
+            environment.redactor.strip_scenario(&mut cell.resolved());
+        }
+        let unfinished = cells
+            .iter()
+            .zip(places)
+            .map(|(cell, place)| CellResult::unfinished(cell, place, self.rerun(cell)).redacted(&environment.redactor));
+        let run = RunResult {
+            format: report::FORMAT,
             id,
             started,
             hopcheck: env!("CARGO_PKG_VERSION").into(),
-            docker,
-            cells: Vec::new(),
+            hosts: vec![environment.host()],
+            shards,
+            cells: unfinished.collect::<Result<_>>()?,
             artifacts: Default::default(),
         };
-        for cell in cells.iter().take_while(|_| !interrupt.is_cancelled()) {
-            let mut result = run_cell(cell, &environment, &run.id, &folder, keep, &interrupt).await?;
-            result.rerun = environment.redactor.clean(&self.rerun(cell)).into_owned();
-            environment.terminal.cell_ended(&result);
-            run.cells.push(result);
-            run.artifacts = environment.store.used();
-            write_run(&run, &folder)?;
-        }
-        if let Some(engine) = environment.docker.as_ref().filter(|_| interrupt.is_cancelled()) {
-            engine.abandon_build().await?;
-        }
-        environment.terminal.run_ended(&run, &folder);
-        let verdicts: Vec<_> = run.cells.iter().map(|cell| cell.verdict).collect();
-        Ok(if interrupt.is_cancelled() { Exit::Interrupted } else { exit_for(&verdicts, no_skips) })
+        Ok(Sitting { cells, environment, run, folder, deadline: self.deadline.map(|time| time.0), interrupt, mirrors })
     }
 
     fn rerun(&self, cell: &Cell) -> String {
@@ -161,35 +219,5 @@ impl Shared {
             .iter()
             .map(|word| if is_plain(word) { word.into() } else { shlex::try_quote(word).unwrap_or_default() });
         quoted.collect::<Vec<std::borrow::Cow<'_, str>>>().join(" ")
-    }
-}
-
-fn exit_for(verdicts: &[Verdict], no_skips: bool) -> Exit {
-    if verdicts.contains(&Verdict::Failed) || verdicts.contains(&Verdict::NotReproduced) {
-        Exit::Failed
-    } else if verdicts.contains(&Verdict::Error) {
-        Exit::Error
-    } else if verdicts.iter().all(|verdict| *verdict == Verdict::Skipped)
-        || (no_skips && verdicts.contains(&Verdict::Skipped))
-    {
-        Exit::NothingRan
-    } else {
-        Exit::Success
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use Verdict::*;
-
-    #[test]
-    fn the_exit_code_follows_the_gravest_verdict() {
-        assert_eq!(exit_for(&[Passed, Reproduced, Skipped], false), Exit::Success);
-        assert_eq!(exit_for(&[Passed, Skipped], true), Exit::NothingRan);
-        assert_eq!(exit_for(&[Skipped], false), Exit::NothingRan);
-        assert_eq!(exit_for(&[Passed, Error, Skipped], true), Exit::Error);
-        assert_eq!(exit_for(&[Error, Failed], false), Exit::Failed);
-        assert_eq!(exit_for(&[NotReproduced], false), Exit::Failed);
     }
 }

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::Exit;
 use crate::scenario::{Assignment, Cell, ScenarioFile, find_files};
 use crate::yaml::{Invalid, Problem};
 
@@ -67,7 +66,10 @@ impl Selection {
                 return Err(Invalid(format!("--set: {}", Invalid::from(unknown))));
             }
             let value = assignment.node()?;
-            files.iter_mut().for_each(|file| file.set(&assignment.key, &value));
+            files
+                .iter_mut()
+                .try_for_each(|file| file.set(&assignment.key, &value))
+                .map_err(|problem| Invalid(format!("--set: {}", Invalid::from(problem))))?;
         }
         Ok(())
     }
@@ -92,11 +94,8 @@ impl Selection {
         Ok(Some(cells).filter(|cells| !cells.is_empty()))
     }
 
-    pub(super) fn with_cells(&self, show: impl FnOnce(&[Cell])) -> anyhow::Result<Exit> {
-        Ok(self.some_cells()?.map_or(Exit::NothingRan, |cells| {
-            show(&cells);
-            Exit::Success
-        }))
+    pub fn assignments(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.set.iter().map(|assignment| (assignment.key.as_str(), assignment.value.as_str()))
     }
 
     /// The arguments that select just this cell again.

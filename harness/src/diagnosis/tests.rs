@@ -58,14 +58,17 @@ fn a_users_signature_comes_before_the_built_in_ones() {
 fn healthy_upgrades_are_never_hopeless_and_get_no_cause() {
     let signatures = built_in();
     for history in ["k3s-suc", "k3s-rollback", "rke2-cis", "rke2-join"] {
-        let mut state = State::default();
+        let (mut state, mut looked) = (State::default(), 0.0);
         let everything = |state: &State| -> Vec<Suspect> {
             let objects = [kinds::PLAN, kinds::JOB, kinds::DEPLOYMENT].into_iter().flat_map(|kind| state.objects(kind));
             objects.map(Suspect::object).chain(state.nodes.keys().cloned().map(Suspect::Node)).collect()
         };
         for entry in recorded(history) {
             state.apply(&entry);
-            for suspect in everything(&state).into_iter().filter(|_| !matches!(entry.record, Record::Line(_))) {
+            // A wait gives up only on what stays hopeless for ten seconds.
+            let is_due = entry.at >= looked + 2.0;
+            looked = if is_due { entry.at } else { looked };
+            for suspect in everything(&state).into_iter().filter(|_| is_due) {
                 assert!(
                     !are_hopeless(&state, std::slice::from_ref(&suspect), &signatures),
                     "{history} at {}: {suspect:?}",

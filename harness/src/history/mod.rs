@@ -17,7 +17,7 @@ pub use redact::Redactor;
 pub use state::{Position, State};
 
 use std::fs::File;
-use std::io::{BufWriter, Write};
+use std::io::{BufRead, BufReader, BufWriter, Write};
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
@@ -26,6 +26,8 @@ use anyhow::{Context, Result};
 use tokio::sync::watch;
 
 use crate::pace::Pace;
+
+pub const FILE: &str = "history.jsonl";
 
 pub struct History {
     began: Instant,
@@ -66,6 +68,9 @@ impl History {
         let written = serde_json::to_writer(&mut log.file, &entry)
             .map_err(std::io::Error::from)
             .and_then(|()| log.file.write_all(b"\n"));
+        // All but log lines go out at once, so that a kill leaves a history that can still be reported.
+        let written =
+            written.and_then(|()| if matches!(entry.record, Record::Line(_)) { Ok(()) } else { log.file.flush() });
         log.write_error = log.write_error.take().or(written.err());
         log.state.apply(&entry);
         log.entries.push(entry);
@@ -104,6 +109,12 @@ impl History {
             changes.next().await;
         }
     }
+}
+
+/// The entries of a stored history. One that a kill cut short ends at its last whole line.
+pub fn stored(path: &Path) -> Result<impl Iterator<Item = Entry> + use<>> {
+    let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(BufReader::new(file).lines().map_while(|line| serde_json::from_str(&line.ok()?).ok()))
 }
 
 pub struct Changes(watch::Receiver<()>);

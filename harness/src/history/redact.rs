@@ -32,7 +32,7 @@ static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 static SECRET_NAME: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new("(?i)token|passw|secret|credential|key$").expect("a valid pattern"));
+    LazyLock::new(|| Regex::new("(?i)token|passw|secret|credential|key$|auth$|_pat$").expect("a valid pattern"));
 
 #[derive(Default)]
 pub struct Redactor {
@@ -71,6 +71,30 @@ impl Redactor {
             values("stringData").for_each(|value| self.learn(value));
             let decoded = values("data").filter_map(|value| String::from_utf8(BASE64.decode(value).ok()?).ok());
             decoded.for_each(|value| self.learn(&value));
+        }
+    }
+
+    /// Learns the Secrets and passwords anywhere in a scenario, and takes them out, however short they are.
+    pub fn strip_scenario(&self, value: &mut Value) {
+        self.learn_from(value);
+        let is_secret = value["kind"] == "Secret";
+        match value {
+            Value::Array(items) => items.iter_mut().for_each(|item| self.strip_scenario(item)),
+            Value::Object(fields) => {
+                for (name, field) in fields {
+                    let lower = name.to_lowercase();
+                    if let Some(values) = field.as_object_mut().filter(|_| is_secret && lower.ends_with("data")) {
+                        values.values_mut().for_each(|value| *value = REMOVED.into());
+                    } else if (lower.ends_with("password") || lower.ends_with("token"))
+                        && (field.is_string() || field.is_number())
+                    {
+                        self.learn(&crate::yaml::plain(field));
+                        *field = REMOVED.into();
+                    }
+                    self.strip_scenario(field);
+                }
+            }
+            _ => {}
         }
     }
 

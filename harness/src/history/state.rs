@@ -183,6 +183,10 @@ impl State {
         self.kinds.get(kind).into_iter().flat_map(|kind| kind.gone.iter().chain(kind.live.values()))
     }
 
+    pub fn all_live(&self) -> impl Iterator<Item = &Value> {
+        self.kinds.keys().flat_map(|kind| self.objects(kind))
+    }
+
     pub fn all_ever(&self) -> impl Iterator<Item = &Tracked> {
         self.kinds.keys().flat_map(|kind| self.ever(kind))
     }

@@ -3,15 +3,22 @@
 mod archive;
 pub mod docker;
 pub mod existing;
+mod lease;
 mod node;
 pub mod vagrant;
 
+pub use lease::Lease;
 pub use node::{Chunk, Content, Duplex, File, Machine, Node, Output, Process};
 
 use std::net::Ipv4Addr;
 
 use anyhow::{Context, Result};
 use async_trait::async_trait;
+
+/// What is known of the clusters that exist. It is not in the cache, which people delete.
+fn state_folder() -> Result<std::path::PathBuf> {
+    Ok(dirs::state_dir().or_else(dirs::data_local_dir).context("this user has no home folder")?.join("hopcheck"))
+}
 
 /// Whose nodes these are.
 #[derive(Clone, serde::Serialize, serde::Deserialize)]

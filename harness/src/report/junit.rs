@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use indexmap::IndexMap;
-use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestRerun, TestSuite};
 
 use super::{CellResult, RunResult};
 use crate::run::Verdict;
@@ -14,6 +14,11 @@ pub fn render(run: &RunResult) -> Result<String> {
     let mut suites: IndexMap<&str, TestSuite> = IndexMap::new();
     for cell in &run.cells {
         suites.entry(&cell.scenario).or_insert_with(|| TestSuite::new(&cell.scenario)).add_test_case(case(cell));
+    }
+    for gap in run.gaps() {
+        let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
+        status.set_message(&gap);
+        suites.entry("shards").or_insert_with(|| TestSuite::new("shards")).add_test_case(TestCase::new(gap, status));
     }
     let mut report = Report::new("hopcheck");
     report.add_test_suites(suites.into_values());
@@ -32,8 +37,20 @@ fn case(cell: &CellResult) -> TestCase {
         .set_type(cell.verdict.to_string())
         .set_message(printable(cell.cause.as_deref().unwrap_or_default()))
         .set_description(&explanation);
+    // The others than the one that the cell's own keys tell of.
+    for attempt in cell.attempts.iter().filter(|attempt| attempt.verdict.is_bad() && attempt.folder != cell.folder) {
+        let mut rerun = TestRerun::new(if attempt.verdict == Verdict::Error {
+            NonSuccessKind::Error
+        } else {
+            NonSuccessKind::Failure
+        });
+        rerun
+            .set_type(attempt.verdict.to_string())
+            .set_message(printable(attempt.cause.as_deref().unwrap_or_default()));
+        status.add_rerun(rerun);
+    }
     let mut case = TestCase::new(printable(&cell.id), status);
-    case.set_classname(&cell.scenario).set_time(Duration::from_secs_f64(cell.seconds));
+    case.set_classname(&cell.scenario).set_time(Duration::try_from_secs_f64(cell.seconds).unwrap_or_default());
     let mut notes: Vec<_> = cell.warnings.iter().map(|warning| printable(&format!("warning: {warning}"))).collect();
     if cell.verdict == Verdict::Reproduced {
         notes.push(format!("reproduced\n{explanation}"));

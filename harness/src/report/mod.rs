@@ -1,17 +1,30 @@
-//! What people and programs are told of a run: the terminal, run.json, junit.xml and the logs.
+//! What people and programs are told of a run: the terminal, and the files of its folder.
 
+mod bundle;
+mod causes;
+pub mod compare;
+mod grid;
+mod html;
 mod junit;
+mod markdown;
+pub mod merge;
+mod observed;
 mod progress;
 mod result;
+mod run;
 mod terminal;
+mod timeline;
 
+pub use bundle::write as write_bundle;
+pub use observed::{Denials, Outages, outages};
 pub use progress::CellProgress;
-pub use result::{CellResult, Denials, FailedStep, Phase, RunResult, outages};
+pub use result::{Attempt, CellResult, FailedStep, Phase};
+pub use run::{FILE as RUN_FILE, FORMAT, RunResult, Shards};
 pub use terminal::Terminal;
+pub use timeline::Timeline;
 
 use std::collections::HashMap;
 use std::fmt::Write as _;
-
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -20,10 +33,17 @@ use crate::files::write_whole;
 use crate::history::State;
 use crate::text::file_name;
 
-/// Writes the run's files anew. A reader never finds one half written.
-pub fn write_run(run: &RunResult, folder: &Path) -> Result<()> {
-    write_whole(&folder.join("run.json"), serde_json::to_string_pretty(run)? + "\n")?;
+/// The files that programs read, which are cheap enough to write after each cell.
+pub fn write_results(run: &RunResult, folder: &Path) -> Result<()> {
+    write_whole(&folder.join(RUN_FILE), serde_json::to_string_pretty(run)? + "\n")?;
     write_whole(&folder.join("junit.xml"), junit::render(run)?)
+}
+
+/// All that is made from run.json and the cells' folders.
+pub fn write_pages(run: &RunResult, folder: &Path) -> Result<()> {
+    write_whole(&folder.join("junit.xml"), junit::render(run)?)?;
+    write_whole(&folder.join("summary.md"), markdown::render(run))?;
+    write_whole(&folder.join("index.html"), html::render(run, folder)?)
 }
 
 /// The history's lines as plain files: logs/NODE/SOURCE.log.
@@ -40,4 +60,14 @@ pub fn write_logs(state: &State, cell_folder: &Path) -> Result<()> {
             .with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(())
+}
+
+/// A cell that was killed left its history, and no logs.
+pub fn recover_logs(cell_folder: &Path) -> Result<()> {
+    let mut state = State::default();
+    crate::history::stored(&cell_folder.join(crate::history::FILE))
+        .into_iter()
+        .flatten()
+        .for_each(|entry| state.apply(&entry));
+    write_logs(&state, cell_folder)
 }

@@ -12,6 +12,8 @@ const PLAIN_STATUS_EVERY: Duration = Duration::from_secs(30);
 
 pub struct CellProgress {
     terminal: Terminal,
+    /// Goes before each phase's name.
+    label: String,
     spinner: ProgressBar,
     notes: Mutex<Notes>,
 }
@@ -25,12 +27,12 @@ struct Notes {
 }
 
 impl CellProgress {
-    pub fn new(terminal: Terminal) -> Self {
+    pub fn new(terminal: Terminal, label: String) -> Self {
         let style = ProgressStyle::with_template("  {spinner:<4} {elapsed:>6}  {prefix}  {wide_msg:.dim}")
             .expect("a valid template");
         let spinner = terminal.bars.add(ProgressBar::new_spinner().with_style(style));
         spinner.enable_steady_tick(Duration::from_millis(120));
-        Self { terminal, spinner, notes: Mutex::default() }
+        Self { terminal, label, spinner, notes: Mutex::default() }
     }
 
     fn notes(&self) -> MutexGuard<'_, Notes> {
@@ -39,7 +41,7 @@ impl CellProgress {
 
     pub async fn phase<T, E>(&self, name: &str, work: impl Future<Output = Result<T, E>>) -> Result<T, E> {
         self.spinner.reset_elapsed();
-        self.spinner.set_prefix(self.terminal.safe(name));
+        self.spinner.set_prefix(self.terminal.safe(&format!("{}{name}", self.label)));
         self.spinner.set_message("");
         self.notes().current = Some((name.to_owned(), Instant::now()));
         let result = work.await;
@@ -56,7 +58,11 @@ impl CellProgress {
         let notes = &mut *self.notes();
         let Some((name, began)) = notes.current.take() else { return };
         let seconds = began.elapsed().as_millis() as f64 / 1000.0;
-        self.terminal.progress(&format!("  {:<4} {seconds:>5.1}s  {name}", if ok { "ok" } else { "FAIL" }));
+        self.terminal.progress(&format!(
+            "  {:<4} {seconds:>5.1}s  {}{name}",
+            if ok { "ok" } else { "FAIL" },
+            self.label
+        ));
         notes.phases.push(Phase { name, seconds, ok });
         notes.statuses_printed = 0;
     }
@@ -69,8 +75,9 @@ impl CellProgress {
         {
             notes.statuses_printed += 1;
             self.terminal.progress(&format!(
-                "  ...  {:>5}s  {name}: {}",
+                "  ...  {:>5}s  {}{name}: {}",
                 began.elapsed().as_secs(),
+                self.label,
                 crate::text::clipped(&line, 160)
             ));
         }
@@ -90,7 +97,7 @@ impl CellProgress {
     pub fn warn(&self, warning: String) {
         let warnings = &mut self.notes().warnings;
         if !warnings.contains(&warning) {
-            self.terminal.progress(&format!("  warning: {warning}"));
+            self.terminal.progress(&format!("  warning: {}{warning}", self.label));
             warnings.push(warning);
         }
     }

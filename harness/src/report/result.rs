@@ -1,41 +1,42 @@
-//! The contents of run.json.
-
-use std::collections::BTreeMap;
+//! One cell's part of run.json.
 
 use anyhow::Result;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::artifact::Used;
-use crate::check::probes;
+use super::{Denials, Outages};
 use crate::diagnosis::Diagnosis;
-use crate::history::{Availability, Redactor, State, Target};
+use crate::history::Redactor;
 use crate::run::Verdict;
 use crate::scenario::Cell;
 use crate::text::indented;
 
-#[derive(Serialize, Deserialize)]
-pub struct RunResult {
-    pub format: u32,
-    pub id: String,
-    pub started: jiff::Timestamp,
-    pub hopcheck: String,
-    pub docker: Option<String>,
-    pub cells: Vec<CellResult>,
-    /// Every file that was used, by its place in an artifact folder.
-    pub artifacts: BTreeMap<String, Used>,
-}
+const UNFINISHED: &str = "the run ended before this cell did";
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct CellResult {
     pub id: String,
     pub scenario: String,
     pub about: Option<String>,
     pub file: String,
     pub matrix: IndexMap<String, Value>,
+    /// How each axis appears in the id.
+    pub labels: IndexMap<String, String>,
+    /// Its place among the cells of all shards.
+    pub index: usize,
+    /// False if it never started, or was cut short by an interrupt or a kill.
+    pub finished: bool,
     pub verdict: Verdict,
     pub seconds: f64,
+    /// The part of that which `upgrade` steps took.
+    pub upgrade_seconds: f64,
+    /// Every attempt under `--repeat` or `--retries`, if there were several. The other keys tell of one of them.
+    pub attempts: Vec<Attempt>,
+    /// Some attempts came out as the scenario says, and some did not.
+    pub flaky: bool,
+    /// The share of its attempts in which a step failed, among those that reached a verdict.
+    pub failure_rate: Option<f64>,
     /// One line on why the verdict is not `passed`.
     pub cause: Option<String>,
     /// What there is to say besides the failed steps.
@@ -58,69 +59,26 @@ pub struct CellResult {
     pub kept: Option<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Attempt {
+    pub verdict: Verdict,
+    pub seconds: f64,
+    pub cause: Option<String>,
+    pub folder: String,
+}
+
+impl Attempt {
+    pub fn of(cell: &CellResult) -> Self {
+        Self { verdict: cell.verdict, seconds: cell.seconds, cause: cell.cause.clone(), folder: cell.folder.clone() }
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
 pub struct FailedStep {
     pub step: String,
     pub name: Option<String>,
     pub message: String,
     pub diagnosis: Option<Diagnosis>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Outages {
-    pub subject: String,
-    pub longest: f64,
-    pub total: f64,
-    #[serde(flatten)]
-    pub spans: Availability,
-}
-
-pub fn outages(state: &State) -> Vec<Outages> {
-    let mut by_subject: IndexMap<String, Availability> = IndexMap::new();
-    for (probe, seen) in &state.probes {
-        let nodes: Vec<_> = state.nodes.values().filter(|node| seen.has_run_on(&node.name)).collect();
-        let servers = nodes.iter().filter(|_| probe.target == Target::Api && nodes.len() > 1);
-        for window in &seen.windows {
-            let each = servers.clone().map(|server| probes::of_server(seen, server, None, *window));
-            for (subject, found) in
-                [probes::as_a_whole(seen, &probe.target, &nodes, None, *window)].into_iter().chain(each)
-            {
-                let all = by_subject.entry(subject).or_default();
-                all.outages.extend(found.outages);
-                all.unknown.extend(found.unknown);
-            }
-        }
-    }
-    let rounded = |seconds: f64| (seconds * 1000.0).round() / 1000.0;
-    by_subject
-        .into_iter()
-        .map(|(subject, spans)| Outages {
-            subject,
-            longest: rounded(spans.longest()),
-            total: rounded(spans.total()),
-            spans,
-        })
-        .collect()
-}
-
-/// How often each SELinux rule refused something.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Denials {
-    /// While the nodes booted and the cluster started. No check counts these.
-    pub before_the_steps: IndexMap<String, u64>,
-    pub during_the_steps: IndexMap<String, u64>,
-}
-
-impl Denials {
-    pub fn of(state: &State) -> Self {
-        let mut denials = Self::default();
-        for (_, seen) in state.denials.iter().filter(|(_, seen)| !seen.is_proof()) {
-            let counts =
-                if seen.step.is_some() { &mut denials.during_the_steps } else { &mut denials.before_the_steps };
-            *counts.entry(seen.denial.rule()).or_default() += 1;
-        }
-        denials
-    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -131,7 +89,8 @@ pub struct Phase {
 }
 
 impl CellResult {
-    pub fn new(cell: &Cell) -> Self {
+    /// As it stands until the cell has run.
+    pub fn unfinished(cell: &Cell, index: usize, rerun: String) -> Self {
         Self {
             id: cell.id.clone(),
             scenario: cell.scenario.name.value.clone(),
@@ -139,9 +98,16 @@ impl CellResult {
             file: cell.file.path.display().to_string(),
             matrix: cell.matrix(),
             verdict: Verdict::Error,
+            labels: cell.labels().collect(),
+            index,
+            finished: false,
             seconds: 0.0,
-            cause: None,
-            message: None,
+            upgrade_seconds: 0.0,
+            attempts: Vec::new(),
+            flaky: false,
+            failure_rate: None,
+            cause: Some(UNFINISHED.into()),
+            message: Some(UNFINISHED.into()),
             failures: Vec::new(),
             versions: IndexMap::new(),
             warnings: Vec::new(),
@@ -149,7 +115,7 @@ impl CellResult {
             outages: Vec::new(),
             phases: Vec::new(),
             folder: format!("cells/{}", cell.folder_name()),
-            rerun: String::new(),
+            rerun,
             kept: None,
         }
     }
@@ -169,6 +135,30 @@ impl CellResult {
         self.message = message;
     }
 
+    /// One result for all attempts: the last if they are retries, or else the first of the gravest.
+    pub fn of_attempts(mut all: Vec<Self>, are_retries: bool) -> Self {
+        let count = |verdicts: &[Verdict]| all.iter().filter(|attempt| verdicts.contains(&attempt.verdict)).count();
+        let (failed, clean) =
+            (count(&[Verdict::Failed, Verdict::Reproduced]), count(&[Verdict::Passed, Verdict::NotReproduced]));
+        let is_mixed = count(&[Verdict::Passed, Verdict::Reproduced]) > 0
+            && all.iter().any(|attempt| attempt.finished && attempt.verdict.is_bad());
+        let attempts: Vec<_> = all.iter().map(Attempt::of).collect();
+        let gravest = (0..all.len()).rev().max_by_key(|index| all[*index].verdict.gravity()).unwrap_or_default();
+        let shown = all.swap_remove(if are_retries { all.len() - 1 } else { gravest });
+        if attempts.len() == 1 {
+            return shown;
+        }
+        let failure_rate = (failed + clean > 0).then(|| failed as f64 / (failed + clean) as f64);
+        Self { attempts, flaky: is_mixed, failure_rate, ..shown }
+    }
+
+    /// How the attempts came out, if there were several.
+    pub fn repeats(&self) -> Option<String> {
+        let rate = self.failure_rate.map_or(String::new(), |rate| format!(", a failure rate of {:.0}%", rate * 100.0));
+        let flaky = if self.flaky { "flaky: " } else { "" };
+        (!self.attempts.is_empty()).then(|| format!("{flaky}{} attempts{rate}", self.attempts.len()))
+    }
+
     pub fn redacted(self, redactor: &Redactor) -> Result<Self> {
         let mut json = serde_json::to_value(&self)?;
         redactor.clean_json(&mut json);
@@ -177,7 +167,7 @@ impl CellResult {
 
     /// All that a person needs to understand the verdict.
     pub fn explanation(&self) -> String {
-        let mut parts: Vec<String> = self.message.iter().cloned().collect();
+        let mut parts: Vec<String> = self.repeats().into_iter().chain(self.message.clone()).collect();
         for failure in &self.failures {
             parts.push(format!("{} failed:\n{}", failure.step, indented(&failure.message, "  ")));
             let Some(diagnosis) = &failure.diagnosis else { continue };
@@ -187,7 +177,7 @@ impl CellResult {
             });
             parts.extend(links.chain(diagnosis.fix.iter().map(|fix| format!("fix:   {fix}"))));
         }
-        if self.verdict >= Verdict::Failed {
+        if self.verdict.is_bad() {
             parts.push(format!("rerun: {}", self.rerun));
         }
         parts.join("\n")

@@ -1,6 +1,5 @@
 //! The terminal: results on standard output, progress on standard error.
 
-use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
@@ -9,19 +8,21 @@ use indicatif::MultiProgress;
 
 use super::{CellProgress, CellResult, RunResult};
 use crate::history::Redactor;
-use crate::run::Verdict;
-use crate::text::{counted, indented, printable};
+
+use crate::text::{indented, printable};
 
 #[derive(Clone)]
 pub struct Terminal {
     /// Draws only when standard error is a terminal.
     pub bars: MultiProgress,
     redactor: Arc<Redactor>,
+    /// Several cells run at once, so each line must say whose it is.
+    pub is_shared: bool,
 }
 
 impl Terminal {
     pub fn new(redactor: Arc<Redactor>) -> Self {
-        Self { bars: MultiProgress::new(), redactor }
+        Self { bars: MultiProgress::new(), redactor, is_shared: false }
     }
 
     pub fn safe(&self, text: &str) -> String {
@@ -39,7 +40,7 @@ impl Terminal {
 
     pub fn cell(&self, id: &str) -> CellProgress {
         self.progress(id);
-        CellProgress::new(self.clone())
+        CellProgress::new(self.clone(), if self.is_shared { format!("{id}: ") } else { String::new() })
     }
 
     pub fn cell_ended(&self, cell: &CellResult) {
@@ -67,9 +68,6 @@ impl Terminal {
     }
 
     pub fn run_ended(&self, run: &RunResult, folder: &Path) {
-        let mut counts: BTreeMap<Verdict, usize> = BTreeMap::new();
-        run.cells.iter().for_each(|cell| *counts.entry(cell.verdict).or_default() += 1);
-        let counts: Vec<_> = counts.iter().map(|(verdict, count)| format!("{count} {verdict}")).collect();
-        self.result(&format!("{}: {}; see {}", counted(run.cells.len(), "cell"), counts.join(", "), folder.display()));
+        self.result(&format!("{}; see {}", run.tally(), folder.join("index.html").display()));
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context as _, Result, anyhow};
 use tokio_util::sync::CancellationToken;
 
 use super::steps::{self, explained};
@@ -14,8 +14,8 @@ use crate::diagnosis::Signatures;
 use crate::distro;
 use crate::environment::Environment;
 use crate::history::{History, Record};
-use crate::provider::Owner;
-use crate::report::CellResult;
+use crate::provider::{Lease, Owner};
+use crate::report::{self, CellResult, Timeline};
 use crate::scenario::Cell;
 use crate::step::Context;
 use crate::wait::{Done, Stop, Waiter};
@@ -39,32 +39,44 @@ struct Life<'a> {
     result: &'a mut CellResult,
 }
 
-pub async fn run_cell(
-    cell: &Cell,
-    environment: &Environment,
-    run: &str,
-    folder: &Path,
-    keep: &Keep,
-    interrupt: &CancellationToken,
-) -> Result<CellResult> {
-    let began = Instant::now();
-    cell.environment.iter().for_each(|(name, value)| environment.redactor.learn_named(name, value));
-    let mut result = CellResult::new(cell);
-    let folder = folder.join(&result.folder);
-    std::fs::create_dir_all(&folder)?;
+/// What holds for every attempt at every cell of a run.
+#[derive(Clone, Copy)]
+pub struct Conditions<'a> {
+    pub environment: &'a Environment,
+    pub run: &'a str,
+    pub folder: &'a Path,
+    pub keep: &'a Keep,
+    pub deadline: Option<Duration>,
+    pub interrupt: &'a CancellationToken,
+}
+
+/// One attempt. `result` is the cell's unfinished one, with the folder for this attempt.
+pub async fn run_cell(cell: &Cell, mut result: CellResult, conditions: &Conditions<'_>) -> Result<CellResult> {
+    let (Conditions { environment, run, keep, deadline, interrupt, .. }, began) = (*conditions, Instant::now());
+    let folder = conditions.folder.join(&result.folder);
+    std::fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
     let history = Arc::new(History::create(
-        &folder.join("history.jsonl"),
+        &folder.join(crate::history::FILE),
         environment.redactor.clone(),
         hosting::pace(cell, environment),
     )?);
-    let signatures = Signatures::with_files(cell.scenario.signatures.iter().map(|path| cell.beside(path)))?;
+    let signatures = Signatures::with_files(cell.scenario.signatures.iter().map(|path| cell.beside(path, path.span)))?;
     let waiter =
         Waiter::new(history.clone(), signatures, environment.terminal.cell(&cell.id), cell.scenario.early_verdict);
     let owner =
         Owner { run: run.to_owned(), cell: cell.id.clone(), cluster: format!("{:06x}", fastrand::u32(..1 << 24)) };
 
     let mut life = Life { cell, environment, waiter: &waiter, owner: &owner, keep, result: &mut result };
-    let lived = interrupt.run_until_cancelled(life.live()).await.unwrap_or_else(|| Err(anyhow!("interrupted").into()));
+    let lease = Lease::take(&owner.cluster, cell.scenario.cluster.provider)?;
+    let in_time = async {
+        let Some(deadline) = deadline else { return life.live().await };
+        let overdue =
+            || anyhow!("the cell was still running at its deadline of {}", humantime::format_duration(deadline));
+        tokio::time::timeout(deadline, life.live()).await.unwrap_or_else(|_| Err(overdue().into()))
+    };
+    let lived = interrupt.run_until_cancelled(in_time).await;
+    result.finished = lived.is_some();
+    let lived = lived.unwrap_or_else(|| Err(anyhow!("interrupted").into()));
     waiter.progress.abandon_phase();
     let has_nodes = history.read(|state| !state.nodes.is_empty());
     let cleaned = if keep.cluster && has_nodes && !interrupt.is_cancelled() {
@@ -75,9 +87,12 @@ pub async fn run_cell(
     } else {
         hosting::destroy(cell, environment, &owner.cluster).await
     };
-    result.denials = history.read(crate::report::Denials::of);
-    result.outages = history.read(crate::report::outages);
-    let stored = history.flush().and_then(|()| history.read(|state| crate::report::write_logs(state, &folder)));
+    if cleaned.is_ok() {
+        lease.release();
+    }
+    result.denials = history.read(report::Denials::of);
+    result.outages = history.read(report::outages);
+    let stored = history.flush().and_then(|()| history.read(|state| report::write_logs(state, &folder)));
     match lived {
         Ok(()) => {}
         Err(Stop::Skipped(why)) => result.conclude(Verdict::Skipped, Some(why)),
@@ -89,7 +104,7 @@ pub async fn run_cell(
         }
     }
     if let Err(error) = cleaned.and(stored) {
-        let verdict = if result.verdict >= Verdict::Failed { result.verdict } else { Verdict::Error };
+        let verdict = if result.verdict.is_bad() { result.verdict } else { Verdict::Error };
         result.conclude(
             verdict,
             Some(format!("{}\n{error:#}", result.message.as_deref().unwrap_or_default()).trim().to_owned()),
@@ -97,7 +112,13 @@ pub async fn run_cell(
     }
     (result.phases, result.warnings) = waiter.progress.finish();
     result.seconds = began.elapsed().as_millis() as f64 / 1000.0;
-    result.redacted(&environment.redactor)
+    let mut result = result.redacted(&environment.redactor)?;
+    let mut extras = Timeline::store(&result, history.entries_from(0), &folder);
+    if has_nodes && (result.verdict.is_bad() || result.verdict == Verdict::Reproduced) {
+        extras = extras.and(history.read(|state| report::write_bundle(cell, &result, state, environment, &folder)));
+    }
+    result.warnings.extend(extras.err().map(|error| format!("its timeline or its bundle is missing: {error:#}")));
+    Ok(result)
 }
 
 impl Life<'_> {

@@ -119,7 +119,7 @@ pub async fn gather(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str)
     let mut image_archives: Vec<PathBuf> = Vec::new();
     for image in images {
         let archive = if is_image_archive(&image) {
-            Ok(cell.beside(&image))
+            Ok(cell.beside(&image, spec.span))
         } else {
             environment.engine()?.image_archive(&image, store).await
         };

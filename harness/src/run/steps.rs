@@ -10,7 +10,7 @@ use crate::recorder::Source;
 use crate::report::{CellResult, FailedStep};
 use crate::scenario::Cell;
 use crate::scenario::check::WrittenCheck;
-use crate::scenario::step::{OnFailure, Step};
+use crate::scenario::step::{Action, OnFailure, Step};
 use crate::step::{self, Context, Vigil};
 use crate::wait::{Done, Failure, Stop, Waiter};
 use crate::yaml::Spanned;
@@ -77,22 +77,26 @@ pub async fn run(context: Context<'_>, keep: &Keep, result: &mut CellResult) -> 
     let (timetable, mut vigil, last) = (Timetable::of(cell), None, keep.after_step.as_deref());
     for (index, &(number, step)) in timetable.steps.iter().enumerate().filter(|_| last != Some("")) {
         let title = format!("{number}. {}", step::title(step));
-        let may_go_on =
-            match cluster.waiter.progress.phase(&title, run_one(context, &timetable, index, &mut vigil)).await {
-                Ok(()) => true,
-                Err(Stop::Failed(failure)) => {
-                    cluster.recorder.catch_up_nodes().await;
-                    result.failures.push(explained(
-                        cluster.waiter,
-                        &title,
-                        step.name.as_ref().map(|name| name.as_str()),
-                        &failure,
-                    ));
-                    matches!(step.on_failure, OnFailure::Continue)
-                }
-                Err(Stop::Broken(error)) => return Err(error.context(format!("at step {title}")).into()),
-                Err(skipped) => return Err(skipped),
-            };
+        let began = Instant::now();
+        let done = cluster.waiter.progress.phase(&title, run_one(context, &timetable, index, &mut vigil)).await;
+        if matches!(step.action, Action::Upgrade(_)) {
+            result.upgrade_seconds += began.elapsed().as_millis() as f64 / 1000.0;
+        }
+        let may_go_on = match done {
+            Ok(()) => true,
+            Err(Stop::Failed(failure)) => {
+                cluster.recorder.catch_up_nodes().await;
+                result.failures.push(explained(
+                    cluster.waiter,
+                    &title,
+                    step.name.as_ref().map(|name| name.as_str()),
+                    &failure,
+                ));
+                matches!(step.on_failure, OnFailure::Continue)
+            }
+            Err(Stop::Broken(error)) => return Err(error.context(format!("at step {title}")).into()),
+            Err(skipped) => return Err(skipped),
+        };
         cluster.history().flush()?;
         if !may_go_on || last.is_some_and(|last| step.is_named(last)) {
             break;

@@ -18,6 +18,19 @@ pub enum Verdict {
     Error,
 }
 
+impl Verdict {
+    /// Whether someone must look at it.
+    pub fn is_bad(self) -> bool {
+        self >= Self::Failed
+    }
+
+    /// A finding outweighs an error of the harness, as it does in the exit code.
+    pub fn gravity(self) -> usize {
+        let order = [Self::Skipped, Self::Passed, Self::Reproduced, Self::Error, Self::NotReproduced, Self::Failed];
+        order.iter().position(|other| *other == self).unwrap_or_default()
+    }
+}
+
 impl std::fmt::Display for Verdict {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.pad(&crate::yaml::plain(&serde_json::json!(self)))

@@ -11,6 +11,7 @@ use serde_json::Value;
 use super::check::WrittenCheck;
 use super::matrix::{self, Matrix};
 use super::references::{Scope, Values};
+use super::shared::Shared;
 use super::step::{Action, Step};
 use super::{Scenario, When, validate};
 use crate::yaml::{self, Content, Invalid, Node, Problem, Source, Span};
@@ -53,6 +54,8 @@ pub struct Cell {
     pub file: Arc<Source>,
     pub scenario: Scenario,
     point: Values,
+    /// What `scenario` was read from.
+    pub(super) tree: Node,
     /// Its vars and axes.
     pub settable: Vec<String>,
     /// Names and values that it took from the environment.
@@ -96,7 +99,12 @@ impl Cell {
 
     /// The `--only` values that select just this cell.
     pub fn only(&self) -> impl Iterator<Item = String> {
-        self.point.iter().map(|(axis, value)| format!("{axis}={}", matrix::label(value)))
+        self.labels().map(|(axis, label)| format!("{axis}={label}"))
+    }
+
+    /// Each axis, and how its value appears in the id.
+    pub fn labels(&self) -> impl Iterator<Item = (String, String)> {
+        self.point.iter().map(|(axis, value)| (axis.clone(), matrix::label(value)))
     }
 
     /// Ids that differ only in characters that a file name cannot hold still get folders of their own.
@@ -108,9 +116,8 @@ impl Cell {
         }
     }
 
-    /// Paths in a scenario are relative to its file.
-    pub fn beside(&self, path: &str) -> PathBuf {
-        self.file.path.parent().unwrap_or(Path::new("")).join(path)
+    pub fn beside(&self, path: &str, typed_at: Span) -> PathBuf {
+        self.file.beside(path, typed_at)
     }
 }
 
@@ -119,6 +126,7 @@ pub struct ScenarioFile {
     root: Node,
     vars: Values,
     matrix: Matrix,
+    shared: Shared,
 }
 
 impl ScenarioFile {
@@ -126,13 +134,17 @@ impl ScenarioFile {
         Self::parse(Source::read(path)?)
     }
 
-    pub fn parse(source: Source) -> Result<Self, Invalid> {
+    pub fn parse(mut source: Source) -> Result<Self, Invalid> {
         let documents = source.documents()?;
         let parts = only_document(documents).and_then(|root| Ok((Matrix::read(&root)?, root)));
         let (matrix, root) = parts.map_err(|problem| source.explain(problem))?;
         let vars = root.get("vars").map_or(&[][..], Node::entries);
         let vars = vars.iter().map(|(name, value)| (matrix::label(name), value.clone())).collect();
-        Ok(Self { source: Arc::new(source), root, vars, matrix })
+        let mut shared = Shared::default();
+        if let Some(steps) = root.get("steps") {
+            shared.read(steps, &mut source, &[]).map_err(|problem| source.explain(problem))?;
+        }
+        Ok(Self { source: Arc::new(source), root, vars, matrix, shared })
     }
 
     pub fn tags(&self) -> impl Iterator<Item = &str> {
@@ -145,13 +157,11 @@ impl ScenarioFile {
     }
 
     /// Overrides the var or axis of this name, if there is one.
-    pub fn set(&mut self, key: &str, value: &Node) {
+    pub fn set(&mut self, key: &str, value: &Node) -> Result<(), Problem> {
         if let Some(var) = self.vars.get_mut(key) {
             *var = value.clone();
         }
-        if self.matrix.has_axis(key) {
-            self.matrix.set(key, value);
-        }
+        if self.matrix.has_axis(key) { self.matrix.set(key, value) } else { Ok(()) }
     }
 
     pub fn knows(&self, matcher: &IndexMap<String, Value>) -> Result<(), Problem> {
@@ -162,7 +172,7 @@ impl ScenarioFile {
     pub fn cells(&self, only: &IndexMap<String, Value>) -> Result<Vec<Cell>, Invalid> {
         let explain = |problem| self.source.explain(problem);
         let mut ids = HashSet::new();
-        let mut files = validate::SeenFiles::default();
+        let (mut files, mut whens) = (validate::SeenFiles::default(), HashSet::new());
         let points = self.matrix.points(&self.root).map_err(explain)?;
         let selected = points.into_iter().filter(|point| matrix::matches(only, point));
         selected
@@ -173,7 +183,7 @@ impl ScenarioFile {
                     let problem = Problem::at(place, format!("two cells have the id {}", cell.id));
                     return Err(explain(problem.fix("remove the repeated value, or give each map value an `id`")));
                 }
-                validate::cell(&cell, &self.matrix).map_err(explain)?;
+                validate::cell(&cell, &self.matrix, &mut whens).map_err(explain)?;
                 files.verify(&cell)?;
                 Ok(cell)
             })
@@ -181,7 +191,8 @@ impl ScenarioFile {
     }
 
     fn cell(&self, point: Values) -> Result<Cell, Problem> {
-        let scope = Scope { matrix: &point, vars: &self.vars, environment: Default::default() };
+        let environment = Default::default();
+        let scope = Scope { matrix: &point, vars: &self.vars, environment: &environment };
         let mut entries = Vec::new();
         for (key, value) in self.root.entries() {
             let is_expansion_key = key.text().is_some_and(|key| EXPANSION_KEYS.contains(&key));
@@ -192,15 +203,23 @@ impl ScenarioFile {
             let value = match &value.content {
                 Content::Map(_) if is_expansion_key && matches!(key.text(), Some("vars" | "matrix")) => continue,
                 _ if is_expansion_key => value.clone(),
+                _ if key.text() == Some("steps") => self.shared.resolve(value, &scope)?,
                 _ => scope.resolve(value)?,
             };
             entries.push((key.clone(), value));
         }
-        let scenario: Scenario = yaml::read(&Node { span: self.root.span, content: Content::Map(entries) })?;
-        let environment = scope.environment.into_inner();
+        let tree = Node { span: self.root.span, content: Content::Map(entries) };
+        let (scenario, environment): (Scenario, _) = (yaml::read(&tree)?, environment.into_inner());
         let settable = self.settable().map(str::to_owned).collect();
-        let mut cell =
-            Cell { id: scenario.name.value.clone(), file: self.source.clone(), scenario, point, settable, environment };
+        let mut cell = Cell {
+            id: scenario.name.value.clone(),
+            file: self.source.clone(),
+            scenario,
+            point,
+            tree,
+            settable,
+            environment,
+        };
         if !cell.point.is_empty() {
             cell.id = format!("{}/{}", cell.id, cell.only().collect::<Vec<_>>().join(","));
         }

@@ -31,10 +31,7 @@ impl Matrix {
     pub fn read(root: &Node) -> Result<Self, Problem> {
         let mut matrix = Self::default();
         for (axis, values) in root.get("matrix").map_or(&[][..], Node::entries) {
-            if values.items().is_empty() {
-                return Err(Problem::at(values.span, "this axis has no values").fix("list at least one"));
-            }
-            matrix.axes.insert(label(axis), values.items().to_vec());
+            matrix.axes.insert(label(axis), super::axis::values(values)?);
         }
         for extra in root.get("include").filter(|list| !list.is_null()).map_or(&[][..], Node::items) {
             if let Some(unknown) = extra.keys().find(|key| !matrix.has_axis(key)) {
@@ -61,13 +58,14 @@ impl Matrix {
     }
 
     /// Replaces an axis's values. A value that is the id of an old one stands for it.
-    pub fn set(&mut self, axis: &str, values: &Node) {
+    pub fn set(&mut self, axis: &str, values: &Node) -> Result<(), Problem> {
         let old: Vec<Node> = self.known_values(axis).cloned().collect();
         let pick = |new: &Node| old.iter().find(|old| label(old) == label(new)).unwrap_or(new).clone();
-        let new: Vec<Node> = values.items().iter().map(pick).collect();
+        let new: Vec<Node> = super::axis::values(values)?.iter().map(pick).collect();
         self.included.retain(|point| new.contains(&point[axis]));
         self.axes.insert(axis.to_owned(), new);
         self.replaced.extend(old.into_iter().map(|value| (axis.to_owned(), value)));
+        Ok(())
     }
 
     fn known_values<'a>(&'a self, axis: &'a str) -> impl Iterator<Item = &'a Node> {
@@ -147,5 +145,9 @@ fn reach<'a>(axis_value: &'a Node, path: &str) -> Option<&'a Node> {
 fn is(value: &Node, choice: &Value) -> bool {
     let version = |text: &str| crate::version::Wanted::try_from(text.to_owned()).ok();
     let (label, text) = (label(value), plain(choice));
-    label == text || value.as_typed() == *choice || version(&text).is_some_and(|wanted| version(&label) == Some(wanted))
+    // Two spellings of a version have the same digits, and most pairs need no closer look than that.
+    let has_same_digits = label.bytes().filter(u8::is_ascii_digit).eq(text.bytes().filter(u8::is_ascii_digit));
+    label == text
+        || value.as_typed() == *choice
+        || (has_same_digits && version(&text).is_some_and(|wanted| version(&label) == Some(wanted)))
 }

@@ -1,5 +1,6 @@
 //! The scenario language: what a file may say, and how it expands to cells.
 
+mod axis;
 pub mod check;
 pub mod cluster;
 mod field;
@@ -8,8 +9,10 @@ mod matrix;
 pub mod node_check;
 pub mod probe_check;
 mod references;
+mod resolved;
 mod schema;
 mod selector;
+mod shared;
 pub mod step;
 mod validate;
 pub mod values;

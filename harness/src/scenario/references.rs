@@ -20,7 +20,7 @@ pub struct Scope<'a> {
     pub matrix: &'a Values,
     pub vars: &'a Values,
     /// Names and values read from the environment.
-    pub environment: RefCell<Vec<(String, String)>>,
+    pub environment: &'a RefCell<Vec<(String, String)>>,
 }
 
 impl Scope<'_> {

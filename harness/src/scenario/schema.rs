@@ -7,6 +7,13 @@ use crate::yaml::SHORTHAND;
 
 pub fn json_schema() -> Value {
     let mut schema = schemars::schema_for!(Scenario).to_value();
+    let shared = [
+        ("use", json!({"type": "string", "description": "A file that holds a list of steps."})),
+        ("with", json!({"type": "object", "description": "Vars for the steps of `use`."})),
+    ];
+    for (key, property) in shared {
+        schema["$defs"]["StepKeys"]["properties"][key] = property;
+    }
     widen(&mut schema);
     if let Some(forms) = schema["$defs"]["Check"]["oneOf"].as_array_mut() {
         forms.push(json!({"enum": super::check::Check::WORDS}));

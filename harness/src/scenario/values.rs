@@ -1,6 +1,8 @@
 //! Small values that steps and checks share.
 
+use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use regex::Regex;
@@ -43,7 +45,8 @@ impl TryFrom<String> for Time {
 #[schemars(with = "PatternKeys", rename = "Pattern|text")]
 pub struct Pattern {
     written: String,
-    regex: Regex,
+    /// None for plain text.
+    regex: Option<Regex>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -67,15 +70,21 @@ impl TryFrom<PatternKeys> for Pattern {
 
 impl Pattern {
     pub fn text(text: String) -> Result<Self, String> {
-        Ok(Self { written: text.clone(), ..Self::regex(regex::escape(&text))? })
+        if text.is_empty() {
+            return Err("an empty pattern matches everything; give the text to look for".into());
+        }
+        Ok(Self { written: text, regex: None })
     }
 
     pub fn regex(written: String) -> Result<Self, String> {
-        if written.is_empty() {
-            return Err("an empty pattern matches everything; give the text to look for".into());
-        }
-        match Regex::new(&written) {
-            Ok(regex) => Ok(Self { written, regex }),
+        // The cells of a matrix mostly share theirs, and compiling one costs more than all else in a cell.
+        static COMPILED: Mutex<BTreeMap<String, Regex>> = Mutex::new(BTreeMap::new());
+        let (plain, mut compiled) = (Self::text(written)?, COMPILED.lock().expect("no panics under this lock"));
+        match compiled.get(&plain.written).cloned().map_or_else(|| Regex::new(&plain.written), Ok) {
+            Ok(regex) => {
+                compiled.insert(plain.written.clone(), regex.clone());
+                Ok(Self { regex: Some(regex), ..plain })
+            }
             Err(error) => {
                 let error = error.to_string();
                 let why = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
@@ -85,7 +94,7 @@ impl Pattern {
     }
 
     pub fn matches(&self, text: &str) -> bool {
-        self.regex.is_match(text)
+        self.regex.as_ref().map_or_else(|| text.contains(&self.written), |regex| regex.is_match(text))
     }
 }
 

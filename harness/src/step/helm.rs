@@ -17,7 +17,7 @@ use crate::scenario::step::Helm;
 use crate::scenario::values::Document;
 use crate::text::last_lines;
 use crate::wait::{Done, Failure, Stop};
-use crate::yaml::Spanned;
+use crate::yaml::{Source, Spanned};
 
 const PROGRAM: &str = "/usr/local/bin/helm";
 
@@ -55,16 +55,21 @@ pub async fn stage(
     let mut files = Vec::new();
     gather(&source, &target, &mut files).with_context(|| format!("cannot read the chart {}", source.display()))?;
     let mut arguments = vec![target];
-    let defaults = defaults.map(Document::Inline);
-    for (index, document) in defaults.iter().chain(values.iter().map(|document| &document.value)).enumerate() {
+    let defaults = defaults.map(|values| Spanned::from(Document::Inline(values)));
+    for (index, document) in defaults.iter().chain(values).enumerate() {
         let path = format!("{folder}/values-{index}.yaml");
         arguments.push(format!("--values={path}"));
-        files.push(match document {
+        files.push(match &document.value {
             Document::Inline(values) => {
                 cluster.environment.redactor.learn_named_in(values);
                 File::text(path, values.to_string())
             }
-            Document::Path(file) => File::from_host(path, cell.beside(file)),
+            Document::Path(file) => {
+                let file = cell.beside(file, document.span);
+                let documents = Source::read(&file)?.documents()?;
+                documents.iter().for_each(|values| cluster.environment.redactor.learn_named_in(&values.as_manifest()));
+                File::from_host(path, file)
+            }
             Document::Url(url) => File::from_host(path, cluster.environment.store.fetch(&Artifact::web(url)).await?),
         });
     }

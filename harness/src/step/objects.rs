@@ -23,7 +23,7 @@ pub async fn load(cell: &Cell, environment: &Environment, documents: &[Spanned<D
     for document in documents {
         match &document.value {
             Document::Inline(object) => objects.push(object.clone()),
-            Document::Path(path) => objects.extend(manifest::read(&cell.beside(path))?),
+            Document::Path(path) => objects.extend(manifest::read(&cell.beside(path, document.span))?),
             Document::Url(url) => objects.extend(manifest::read(&environment.store.fetch(&Artifact::web(url)).await?)?),
         }
     }

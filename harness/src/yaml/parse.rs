@@ -25,16 +25,16 @@ struct Open {
     children: Vec<Node>,
 }
 
-/// Every document of the text that is not empty.
-pub fn documents(text: &str) -> Result<Vec<Node>, Problem> {
+/// Every document of the text that is not empty. Its spans count from `offset`.
+pub fn documents(text: &str, offset: usize) -> Result<Vec<Node>, Problem> {
     let mut builder = Builder::default();
     for event in Parser::new_from_str(text) {
         let (event, span) = event.map_err(|error| {
-            let at = error.marker().index();
+            let at = offset + error.marker().index();
             Problem::at(Span { start: at, end: at + 1 }, format!("not valid YAML: {}", error.info()))
                 .fix("indent with spaces, close each bracket, and quote text that holds `: ` or `#`")
         })?;
-        builder.take(event, Span { start: span.start.index(), end: span.end.index() })?;
+        builder.take(event, Span { start: offset + span.start.index(), end: offset + span.end.index() })?;
     }
     builder.documents.retain(|document| !document.is_null());
     Ok(builder.documents)

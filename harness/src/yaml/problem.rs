@@ -73,12 +73,14 @@ impl From<Problem> for Invalid {
 pub struct Source {
     pub path: PathBuf,
     text: String,
+    /// Other files, each with the number that is added to its spans.
+    included: Vec<(usize, Source)>,
 }
 
 impl Source {
     pub fn new(path: impl Into<PathBuf>, text: &str) -> Self {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        Self { path: path.into(), text }
+        Self { path: path.into(), text, included: Vec::new() }
     }
 
     pub fn read(path: &Path) -> Result<Self, Problem> {
@@ -93,7 +95,27 @@ impl Source {
     }
 
     pub fn documents(&self) -> Result<Vec<Node>, Invalid> {
-        super::parse::documents(&self.text).map_err(|problem| self.explain(problem))
+        super::parse::documents(&self.text, 0).map_err(|problem| self.explain(problem))
+    }
+
+    /// The documents of another file, with spans that this source can explain.
+    pub fn include(&mut self, other: Source) -> Result<Vec<Node>, Problem> {
+        let offset = self.included.last().map_or(self.text.len(), |(offset, last)| offset + last.text.len()) + 2;
+        let documents = super::parse::documents(&other.text, offset);
+        self.included.push((offset, other));
+        documents
+    }
+
+    fn file_at(&self, span: Span) -> (usize, &Source) {
+        self.included
+            .iter()
+            .rfind(|(offset, _)| *offset <= span.start)
+            .map_or((0, self), |(offset, file)| (*offset, file))
+    }
+
+    /// A path is relative to the file in which it was typed.
+    pub fn beside(&self, path: &str, typed_at: Span) -> PathBuf {
+        self.file_at(typed_at).1.path.parent().unwrap_or(Path::new("")).join(path)
     }
 
     pub fn has_top_level_key(&self, key: &str) -> bool {
@@ -107,6 +129,12 @@ impl Source {
         let Some(span) = problem.span else {
             return Problem { message: format!("{name}: {}", problem.message), ..problem }.into();
         };
+        if let (offset @ 1.., file) = self.file_at(span) {
+            return file.explain(Problem {
+                span: Some(Span { start: span.start - offset, end: span.end - offset }),
+                ..problem
+            });
+        }
         let byte = |at| self.text.char_indices().nth(at).map_or(self.text.len(), |(byte, _)| byte);
         let start = byte(span.start);
         let before = &self.text[..start];

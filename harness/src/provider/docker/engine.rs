@@ -24,6 +24,10 @@ pub struct Engine {
     pub(super) docker: Docker,
     pub arch: Arch,
     pub version: String,
+    /// Its host's system and kernel.
+    pub system: String,
+    pub cores: usize,
+    pub memory: u64,
     grants_privileged: OnceCell<bool>,
     /// Held while a node fills the volume of programs, so that the next finds them there.
     pub(super) sharing: tokio::sync::Mutex<()>,
@@ -57,16 +61,23 @@ impl Engine {
         let connect = async {
             let docker =
                 Docker::connect_with_defaults()?.with_timeout(Duration::from_secs(20)).negotiate_version().await?;
-            let version = docker.version().await?;
-            Ok::<_, Error>((docker.with_timeout(REQUEST_TIMEOUT), version))
+            let info = docker.info().await?;
+            Ok::<_, Error>((docker.with_timeout(REQUEST_TIMEOUT), info))
         };
-        let (docker, version) =
+        let (docker, info) =
             connect.await.context("no Docker engine answers; start one, join the docker group, or set DOCKER_HOST")?;
-        let arch = Arch::from_machine(&version.arch.unwrap_or_default())?;
+        let arch = Arch::from_machine(&info.architecture.unwrap_or_default())?;
         Ok(Arc::new(Self {
             docker,
             arch,
-            version: version.version.unwrap_or_default(),
+            version: info.server_version.unwrap_or_default(),
+            system: format!(
+                "{}, kernel {}",
+                info.operating_system.unwrap_or_default(),
+                info.kernel_version.unwrap_or_default()
+            ),
+            cores: info.ncpu.and_then(|count| count.try_into().ok()).unwrap_or(1),
+            memory: info.mem_total.unwrap_or_default().unsigned_abs(),
             grants_privileged: OnceCell::new(),
             sharing: Default::default(),
             build_id: format!("node-image-{:08x}", fastrand::u32(..)),

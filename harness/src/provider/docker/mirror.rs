@@ -8,7 +8,7 @@ use testcontainers::core::WaitFor;
 use testcontainers::runners::AsyncRunner;
 use testcontainers::{ContainerAsync, GenericImage, ImageExt};
 
-use super::{Engine, RUN_LABEL};
+use super::{CLUSTER_LABEL, Engine, RUN_LABEL};
 use crate::environment::Egress;
 
 const PORT: u16 = 5000;
@@ -50,6 +50,7 @@ impl PullThroughMirror {
             // Without a port of its own choosing, testcontainers publishes every exposed one to the world.
             .with_host_config_modifier(|host| host.publish_all_ports = Some(false))
             .with_label(RUN_LABEL, run)
+            .with_label(CLUSTER_LABEL, run)
             .with_env_var("REGISTRY_PROXY_REMOTEURL", &of.url);
         for (name, value) in egress.variables(&[]) {
             request = request.with_env_var(name, value);

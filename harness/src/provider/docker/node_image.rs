@@ -11,6 +11,8 @@ use tokio_util::io::ReaderStream;
 use super::{CLUSTER_LABEL, Engine, RUN_LABEL};
 use crate::artifact::{Missing, Store, sha256_of_text};
 use crate::environment::Egress;
+use crate::provider::Lease;
+use crate::scenario::cluster::ProviderName;
 
 const REPOSITORY: &str = "hopcheck-node";
 /// Its containerd 1.6 is the last that speaks to kubelets from 1.20 on.
@@ -60,13 +62,10 @@ impl Engine {
         }
         let base = base.unwrap_or(DEFAULT_BASE);
         tell(&format!("building the node image on {base} (first use only)"));
+        let lease = Lease::take(&self.build_id, ProviderName::Docker)?;
         self.build_on(base, tag, egress).await.with_context(|| format!("cannot build the node image on {base}"))?;
+        lease.release();
         Ok(name)
-    }
-
-    /// Removes the container of a build that was interrupted.
-    pub async fn abandon_build(&self) -> Result<()> {
-        self.destroy(&self.build_id).await
     }
 
     async fn bootstrap(&self, tag: &str, store: &Store, egress: &Egress) -> Result<()> {

@@ -53,10 +53,8 @@ pub struct Project {
     plan: Mutex<Plan>,
 }
 
-/// Not in the cache, which people delete: without its folder a VM cannot be found again.
 fn root() -> Result<PathBuf> {
-    let state = dirs::state_dir().or_else(dirs::data_local_dir).context("this user has no home folder")?;
-    Ok(state.join("hopcheck").join("vagrant"))
+    Ok(crate::provider::state_folder()?.join("vagrant"))
 }
 
 impl Project {

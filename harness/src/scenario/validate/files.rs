@@ -58,7 +58,7 @@ impl SeenFiles {
     }
 
     fn unseen(&mut self, cell: &Cell, written: &str, span: Span) -> Result<Option<PathBuf>, Invalid> {
-        let path = cell.beside(written);
+        let path = cell.beside(written, span);
         if !self.0.insert(path.clone()) {
             return Ok(None);
         }

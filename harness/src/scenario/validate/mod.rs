@@ -5,6 +5,8 @@ mod files;
 
 pub use files::SeenFiles;
 
+use std::collections::HashSet;
+
 use super::cluster::{DistroName, ProviderName, Role, Selinux};
 use super::matrix::Matrix;
 use super::step::{Action, Controller, Helm, Method, OnFailure, Step, Upgrade};
@@ -38,7 +40,8 @@ struct Known<'a> {
     webhooks: Vec<String>,
 }
 
-pub fn cell(cell: &Cell, matrix: &Matrix) -> Verdict {
+/// `whens` holds the places of the matchers that were found sound in other cells.
+pub fn cell(cell: &Cell, matrix: &Matrix, whens: &mut HashSet<(usize, usize)>) -> Verdict {
     let scenario = &cell.scenario;
     let (name, cluster) = (&scenario.name, &scenario.cluster);
     let is_word = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
@@ -60,8 +63,8 @@ pub fn cell(cell: &Cell, matrix: &Matrix) -> Verdict {
         )?;
     }
     let with_faults = scenario.steps.iter().flat_map(|step| [step].into_iter().chain(step.faults.iter()));
-    let whens = with_faults.map(|step| &step.when).chain(scenario.bug.iter().map(|bug| &bug.when));
-    for when in whens.flatten() {
+    let matchers = with_faults.map(|step| &step.when).chain(scenario.bug.iter().map(|bug| &bug.when));
+    for when in matchers.flatten().filter(|when| whens.insert((when.span.start, when.len()))) {
         matrix.verify(when).map_err(|problem| problem.or_at(when.span))?;
     }
 

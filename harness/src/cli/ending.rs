@@ -1,0 +1,73 @@
+//! However a run ends, its clusters must go: on a signal, and after a kill.
+
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use anyhow::Result;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use super::Exit;
+use crate::provider::Lease;
+
+const WATCHDOG_ATTEMPTS: u32 = 100;
+/// Lets the engine finish what the killed process had just asked of it.
+const WATCHDOG_PAUSE: Duration = Duration::from_secs(3);
+
+/// The first signal asks for a clean stop, and the second is obeyed at once.
+pub fn interrupt_on_signals() -> Result<CancellationToken> {
+    let [interrupt, terminate, hangup] =
+        [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(signal);
+    let (mut interrupt, mut terminate, mut hangup, token) = (interrupt?, terminate?, hangup?, CancellationToken::new());
+    let signalled = token.clone();
+    tokio::spawn(async move {
+        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {}, _ = hangup.recv() => {} }
+        signalled.cancel();
+        interrupt.recv().await;
+        super::complain("stopped at once; what is left is removed in the background, or when hopcheck next starts");
+        std::process::exit(Exit::Interrupted as i32);
+    });
+    Ok(token)
+}
+
+/// Removes what earlier hopchecks left when they were killed.
+pub async fn reap() {
+    for (cluster, removed) in Lease::reap().await {
+        match removed {
+            Ok(()) => super::warn(&format!("removed the cluster {cluster}, which an earlier hopcheck left behind")),
+            Err(error) => super::warn(&format!(
+                "cannot remove the cluster {cluster}, which an earlier hopcheck left behind: {error:#}"
+            )),
+        }
+    }
+}
+
+/// A second process, which outlives this one only to remove what it leaves.
+pub struct Watchdog(Child);
+
+impl Watchdog {
+    /// Without one, the next hopcheck to start does the same.
+    pub fn start() -> Option<Self> {
+        let mut command = Command::new(std::env::current_exe().ok()?);
+        command.arg("watchdog").stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+        command.spawn().ok().map(Self)
+    }
+
+    /// Its input ends when the process that started it does.
+    pub async fn serve() -> Result<Exit> {
+        tokio::io::copy(&mut tokio::io::stdin(), &mut tokio::io::sink()).await?;
+        for _ in 0..WATCHDOG_ATTEMPTS {
+            tokio::time::sleep(WATCHDOG_PAUSE).await;
+            if Lease::reap().await.iter().all(|(_, removed)| removed.is_ok()) {
+                return Ok(Exit::Success);
+            }
+        }
+        Ok(Exit::Error)
+    }
+
+    /// The run ended in order.
+    pub fn dismiss(mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}

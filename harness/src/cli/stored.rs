@@ -1,0 +1,101 @@
+//! `report`, `merge` and `compare`: runs that have ended.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::{Exit, complain, print};
+use crate::report::{self, RUN_FILE, RunResult, compare::Changes};
+use crate::yaml::Invalid;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Write a stored run's index.html, summary.md and junit.xml again
+    Report {
+        /// The run's folder
+        run: PathBuf,
+    },
+    /// Join shards, and reruns of their cells, into one run. It exits as that run would have
+    Merge {
+        /// Their folders, or a folder that holds them
+        #[arg(required = true, value_name = "RUN")]
+        runs: Vec<PathBuf>,
+        /// The merged run's folder [default: reports/RUN-ID]
+        #[arg(long, env = "HOPCHECK_OUT", value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
+    /// Show new failures, fixes, and longer outages and upgrades. It exits 1 if there is a new failure
+    Compare { before: PathBuf, after: PathBuf },
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|_| path.is_file()).unwrap_or(path)
+}
+
+/// A new folder for a run, which must not hold one already.
+pub fn fresh_folder(out: Option<&Path>, id: &str) -> Result<PathBuf> {
+    let folder = out.map_or_else(|| Path::new("reports").join(id), Path::to_owned);
+    if folder.join(RUN_FILE).exists() {
+        return Err(Invalid(format!(
+            "--out: {} already holds a run; choose another folder, or remove it",
+            folder.display()
+        ))
+        .into());
+    }
+    Ok(folder)
+}
+
+/// A CI system downloads each shard into a folder of its own, and leaves none for a shard that never ran.
+fn runs_in(path: &Path) -> Vec<PathBuf> {
+    let entries = path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut inner: Vec<_> =
+        entries.filter(|folder| folder.join(RUN_FILE).is_file() && !path.join(RUN_FILE).exists()).collect();
+    inner.sort();
+    if inner.is_empty() { vec![folder_of(path).to_owned()] } else { inner }
+}
+
+fn merge(paths: &[PathBuf], out: Option<&Path>) -> Result<Exit> {
+    let (present, absent): (Vec<_>, Vec<_>) =
+        paths.iter().flat_map(|path| runs_in(path)).partition(|folder| folder.join(RUN_FILE).exists());
+    let runs = present
+        .into_iter()
+        .map(|folder| Ok((folder.clone(), RunResult::read(&folder)?)))
+        .collect::<Result<Vec<_>, Invalid>>()?;
+    // Among shards, one that left no run is told of as a missing shard.
+    if let Some(path) = absent.first().filter(|_| runs.iter().all(|(_, run)| run.shards.is_none())) {
+        return Err(Invalid(format!("{} holds no run; give the folders that `run --out` wrote", path.display())).into());
+    }
+    let folder = fresh_folder(out, &format!("{}-merged", runs[0].1.id))?;
+    let run = report::merge::runs(runs, &folder)?;
+    std::fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
+    report::write_results(&run, &folder)?;
+    render(&run, &folder)?;
+    run.gaps().iter().for_each(|gap| complain(gap));
+    Ok(Exit::of(&run, false))
+}
+
+fn render(run: &RunResult, folder: &Path) -> Result<()> {
+    report::write_pages(run, folder)?;
+    print(&format!("{}; see {}", run.tally(), folder.join("index.html").display()));
+    Ok(())
+}
+
+impl Command {
+    pub(super) fn execute(self) -> Result<Exit> {
+        match self {
+            Self::Report { run: path } => {
+                let (run, folder) = (RunResult::read(&path)?, folder_of(&path));
+                for cell in run.cells.iter().filter(|cell| !cell.finished) {
+                    report::recover_logs(&folder.join(&cell.folder))?;
+                }
+                render(&run, folder).map(|()| Exit::Success)
+            }
+            Self::Merge { runs, out } => merge(&runs, out.as_deref()),
+            Self::Compare { before, after } => {
+                let changes = Changes::between(&RunResult::read(&before)?, &RunResult::read(&after)?);
+                print(&changes.to_string());
+                Ok(if changes.has_new_failure() { Exit::Failed } else { Exit::Success })
+            }
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Several runs as one: the shards of a selection, and later reruns of some of its cells.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use indexmap::IndexMap;
+
+use super::{Attempt, CellResult, RunResult, Shards};
+use crate::yaml::Invalid;
+
+fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {
+    std::fs::create_dir_all(to)?;
+    for entry in from.read_dir()? {
+        let entry = entry?;
+        let (kind, target) = (entry.file_type()?, to.join(entry.file_name()));
+        // A link in a run that came from elsewhere could lead to any file of this host.
+        if kind.is_dir() {
+            copy_folder(&entry.path(), &target)?;
+        } else if kind.is_file() {
+            std::fs::copy(entry.path(), target)?;
+        }
+    }
+    Ok(())
+}
+
+fn all_shards(runs: &[(PathBuf, RunResult)]) -> Result<Option<Shards>, Invalid> {
+    let mut sharded = runs.iter().filter_map(|(folder, run)| Some((folder, run.shards.as_ref()?)));
+    let Some((first_folder, first)) = sharded.next() else { return Ok(None) };
+    let mut all = Shards { is_merged: true, ..first.clone() };
+    for (folder, shards) in sharded {
+        if (shards.count, &shards.digest) != (all.count, &all.digest) {
+            let (a, b) = (first_folder.display(), folder.display());
+            return Err(Invalid(format!(
+                "{a} and {b} are shards of different runs; give every shard the same scenarios, flags and count"
+            )));
+        }
+        all.held.extend(&shards.held);
+    }
+    all.held.sort_unstable();
+    all.held.dedup();
+    Ok(Some(all))
+}
+
+/// The later result stands, and the earlier one stays among its attempts.
+fn after(earlier: CellResult, mut later: CellResult) -> CellResult {
+    let attempts =
+        |cell: &CellResult| if cell.attempts.is_empty() { vec![Attempt::of(cell)] } else { cell.attempts.clone() };
+    if !later.finished && earlier.finished {
+        return earlier;
+    }
+    if earlier.finished {
+        later.flaky |= earlier.flaky || earlier.verdict.is_bad() != later.verdict.is_bad();
+        later.attempts = [attempts(&earlier), attempts(&later)].concat();
+    }
+    CellResult { index: earlier.index, ..later }
+}
+
+/// Copies the cells' folders into `out`. There must be at least one run.
+pub fn runs(mut runs: Vec<(PathBuf, RunResult)>, out: &Path) -> Result<RunResult> {
+    runs.sort_by_key(|(_, run)| run.started);
+    let mut seen = std::collections::HashSet::new();
+    runs.retain(|(_, run)| seen.insert(run.id.clone()));
+    let mut merged = RunResult {
+        id: format!("{}-merged", runs[0].1.id),
+        shards: all_shards(&runs)?,
+        cells: Vec::new(),
+        ..runs[0].1.clone()
+    };
+    let mut cells: IndexMap<String, CellResult> = IndexMap::new();
+    for (number, (folder, run)) in runs.into_iter().enumerate() {
+        for mut cell in run.cells {
+            let home = cell.attempts.first().map_or(&cell.folder, |first| &first.folder).clone();
+            let moved = if cells.contains_key(&cell.id) { format!("{home}/run-{}", number + 1) } else { home.clone() };
+            if folder.join(&home).symlink_metadata().is_ok_and(|found| found.is_dir()) {
+                copy_folder(&folder.join(&home), &out.join(&moved))
+                    .with_context(|| format!("cannot copy {}", folder.join(&home).display()))?;
+            }
+            for place in cell.attempts.iter_mut().map(|attempt| &mut attempt.folder).chain([&mut cell.folder]) {
+                *place = place.replacen(&home, &moved, 1);
+            }
+            let cell = match cells.get(&cell.id) {
+                Some(earlier) => after(earlier.clone(), cell),
+                None => cell,
+            };
+            cells.insert(cell.id.clone(), cell);
+        }
+        merged.artifacts.extend(run.artifacts);
+        merged.hosts.extend(run.hosts);
+    }
+    merged.hosts.sort();
+    merged.hosts.dedup();
+    merged.cells = cells.into_values().collect();
+    if merged.shards.is_some() {
+        merged.cells.sort_by_key(|cell| cell.index);
+    }
+    Ok(merged)
+}
