@@ -90,6 +90,10 @@
   match: definition changed, will be restarted
   cause: The new kubelet hashes containers differently, and so restarts them.
   fix: Drain the node before the hop, or accept one restart.
+- name: readiness-forgotten
+  match: its kubelet started again under a running pod
+  cause: A restarted kubelet forgets its probes' results, and reports the pod as not ready until they answer again.
+  fix: Drain the node first, or keep replicas on other nodes.
 - name: disruption-budget
   match: {regex: 'Cannot evict pod|disruption budget'}
   cause: A PodDisruptionBudget allows no eviction.

@@ -1,14 +1,24 @@
 #!/bin/sh
-# vm-boot.sh HOSTNAME MAC ADDRESS SUBNET isolated|open [NAME_SERVER]...: runs at each boot of a VM.
+# vm-boot.sh HOSTNAME MAC ADDRESS SUBNET isolated|open emulated|native [NAME_SERVER]...: runs at each boot of a VM.
 # It prints the name of the interface that leads to the other nodes.
 set -eu
-hostname=$1 mac=$2 address=$3 subnet=$4 network=$5
-shift 5
+hostname=$1 mac=$2 address=$3 subnet=$4 network=$5 cpu=$6
+shift 6
 
 grep -qx "$address $hostname" /etc/hosts || echo "$address $hostname" >>/etc/hosts
 echo "$hostname" >/etc/hostname
 printf %s "$hostname" >/proc/sys/kernel/hostname
 swapoff --all
+
+# An emulated CPU takes half a millisecond to switch tasks, and an idle cluster's timers alone would fill it.
+if [ "$cpu" = emulated ]; then
+    echo 20000000 >/proc/1/timerslack_ns
+    mountpoint -q /sys/kernel/debug || mount -t debugfs debugfs /sys/kernel/debug
+    for setting in base_slice_ns=40000000 features=NO_WAKEUP_PREEMPTION; do
+        { echo "${setting#*=}" >"/sys/kernel/debug/sched/${setting%=*}"; } 2>/dev/null || true
+    done
+    systemctl set-environment GOGC=400
+fi
 
 until found=$(grep -lx "$mac" /sys/class/net/*/address); do sleep 0.2; done
 interface=$(basename "${found%/address}")

@@ -61,11 +61,11 @@ impl Examples {
         shown.map(|text| text.replace('\n', "\\n")).collect::<Vec<_>>().join(separator)
     }
 
-    /// The value that all `count` denials of a group share.
+    /// The value that all `count` denials of a group share, unless a scenario would read it as a reference.
     fn only(&self, count: u64) -> Option<&str> {
         self.kept
             .first()
-            .filter(|value| self.kept.len() == 1 && self.count == count && !value.is_empty())
+            .filter(|value| self.kept.len() == 1 && self.count == count && !value.is_empty() && !value.contains("$("))
             .map(String::as_str)
     }
 }
@@ -117,11 +117,7 @@ impl Summary {
         // JSON is YAML too, and keeps any text as text.
         let quoted = |text: &str| {
             let is_word = text.starts_with(|c: char| c.is_ascii_lowercase()) && super::denial::is_identifier(text);
-            if is_word && text != "null" {
-                text.to_owned()
-            } else {
-                Value::from(text).to_string().replace("$(", "$\\u0028")
-            }
+            if is_word && text != "null" { text.to_owned() } else { Value::from(text).to_string() }
         };
         let checks = self.groups().into_iter().map(|Group { first, commands, names, count, .. }| {
             let keys =

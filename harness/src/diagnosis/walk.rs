@@ -191,7 +191,10 @@ impl<'a> Walk<'a> {
                 );
                 let node = self.state.nodes.values().find(|node| node.hostname == pod.text("/spec/nodeName"));
                 let logged = pod.containers().filter_map(|container| self.pod_log(pod, container.text("/name"), false));
-                let causes = logged.chain(self.event(pod)).chain(node.and_then(|node| self.crashing_units(node)));
+                let causes = logged
+                    .chain(self.event(pod))
+                    .chain(node.and_then(|node| self.forgotten_probes(pod, node)))
+                    .chain(node.and_then(|node| self.crashing_units(node)));
                 above(self.evidence(subject(pod), &text, true), Chain::best(causes))
             }
         };
@@ -217,6 +220,22 @@ impl<'a> Walk<'a> {
             position >= self.state.current_step() && !seen.is_proof() && seen.denial.permissive != Some(true)
         };
         self.denial(is_candidate).filter(|chain| chain.signature.is_some())
+    }
+
+    /// A running pod that is not ready just after its kubelet started again.
+    fn forgotten_probes(&self, pod: &Value, node: &NodeState) -> Option<Chain<'a>> {
+        let created = self.state.tracked(kinds::POD).find(|seen| seen.object.uid() == pod.uid())?.created;
+        let is_running = pod
+            .containers()
+            .any(|container| container["state"]["running"].is_object() && container["restartCount"] == 0);
+        let started = node.units.get(node.unit_for("kubelet"))?.started?;
+        (is_running && started >= created.max(self.state.current_step())).then(|| {
+            self.evidence(
+                format!("Node {}", node.name),
+                "its kubelet started again under a running pod, which then was not ready",
+                false,
+            )
+        })
     }
 
     fn container(&self, pod: &Value, container: &Value) -> Option<Chain<'a>> {

@@ -35,6 +35,8 @@ pub struct NodeState {
 pub struct UnitRecord {
     pub active: String,
     pub sub: String,
+    /// Where it last became active.
+    pub started: Option<Position>,
     /// The position and time of each automatic restart.
     pub restarts: Vec<(Position, f64)>,
 }
@@ -95,6 +97,7 @@ mod tests {
         let unit = |times: &[f64]| UnitRecord {
             active: "active".into(),
             sub: "running".into(),
+            started: None,
             restarts: times.iter().map(|t| (5, *t)).collect(),
         };
         assert!(!unit(&[10.0, 20.0]).is_crash_looping(0, 21.0));

@@ -104,6 +104,9 @@ impl State {
             }
             Record::Unit { node, unit, active, sub } => self.on_node(&node, |node| {
                 let unit = node.units.entry(unit).or_default();
+                if active == "active" && !unit.is_running() {
+                    unit.started = Some(position);
+                }
                 (unit.active, unit.sub) = (active, sub);
             }),
             Record::UnitRestarted { node, unit } => {

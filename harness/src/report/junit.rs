@@ -13,7 +13,10 @@ use crate::text::printable;
 pub fn render(run: &RunResult) -> Result<String> {
     let mut suites: IndexMap<&str, TestSuite> = IndexMap::new();
     for cell in &run.cells {
-        suites.entry(&cell.scenario).or_insert_with(|| TestSuite::new(&cell.scenario)).add_test_case(case(cell));
+        suites
+            .entry(&cell.scenario)
+            .or_insert_with(|| TestSuite::new(printable(&cell.scenario)))
+            .add_test_case(case(cell));
     }
     for gap in run.gaps() {
         let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
@@ -50,7 +53,8 @@ fn case(cell: &CellResult) -> TestCase {
         status.add_rerun(rerun);
     }
     let mut case = TestCase::new(printable(&cell.id), status);
-    case.set_classname(&cell.scenario).set_time(Duration::try_from_secs_f64(cell.seconds).unwrap_or_default());
+    case.set_classname(printable(&cell.scenario))
+        .set_time(Duration::try_from_secs_f64(cell.seconds).unwrap_or_default());
     let mut notes: Vec<_> = cell.warnings.iter().map(|warning| printable(&format!("warning: {warning}"))).collect();
     if cell.verdict == Verdict::Reproduced {
         notes.push(format!("reproduced\n{explanation}"));

@@ -73,7 +73,7 @@ impl CellProgress {
         if let Some((name, began)) = notes.current.as_ref().filter(|_| self.spinner.is_hidden())
             && began.elapsed() >= PLAIN_STATUS_EVERY * (notes.statuses_printed + 1)
         {
-            notes.statuses_printed += 1;
+            notes.statuses_printed = began.elapsed().div_duration_f32(PLAIN_STATUS_EVERY) as u32;
             self.terminal.progress(&format!(
                 "  ...  {:>5}s  {}{name}: {}",
                 began.elapsed().as_secs(),

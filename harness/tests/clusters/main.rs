@@ -1,10 +1,12 @@
 //! Tests on real clusters. They need a Docker engine, which ci/setup starts.
 
 mod host;
+mod matrix;
 mod network;
 mod releases;
 mod support;
 mod upstream;
+mod vms;
 
 use libtest_mimic::{Arguments, Trial};
 
@@ -30,6 +32,8 @@ fn trials(module: &str, tests: Tests, is_skipped: bool) -> impl Iterator<Item = 
 
 fn main() -> std::process::ExitCode {
     let all = trials("host", host::TESTS, false)
+        .chain(trials("matrix", matrix::TESTS, false))
+        .chain(trials("vms", vms::TESTS, std::env::var_os("HOPCHECK_TEST_VMS").is_none()))
         .chain(trials("network", network::TESTS, false))
         .chain(trials("upstream", upstream::TESTS, false))
         .chain(trials("releases", releases::TESTS, support::artifact_folder().is_none()));

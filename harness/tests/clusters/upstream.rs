@@ -4,12 +4,8 @@ use crate::support::{Run, hopcheck, run};
 
 crate::tests!(
     each_step_and_check_passes_and_fails_as_it_should,
-    three_servers_upgrade,
-    nodes_are_replaced,
-    a_snapshot_rolls_back,
-    cis_holds_across_1_25,
+    each_fault_and_probe_passes_and_fails_as_it_should,
     a_failure_without_the_signature_is_failed,
-    the_rancher_step_upgrades_stand_in_charts,
     the_stuck_hook_is_reproduced,
     the_missing_crd_and_role_are_reproduced,
     the_webhook_deadlock_is_reproduced,
@@ -25,20 +21,11 @@ fn each_step_and_check_passes_and_fails_as_it_should() {
     assert!(run.holds_anywhere("the password is [removed]"));
 }
 
-fn three_servers_upgrade() {
-    run("scenarios/kubernetes/three-servers.yaml").assert_passed();
-}
-
-fn nodes_are_replaced() {
-    run("scenarios/kubernetes/replace.yaml").assert_passed();
-}
-
-fn a_snapshot_rolls_back() {
-    run("scenarios/kubernetes/rollback.yaml").assert_passed();
-}
-
-fn cis_holds_across_1_25() {
-    run("scenarios/kubernetes/cis.yaml").assert_passed();
+fn each_fault_and_probe_passes_and_fails_as_it_should() {
+    let run = run("harness/tests/scenarios/faults-and-probes.yaml");
+    run.assert_passed();
+    let api = run.cell(0)["outages"].as_array().unwrap().iter().find(|outages| outages["subject"] == "the API");
+    assert!(api.unwrap()["total"].as_f64().unwrap() > 5.0);
 }
 
 fn a_failure_without_the_signature_is_failed() {
@@ -52,10 +39,6 @@ fn a_failure_without_the_signature_is_failed() {
     assert!(run.cell(0)["cause"].as_str().unwrap().ends_with("the table <b>is</b> locked"));
     let junit = std::fs::read_to_string(run.folder.join("junit.xml")).unwrap();
     assert!(junit.contains("<failure message=") && junit.contains("the table &lt;b&gt;is&lt;/b&gt; locked"));
-}
-
-fn the_rancher_step_upgrades_stand_in_charts() {
-    run("scenarios/rancher/stand-in.yaml").assert_passed();
 }
 
 fn the_stuck_hook_is_reproduced() {

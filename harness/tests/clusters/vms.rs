@@ -4,10 +4,15 @@ use std::process::Command;
 
 use crate::support::{Run, run, succeed};
 
-crate::tests!(a_denied_mount_after_an_upgrade_is_tied_to_its_pod, the_canal_denial_is_reproduced, denials_survive_rotation_and_a_reboot);
+crate::tests!(
+    a_denied_mount_after_an_upgrade_is_tied_to_its_pod,
+    the_canal_denial_is_reproduced,
+    denials_survive_rotation_and_a_reboot
+);
 
 fn run_in_vms(scenario: &str) -> Run {
-    let listings = || [["list", "--all"], ["net-list", "--all"]].map(|listing| succeed(Command::new("virsh").args(listing)));
+    let listings =
+        || [["list", "--all"], ["net-list", "--all"]].map(|listing| succeed(Command::new("virsh").args(listing)));
     let before = listings();
     let run = run(scenario);
     assert_eq!(listings(), before);

@@ -82,14 +82,17 @@ steps:
     fails: had not ended
   - {exec: 'true', faults: [{once: {pods: {name: never}}, interrupt: term}], fails: could fire}
 
-  # The canary's pods start before the cut, and then no longer reach each other.
   - partition: agent-1
-    for: 5s
+    for: 4s
     throughout:
-      - service: {name: web, max-outage: 1s}
+      - service: {name: web, max-total-outage: 1s}
       - dns: {max-outage: 1s}
-      - canary
-    fails: {regex: '(?s)the new pod on .*Service default/web: \d+ outage.*cluster DNS: \d+ outage'}
+    fails: {regex: '(?s)Service default/web: \d+ outage.*cluster DNS: \d+ outage'}
+
+  # Only the pod network is broken, which no object shows.
+  - exec: iptables -w -I INPUT -p udp --dport 8472 -j DROP
+  - {expect: [canary], within: 12s, fails: cannot be reached from the one on}
+  - exec: iptables -w -D INPUT -p udp --dport 8472 -j DROP
 
   - name: off
     power-off: agent-1

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use super::BIN;
 use super::credentials::path;
 use crate::distro::{Member, systemd};
+use crate::pace::Pace;
 use crate::provider::File;
 use crate::scenario::cluster::Component;
 
@@ -44,6 +45,11 @@ pub fn unit(server: &Member, servers: &[Member]) -> File {
         format!("--peer-cert-file={}", path("etcd.crt")),
         format!("--peer-key-file={}", path("etcd.key")),
     ]);
+    let is_slow = server.node.pace != Pace::USUAL;
+    if is_slow {
+        let heartbeat = (100.0 * server.node.pace.0).min(5000.0) as u64;
+        command.extend([format!("--heartbeat-interval={heartbeat}"), format!("--election-timeout={}", 10 * heartbeat)]);
+    }
     if server.node.is_container {
         // The host's page cache outlives any container, and waiting for a busy disk costs leaders their leases.
         command.push("--unsafe-no-fsync".into());

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::credentials::path;
 use super::{BIN, CONFIG, IMAGES, PAUSE_IMAGE};
 use crate::distro::{Member, Site, cis, systemd, to_yaml};
+use crate::pace::Pace;
 use crate::provider::File;
 use crate::scenario::cluster::Component;
 
@@ -25,7 +26,7 @@ pub fn files(member: &Member, site: &Site) -> Result<Vec<File>> {
         (
             Component::KubeControllerManager,
             "",
-            [controller(Component::KubeControllerManager, site), controller_manager()].concat(),
+            [controller(Component::KubeControllerManager, site), controller_manager(member)].concat(),
         ),
         (Component::KubeScheduler, "", controller(Component::KubeScheduler, site)),
         (Component::Kubelet, "containerd.service hopcheck-network.service", kubelet(member)),
@@ -94,7 +95,7 @@ fn controller(component: Component, site: &Site) -> Vec<String> {
     arguments
 }
 
-fn controller_manager() -> Vec<String> {
+fn controller_manager(member: &Member) -> Vec<String> {
     let mut arguments = with_files(&[
         ("root-ca-file", "ca.crt"),
         ("cluster-signing-cert-file", "ca.crt"),
@@ -102,7 +103,12 @@ fn controller_manager() -> Vec<String> {
         ("service-account-private-key-file", "sa.key"),
     ]);
     // A new node is tainted until this controller next looks at it.
-    arguments.extend([SERVICES, "--use-service-account-credentials", "--node-monitor-period=1s"].map(String::from));
+    let pace = member.node.pace;
+    arguments.push(format!("--node-monitor-period={}s", pace.0));
+    if pace != Pace::USUAL {
+        arguments.push(format!("--node-monitor-grace-period={}s", 50.0 * pace.0));
+    }
+    arguments.extend([SERVICES, "--use-service-account-credentials"].map(String::from));
     // At the default rate, making each controller's account takes five seconds.
     arguments.extend(["--kube-api-qps=200", "--kube-api-burst=200"].map(String::from));
     arguments

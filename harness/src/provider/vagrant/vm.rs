@@ -76,9 +76,16 @@ pub async fn prepare(provider: &VagrantProvider, request: &NodeRequest, machine:
     vm.disconnect().await;
 
     let network = if plan.is_isolated { "isolated" } else { "open" };
-    let boot =
-        [BOOT_SCRIPT, &request.hostname, &machine.mac, &machine.address.to_string(), &plan.subnet.to_string(), network]
-            .map(String::from);
+    let boot = [
+        BOOT_SCRIPT,
+        &request.hostname,
+        &machine.mac,
+        &machine.address.to_string(),
+        &plan.subnet.to_string(),
+        network,
+        if plan.is_emulated { "emulated" } else { "native" },
+    ]
+    .map(String::from);
     let boot: Vec<_> = boot.into_iter().chain(provider.dns.iter().map(ToString::to_string)).collect();
     let order = "Type=oneshot\nRestart=no\n[Unit]\nBefore=network.target";
     let unit = systemd::service("hopcheck-boot", "NetworkManager.service systemd-networkd.service", &boot, order);

@@ -1,0 +1,84 @@
+//! Many cells, and what is left when a run is killed.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+use crate::support::{Run, docker, hopcheck, scratch, succeed};
+
+crate::tests!(
+    a_flaky_cell_keeps_its_attempts_and_no_secret,
+    a_killed_run_leaves_nothing_and_can_be_reported,
+    selinux_in_containers_is_skipped
+);
+
+fn a_flaky_cell_keeps_its_attempts_and_no_secret() {
+    // The first attempt fails, and the file is then changed for the second.
+    let folder = scratch("flaky");
+    let (scenario, manifest, secret) = (folder.join("flaky.yaml"), folder.join("map.yaml"), "planted-77c0ffee");
+    std::fs::write(&scenario, include_str!("../scenarios/hostile-text.yaml")).unwrap();
+    let write_map = |name: &str| {
+        std::fs::write(&manifest, format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}}}}}")).unwrap()
+    };
+    write_map("wrong");
+    let mut command =
+        hopcheck(&["run", scenario.to_str().unwrap(), "--retries=1", "--out", folder.join("run").to_str().unwrap()]);
+    let mut child = command.env("PLANTED", secret).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut progress = String::new();
+    for line in BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap) {
+        eprintln!("{line}");
+        if line.starts_with("attempt 1 of") {
+            write_map("right");
+        }
+        progress += &line;
+    }
+    let run = Run::read(child.wait_with_output().unwrap(), folder.join("run"));
+    let cell = run.cell(0);
+    assert_eq!((run.code, &cell["verdict"], &cell["flaky"]), (Some(0), &json!("passed"), &json!(true)));
+    assert_eq!([0, 1].map(|number| cell["attempts"][number]["verdict"].as_str().unwrap()), ["failed", "passed"]);
+
+    let first = run.folder.join(cell["attempts"][0]["folder"].as_str().unwrap());
+    succeed(Command::new("tar").args(["--extract", "--file=bundle.tar.gz"]).current_dir(&first));
+    let bundled = |name: &str| std::fs::read_to_string(first.join("hostile-text").join(name)).unwrap();
+    assert!(
+        bundled("versions.json").contains("kubernetes/v1.33.4/kubelet") && bundled("events.txt").contains("coredns")
+    );
+    assert!(bundled("objects.json").contains("planted") && bundled("logs/server-1/hostile.log").contains("<script>"));
+    assert!(bundled("README.txt").contains("the password is [removed]") && bundled("scenario.yaml").contains("1.33.4"));
+    for planted in [secret, "cGxhbnRlZC03N2MwZmZlZQ", "registry-pw-5150", "PRIVATE KEY"] {
+        assert!(!run.holds_anywhere(planted) && !progress.contains(planted), "{planted}");
+    }
+    assert!(!progress.contains('\u{1b}'));
+    roxmltree::Document::parse(&std::fs::read_to_string(run.folder.join("junit.xml")).unwrap()).unwrap();
+}
+
+fn a_killed_run_leaves_nothing_and_can_be_reported() {
+    let folder = scratch("killed");
+    let mut command = hopcheck(&["run", "scenarios/quickstart.yaml", "--out"]);
+    let mut child = command.arg(&folder).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    assert!(BufReader::new(child.stderr.take().unwrap()).lines().any(|line| line.unwrap().contains("create 2 nodes")));
+    child.kill().unwrap();
+    let (output, killed) = (child.wait_with_output().unwrap(), Instant::now());
+    while !docker(&["network", "ls", "--quiet", "--filter=label=hopcheck.cell=quickstart"]).is_empty() {
+        assert!(killed.elapsed() < Duration::from_secs(120), "the cluster is still there");
+        std::thread::sleep(Duration::from_millis(500));
+    }
+    let run = Run::read(output, folder);
+    assert_eq!((run.verdicts(), &run.cell(0)["finished"]), (vec!["error"], &json!(false)));
+    succeed(&mut hopcheck(&["report", run.folder.to_str().unwrap()]));
+    assert!(std::fs::read_to_string(run.folder.join("index.html")).unwrap().contains("logs/agent-1/"));
+}
+
+fn selinux_in_containers_is_skipped() {
+    let scenario = scratch("selinux-in-docker").join("it.yaml");
+    std::fs::write(
+        &scenario,
+        "{hopcheck: 1, name: it, cluster: {version: 1.33.4, selinux: enforcing}, steps: [exec: 'true']}",
+    )
+    .unwrap();
+    let run = Run::of(&mut hopcheck(&["run", scenario.to_str().unwrap()]), "selinux-skipped");
+    assert_eq!((run.code, run.verdicts()), (Some(4), vec!["skipped"]));
+    assert!(run.printed.contains("provider: vagrant"));
+}

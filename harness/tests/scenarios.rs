@@ -1,0 +1,12 @@
+//! Each cell of these shipped scenarios is a test. The other regressions would take CI too long.
+
+fn main() -> std::process::ExitCode {
+    hopcheck::tests(&[
+        "../scenarios/kubernetes",
+        "../scenarios/rancher/stand-in.yaml",
+        "../scenarios/regressions/helm-pending-upgrade.yaml",
+        "../scenarios/regressions/readiness-flap.yaml",
+        "--out",
+        concat!(env!("CARGO_TARGET_TMPDIR"), "/scenarios"),
+    ])
+}
