@@ -27,6 +27,8 @@ TICK = 0.1
 # Ticks further apart than this say nothing of the time between them.
 LONGEST_PAUSE = 0.5 * PACE
 LONGEST_SPAN = 5.0
+# Ten handshakes a second would load the server that is being measured, so they rest while nothing changes.
+HANDSHAKE_REST = 0.75
 KUBECONFIG = "/root/.kube/config"
 
 
@@ -72,6 +74,7 @@ class Channel:
         self.asking: collections.deque[asyncio.Task[Sample]] = collections.deque()
         self.latest: Sample | None = None
         self.span_from = self.span_to = 0.0
+        self.rest = HANDSHAKE_REST if tls and connections == "new" else 0.0
 
     async def ask_by_tcp(self) -> str | None:
         self.streams = [(reader, writer) for reader, writer in self.streams if not reader.at_eof()]
@@ -126,7 +129,7 @@ class Channel:
 
     def take(self, sample: Sample) -> None:
         """An outage lasts from when the first failed request began until a request is answered again."""
-        if self.latest is None or sample.began - self.latest.began > LONGEST_PAUSE:
+        if self.latest is None or sample.began - self.latest.began > LONGEST_PAUSE + self.rest:
             self.flush()
             self.span_from = self.span_to = max(self.span_to, sample.began)
         elif self.latest.failure and not sample.failure:
@@ -139,10 +142,11 @@ class Channel:
                 self.flush()
         self.latest = sample
 
-    def tick(self) -> None:
+    def tick(self, is_calm: bool) -> None:
         while self.asking and self.asking[0].done():
             self.take(self.asking.popleft().result())
-        self.asking.append(asyncio.ensure_future(self.sample()))
+        if not (is_calm and not self.asking and self.latest and time.monotonic() - self.latest.began < self.rest):
+            self.asking.append(asyncio.ensure_future(self.sample()))
 
 
 async def main() -> None:
@@ -161,8 +165,10 @@ async def main() -> None:
     # What is printed on standard error ends the probe, and a dropped connection is no reason to.
     loop.set_exception_handler(lambda *_: None)
     while True:
+        agree = len({channel.latest and channel.latest.failure for channel in channels}) == 1
+        is_calm = agree and not requests and all(task.done() for channel in channels for task in channel.asking)
         for channel in channels:
-            channel.tick()
+            channel.tick(is_calm)
         while requests and all(channel.span_to >= requests[0][0] for channel in channels):
             for channel in channels:
                 channel.flush()

@@ -105,3 +105,16 @@ fn a_unit_in_a_crash_loop_is_not_active() {
     assert_eq!(outcome(&end, "unit: {state: active}"), Outcome::Pending);
     assert_eq!(outcome(&end, "unit: {restarts: 0}"), Outcome::Impossible);
 }
+
+#[test]
+fn denials_are_counted_across_rotation_and_a_reboot() {
+    let history = recorded("selinux-reboot");
+    let lost = history.iter().position(|entry| matches!(entry.record, Record::NodeLost { .. })).unwrap();
+    let [before, during, after] = [lost, lost + 2, history.len()].map(|end| state_of(&history[..end]));
+    let writes = |rest: &str| format!("avc: {{source: container_t, target: etc_t, permission: write, {rest}}}");
+    assert_eq!(outcome(&before, &writes("count: 2, since: rotation")), Outcome::Met);
+    assert_eq!(outcome(&during, &writes("absent: true, since: reboot")), Outcome::Unknown);
+    assert_eq!(outcome(&after, &writes("absent: true, since: reboot")), Outcome::Impossible);
+    assert_eq!(outcome(&after, &writes("count: 3, since: rotation")), Outcome::Met);
+    assert_eq!(outcome(&after, "avc: {absent: true, source: container_t, allow: [{command: touch}]}"), Outcome::Met);
+}

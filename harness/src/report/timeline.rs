@@ -113,7 +113,9 @@ impl Builder {
                 .into_iter()
                 .for_each(|(_, group)| self.set(group, &object.title(), at, describe(&object))),
             Record::Deleted { kind, object } => {
-                group_of(&kind).into_iter().for_each(|(_, group)| drop(self.end(group, &object.title(), at)))
+                if let Some((_, group)) = group_of(&kind) {
+                    self.end(group, &object.title(), at);
+                }
             }
             Record::Fault { node, what, undone: false, .. } => {
                 self.set("Faults", &format!("{node}: {what}"), at, (Tone::Wait, what))

@@ -55,7 +55,7 @@ impl Schedule {
     pub async fn run(&self, cells: &[Cell], run: &mut RunResult, conditions: &Conditions<'_>) -> Result<()> {
         let (unfinished, environment) = (run.cells.clone(), conditions.environment);
         let (has_failed, next_start) = (Flag::new(false), Flag::new(Instant::now()));
-        let may_start = || !conditions.interrupt.is_cancelled() && !(self.fail_fast && has_failed.get());
+        let may_start = || !(conditions.interrupt.is_cancelled() || (self.fail_fast && has_failed.get()));
         let attempts = RefCell::new(vec![Vec::new(); cells.len()]);
         let try_once = async |place: usize, number: usize| {
             let mut result = unfinished[place].clone();

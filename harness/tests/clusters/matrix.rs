@@ -6,12 +6,13 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use crate::support::{Run, docker, hopcheck, scratch, succeed};
+use crate::support::{Run, docker, hopcheck, repository, scratch, succeed};
 
 crate::tests!(
     a_flaky_cell_keeps_its_attempts_and_no_secret,
     a_killed_run_leaves_nothing_and_can_be_reported,
-    selinux_in_containers_is_skipped
+    selinux_in_containers_is_skipped,
+    the_indexed_jobs_pods_partition_the_matrix
 );
 
 fn a_flaky_cell_keeps_its_attempts_and_no_secret() {
@@ -81,4 +82,39 @@ fn selinux_in_containers_is_skipped() {
     let run = Run::of(&mut hopcheck(&["run", scenario.to_str().unwrap()]), "selinux-skipped");
     assert_eq!((run.code, run.verdicts()), (Some(4), vec!["skipped"]));
     assert!(run.printed.contains("provider: vagrant"));
+}
+
+/// The pods list their cells, as they have no engine to run them on.
+fn the_indexed_jobs_pods_partition_the_matrix() {
+    let folder = scratch("indexed-job");
+    let pack = r#"tar -ch --transform='s|.*/hopcheck$|bin/hopcheck|' "$0" $(ldd "$0" | grep -o '/[^ ]*') scenarios |
+        docker import --change='ENV PATH=/bin' - hopcheck.local/hopcheck:1"#;
+    succeed(Command::new("sh").args(["-c", pack, env!("CARGO_BIN_EXE_hopcheck")]).current_dir(repository()));
+    let job = include_str!("../../../ci/indexed-job.yaml")
+        .replace(
+            "[run, /scenarios/nightly.yaml, --out, /runs/hopcheck/$(JOB_COMPLETION_INDEX)]",
+            "[list, /scenarios/nightly.yaml]",
+        )
+        .replace("persistentVolumeClaim: {claimName: hopcheck-runs}", "emptyDir: {}");
+    std::fs::write(folder.join("job.yaml"), job).unwrap();
+    let scenario = "{hopcheck: 1, name: it, cluster: {version: 1.33.4, images: ['hopcheck.local/hopcheck:1']}, \
+        steps: [apply: job.yaml, expect: [jobs: {name: hopcheck, state: complete}]]}";
+    std::fs::write(folder.join("it.yaml"), scenario).unwrap();
+    let run = Run::of(&mut hopcheck(&["run", folder.join("it.yaml").to_str().unwrap()]), "indexed-job-run");
+    docker(&["rmi", "hopcheck.local/hopcheck:1"]);
+    run.assert_passed();
+
+    let cells = |text: &str| -> Vec<String> {
+        text.split_whitespace().filter(|word| word.starts_with("nightly/")).map(Into::into).collect()
+    };
+    let logs = std::fs::read_dir(run.folder.join("cells/it/logs/server-1")).unwrap().map(|log| log.unwrap().path());
+    let shards: Vec<_> = logs
+        .filter(|log| log.to_str().unwrap().ends_with("_hopcheck.log"))
+        .map(|log| cells(&std::fs::read_to_string(log).unwrap()))
+        .collect();
+    let (mut listed, mut all) = (shards.concat(), cells(&succeed(&mut hopcheck(&["list", "scenarios/nightly.yaml"]))));
+    listed.sort();
+    all.sort();
+    assert_eq!(shards.iter().map(Vec::len).collect::<Vec<_>>(), [24; 3]);
+    assert_eq!(listed, all);
 }

@@ -39,6 +39,12 @@ steps:
   - {expect: {api: {max-total-outage: 1s, since: paused}}, fails: 'the API: 2 outages'}
   - {exec: 'true', throughout: {api: {min-outage: 1s}}, fails: no outage}
   - {exec: 'true', throughout: {service: {name: nonesuch, max-outage: 1s}}, fails: does not exist}
+  - exec: |
+      sleep 2
+      kubectl -n kube-system get configmaps --sort-by=.metadata.creationTimestamp -o name |
+        grep hopcheck-write | tail -n 2 | xargs kubectl -n kube-system delete
+    throughout: [writes]
+    fails: lost of
 
   # No watch survives a restart of the API. A change that is made and undone meanwhile is seen all the same.
   - exec: |
