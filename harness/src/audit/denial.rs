@@ -74,7 +74,7 @@ pub struct Denial {
     pub name: Option<String>,
     pub path: Option<String>,
     pub dev: Option<String>,
-    pub inode: Option<i128>,
+    pub inode: Option<u64>,
     pub other: BTreeMap<String, String>,
     pub text: String,
 }

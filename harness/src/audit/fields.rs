@@ -131,7 +131,8 @@ impl Denial {
                     continue;
                 }
                 ("ino", _) => {
-                    self.inode = value.parse::<i64>().map(i128::from).or(value.parse::<u64>().map(i128::from)).ok();
+                    // Old kernels print a large one as negative.
+                    self.inode = value.parse().or(value.parse().map(i64::cast_unsigned)).ok();
                     continue;
                 }
                 ("tclass", _) if is_identifier(&value) => &mut self.class,

@@ -48,9 +48,11 @@ fn a_flaky_cell_keeps_its_attempts_and_no_secret() {
     );
     assert!(bundled("objects.json").contains("planted") && bundled("logs/server-1/hostile.log").contains("<script>"));
     assert!(bundled("README.txt").contains("the password is [removed]") && bundled("scenario.yaml").contains("1.33.4"));
-    for planted in [secret, "cGxhbnRlZC03N2MwZmZlZQ", "registry-pw-5150", "PRIVATE KEY"] {
+    for planted in [secret, "cGxhbnRlZC03N2MwZmZlZQ", "registry-pw-5150", "BEGIN PRIVATE KEY"] {
         assert!(!run.holds_anywhere(planted) && !progress.contains(planted), "{planted}");
     }
+    let key = bundled("logs/server-1/hostile.log");
+    assert!(key.contains("[removed]\n-----END") && key.lines().all(|line| line == "[removed]" || line.contains(' ')));
     assert!(!progress.contains('\u{1b}'));
     roxmltree::Document::parse(&std::fs::read_to_string(run.folder.join("junit.xml")).unwrap()).unwrap();
 }
@@ -69,7 +71,7 @@ fn a_killed_run_leaves_nothing_and_can_be_reported() {
     let run = Run::read(output, folder);
     assert_eq!((run.verdicts(), &run.cell(0)["finished"]), (vec!["error"], &json!(false)));
     succeed(&mut hopcheck(&["report", run.folder.to_str().unwrap()]));
-    assert!(std::fs::read_to_string(run.folder.join("index.html")).unwrap().contains("logs/agent-1/"));
+    assert!(std::fs::read_to_string(run.folder.join("index.html")).unwrap().contains("systemd-journald.log"));
 }
 
 fn selinux_in_containers_is_skipped() {
