@@ -32,11 +32,11 @@ data:
               set -- upgrade --install=true --create-namespace=true --namespace=cattle-fleet-system \
                 --set=hookExitCode={{ .Values.fleetHookExitCode | default 0 }} --wait=true fleet /tmp/fleet
               echo helm "$@" && exec /tools/helm "$@"
-          volumeMounts: [{name: files, mountPath: /files}, {name: tools, mountPath: /tools}]
+          volumeMounts: [{name: files, mountPath: /files}, {name: helm, mountPath: /tools/helm}]
         - {name: proxy, image: 'hopcheck.local/busybox:1', command: [sleep, '600']}
       volumes:
         - {name: files, configMap: {name: "fleet-{{ .Release.Revision }}"}}
-        - {name: tools, hostPath: {path: /usr/local/bin}}
+        - {name: helm, hostPath: {path: /usr/local/bin/helm, type: File}}
 ---
 # Starts a helm-operation pod, and another each time that one fails.
 apiVersion: apps/v1
@@ -64,13 +64,13 @@ spec:
               sleep 86400
           volumeMounts:
             - {name: files, mountPath: /files}
-            - {name: tools, mountPath: /tools}
+            - {name: kubectl, mountPath: /tools/kubectl}
             - {name: lib, mountPath: /lib}
             - {name: lib64, mountPath: /lib64}
       volumes:
         - {name: files, configMap: {name: "fleet-{{ .Release.Revision }}"}}
         # The node's kubectl, and the loader that it needs.
-        - {name: tools, hostPath: {path: /usr/local/bin}}
+        - {name: kubectl, hostPath: {path: /usr/local/bin/kubectl, type: File}}
         - {name: lib, hostPath: {path: /usr/lib}}
         - {name: lib64, hostPath: {path: /usr/lib64, type: DirectoryOrCreate}}
 ---
