@@ -39,8 +39,8 @@ pub fn read(mut input: impl BufRead, found: impl FnMut(Finding)) -> std::io::Res
     let mut line = Vec::new();
     while input.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line)? > 0 {
         match std::str::from_utf8(&line) {
-            Ok(text) => reader.line(text),
-            Err(_) => reader.line(&String::from_utf8_lossy(&line)),
+            Ok(text) => reader.text(text),
+            Err(_) => reader.text(&String::from_utf8_lossy(&line)),
         }
         line.clear();
     }
@@ -72,6 +72,13 @@ fn without_wrap_mark(line: &str) -> &str {
 }
 
 impl<F: FnMut(Finding)> Reader<F> {
+    /// A paste from a browser or a terminal may hold no-break spaces and bare carriage returns.
+    fn text(&mut self, text: &str) {
+        for line in text.trim_ascii_end().split('\r') {
+            if line.contains('\u{a0}') { self.line(&line.replace('\u{a0}', " ")) } else { self.line(line) }
+        }
+    }
+
     fn line(&mut self, line: &str) {
         let mut line = line.trim_ascii();
         if line.starts_with('{') && line.contains("\"MESSAGE\"") && self.journal_entry(line).is_some() {

@@ -174,3 +174,9 @@ proptest! {
         prop_assert!(denials(&raw()[..length]).iter().all(|denial| !denial.is_complete()));
     }
 }
+
+#[test]
+fn no_break_spaces_and_bare_carriage_returns_hide_nothing() {
+    assert_eq!(only(&raw().replace(' ', "\u{a0}")), only(&raw()));
+    assert_eq!(denials(&[plain_body(), body("pid=72")].join("\r")).len(), 2);
+}

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use rayon::prelude::*;
 use serde_json::Value;
 
 use super::check::WrittenCheck;
@@ -17,6 +18,7 @@ use super::{Scenario, When, validate};
 use crate::yaml::{self, Content, Invalid, Node, Problem, Source, Span};
 
 const FORMAT: &str = "1";
+const CELLS_WORTH_A_THREAD: usize = 250;
 /// Keys that are read before references are replaced.
 const EXPANSION_KEYS: [&str; 4] = ["vars", "matrix", "include", "exclude"];
 
@@ -174,10 +176,12 @@ impl ScenarioFile {
         let mut ids = HashSet::new();
         let (mut files, mut whens) = (validate::SeenFiles::default(), HashSet::new());
         let points = self.matrix.points(&self.root).map_err(explain)?;
-        let selected = points.into_iter().filter(|point| matrix::matches(only, point));
-        selected
-            .map(|point| {
-                let cell = self.cell(point).map_err(explain)?;
+        let selected =
+            points.into_par_iter().with_min_len(CELLS_WORTH_A_THREAD).filter(|point| matrix::matches(only, point));
+        let made: Vec<_> = selected.map(|point| self.cell(point)).collect();
+        made.into_iter()
+            .map(|cell| {
+                let cell = cell.map_err(explain)?;
                 if !ids.insert(cell.id.clone()) {
                     let place = self.root.get("matrix").unwrap_or(&self.root).span;
                     let problem = Problem::at(place, format!("two cells have the id {}", cell.id));
