@@ -1,7 +1,10 @@
 #!/bin/sh
 # A node container's first process: makes the container fit for a kubelet, then becomes systemd.
 set -eu
-address=$1 gateway=$2 subnet=$3 network=$4
+address=$1 gateway=$2 subnet=$3 network=$4 lasting_address=$5
+
+# A node from a checkpoint starts with an empty /var.
+[ ! -d /checkpoint ] || [ -d /var/lib ] || cp --archive --reflink=auto /checkpoint/. /var
 
 # Kubelets and installers write settings that belong to the whole host. They get plain files instead.
 mount --bind /proc/sys /proc/sys
@@ -43,6 +46,13 @@ fi
 if ! iptables-nft -t nat -S >/dev/null 2>&1; then
     update-alternatives --quiet --set iptables /usr/sbin/iptables-legacy
     update-alternatives --quiet --set ip6tables /usr/sbin/ip6tables-legacy
+fi
+
+if [ -n "$lasting_address" ]; then
+    ip link add lan0 mtu 1500 type vxlan id 43 dstport 4790 local "$address" remote "${address%.*}.255"
+    ip address add "$lasting_address/24" dev lan0
+    ip link set lan0 up
+    address=$lasting_address
 fi
 
 # Docker's resolver is on loopback, where pods cannot reach it, so each node forwards to it.

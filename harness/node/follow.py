@@ -35,8 +35,9 @@ def emit(kind: str, body: Any) -> None:
     send("own", {kind: body})
 
 
-def emit_line(source: dict[str, Any], text: str) -> None:
-    emit("line", {"source": source, "text": text[:LONGEST_LINE]})
+def emit_lines(source: dict[str, Any], lines: list[str]) -> None:
+    if lines:
+        emit("lines", {"source": source, "text": "\n".join(line[:LONGEST_LINE] for line in lines)})
 
 
 class Lines:
@@ -48,15 +49,10 @@ class Lines:
         self.at_end = False
 
     def read(self) -> list[str]:
-        data = os.read(self.descriptor, 1 << 20)
+        data = os.read(self.descriptor, 1 << 18)
         self.at_end = not data
-        *lines, self.unfinished = (self.unfinished + data).split(b"\n")
-        return [line.decode(errors="replace") for line in lines]
-
-    def drain(self) -> Iterator[str]:
-        yield from self.read()
-        while not self.at_end:
-            yield from self.read()
+        whole, newline, self.unfinished = (self.unfinished + data).rpartition(b"\n")
+        return whole.decode(errors="replace").split("\n") if newline else []
 
 
 class LogFile:
@@ -69,26 +65,34 @@ class LogFile:
         self.partial = {"stdout": "", "stderr": ""}
         emit("opened", source)
 
-    def forward(self) -> None:
-        for line in self.lines.drain():
+    def unwrapped(self, lines: list[str]) -> Iterator[str]:
+        """The runtime writes "TIME STREAM P|F TEXT", and cuts long lines into P parts."""
+        for line in lines:
             fields = line.split(" ", 3)
-            if "unit" in self.source or len(fields) < 4:
-                emit_line(self.source, line)
+            if len(fields) < 4:
+                yield line
                 continue
-            # The runtime writes "TIME STREAM P|F TEXT", and cuts long lines into P parts.
             _, stream, tag, text = fields
             text = self.partial.get(stream, "") + text
             self.partial[stream] = text[:LONGEST_LINE] if tag == "P" else ""
             if tag != "P":
-                emit_line(self.source, text)
+                yield text
+
+    def forward(self) -> None:
+        """Up to where it ends now, so that a log that never rests does not keep the others waiting."""
+        end = os.fstat(self.lines.descriptor).st_size
+        while os.lseek(self.lines.descriptor, 0, os.SEEK_CUR) < end:
+            lines = self.lines.read()
+            emit_lines(self.source, lines if "unit" in self.source else list(self.unwrapped(lines)))
+            if self.lines.at_end:
+                break
         place = os.lseek(self.lines.descriptor, 0, os.SEEK_CUR) - len(self.lines.unfinished)
         if place != self.place:
             self.place = place
             send("places", {self.key: str(place)})
 
     def close(self) -> None:
-        for text in filter(None, self.partial.values()):
-            emit_line(self.source, text)
+        emit_lines(self.source, list(filter(None, self.partial.values())))
         os.close(self.lines.descriptor)
         send("places", {self.key: ""})
 
@@ -141,6 +145,7 @@ def forward_journal(lines: list[str], files: Files) -> int:
     """Returns how many requests to sync were answered."""
     changed = set()
     syncs = []
+    by_unit: dict[str, list[str]] = {}
     for line in lines:
         entry = json.loads(line)
         message = entry.get("MESSAGE") or ""
@@ -155,11 +160,14 @@ def forward_journal(lines: list[str], files: Files) -> int:
         if about and not about.endswith(".service"):
             continue
         unit = short(about or entry.get("_SYSTEMD_UNIT") or entry.get("SYSLOG_IDENTIFIER") or "journal")
-        emit_line({"unit": unit}, message)
+        by_unit.setdefault(unit, []).append(message)
         if about:
             changed.add(about)
             if entry.get("MESSAGE_ID") == RESTART_SCHEDULED:
+                emit_lines({"unit": unit}, by_unit.pop(unit))
                 emit("restarted", unit)
+    for unit, messages in by_unit.items():
+        emit_lines({"unit": unit}, messages)
     if lines:
         send("places", {"journal": json.loads(lines[-1])["__CURSOR"]})
     if changed:

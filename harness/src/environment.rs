@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use tokio::task::JoinHandle;
+
 use crate::artifact::Store;
 use crate::distro::Releases;
 use crate::history::Redactor;
@@ -24,6 +26,7 @@ pub struct Environment {
     pub mirrors: Vec<PullThroughMirror>,
     pub redactor: Arc<Redactor>,
     pub terminal: Terminal,
+    pub teardowns: std::sync::Mutex<Vec<JoinHandle<anyhow::Result<()>>>>,
 }
 
 impl Environment {
@@ -32,6 +35,15 @@ impl Environment {
         self.docker
             .as_ref()
             .map_or(system.clone(), |engine| format!("{system}, Docker {} on {}", engine.version, engine.system))
+    }
+
+    pub fn add_teardown(&self, task: JoinHandle<anyhow::Result<()>>) {
+        self.teardowns.lock().expect("no panics under this lock").push(task);
+    }
+
+    pub async fn await_teardowns(&self) -> anyhow::Result<()> {
+        let tasks = std::mem::take(&mut *self.teardowns.lock().expect("no panics under this lock"));
+        futures::future::join_all(tasks).await.into_iter().try_for_each(|ended| ended?)
     }
 
     pub fn engine(&self) -> anyhow::Result<&Arc<Engine>> {

@@ -5,12 +5,14 @@
 mod api;
 mod artifact;
 mod audit;
+mod bisect;
 mod chart;
 mod check;
 mod cli;
 mod cluster;
 mod diagnosis;
 mod distro;
+mod doctor;
 mod environment;
 mod files;
 mod helper;

@@ -7,16 +7,24 @@ pub fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
+/// `Value::pointer` allocates twice for each key, to undo escapes that none of our pointers has.
+fn reach<'a>(value: &'a Value, pointer: &str) -> Option<&'a Value> {
+    pointer.split('/').skip(1).try_fold(value, |value, key| match value {
+        Value::Array(items) => items.get(key.parse::<usize>().ok()?),
+        _ => value.get(key),
+    })
+}
+
 pub trait Object {
     fn json(&self) -> &Value;
 
     /// The text at a JSON pointer; empty if there is none.
     fn text(&self, pointer: &str) -> &str {
-        self.json().pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+        reach(self.json(), pointer).and_then(Value::as_str).unwrap_or_default()
     }
 
     fn number(&self, pointer: &str) -> u64 {
-        self.json().pointer(pointer).and_then(Value::as_u64).unwrap_or_default()
+        reach(self.json(), pointer).and_then(Value::as_u64).unwrap_or_default()
     }
 
     fn name(&self) -> &str {
@@ -29,6 +37,11 @@ pub trait Object {
 
     fn uid(&self) -> &str {
         self.text("/metadata/uid")
+    }
+
+    /// Its resource version, which is the datastore's revision.
+    fn version(&self) -> u64 {
+        self.text("/metadata/resourceVersion").parse().unwrap_or_default()
     }
 
     fn labels(&self) -> &Value {

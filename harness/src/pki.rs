@@ -25,11 +25,16 @@ fn subject(name: &str, group: Option<&str>) -> DistinguishedName {
 
 impl Authority {
     pub fn new(name: &str) -> Result<Self> {
+        Self::with_key(name, &new_key()?)
+    }
+
+    /// The same name and key make an authority that vouches for the same certificates.
+    pub fn with_key(name: &str, key: &str) -> Result<Self> {
         let mut params = CertificateParams::default();
         params.distinguished_name = subject(name, None);
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
-        Ok(Self(CertifiedIssuer::self_signed(params, KeyPair::generate()?)?))
+        Ok(Self(CertifiedIssuer::self_signed(params, KeyPair::from_pem(key)?)?))
     }
 
     pub fn identity(&self) -> Identity {
@@ -44,6 +49,11 @@ impl Authority {
         let key = KeyPair::generate()?;
         Ok(Identity { certificate: params.signed_by(&key, &self.0)?.pem(), key: key.serialize_pem() })
     }
+}
+
+/// As PEM.
+pub fn new_key() -> Result<String> {
+    Ok(KeyPair::generate()?.serialize_pem())
 }
 
 /// 128 bits from the system's generator, in hex.

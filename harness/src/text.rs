@@ -14,13 +14,16 @@ pub fn clipped(text: &str, length: usize) -> String {
 
 /// The first few items, and how many more there are.
 pub fn some_of(items: impl IntoIterator<Item = String>, separator: &str) -> String {
+    let items: Vec<_> = items.into_iter().collect();
+    first_of(items.len(), items, separator)
+}
+
+/// As `some_of`, for `count` items of which only those that are shown need be made.
+pub fn first_of(count: usize, items: impl IntoIterator<Item = String>, separator: &str) -> String {
     const SHOWN: usize = 6;
-    let mut items: Vec<_> = items.into_iter().collect();
-    if items.len() > SHOWN + 1 {
-        let more = items.split_off(SHOWN).len();
-        items.push(format!("and {more} more"));
-    }
-    items.join(separator)
+    let shown = if count > SHOWN + 1 { SHOWN } else { count };
+    let more = (shown < count).then(|| format!("and {} more", count - shown));
+    items.into_iter().take(shown).chain(more).collect::<Vec<_>>().join(separator)
 }
 
 pub fn counted(count: usize, noun: &str) -> String {

@@ -105,20 +105,19 @@ impl Waiter {
         if answer.outcome == Outcome::Met {
             return Ok(true);
         }
-        if answer.outcome == Outcome::Impossible
-            || self.history.read(|state| self.has_given_up(state, &[&answer], hope))
-        {
+        if answer.outcome == Outcome::Impossible || self.has_given_up(&[&answer], hope) {
             return Err(Stop::Failed(Failure { message: answer.seen, suspects: answer.suspects }));
         }
         self.note(answer);
         Ok(false)
     }
 
-    pub fn has_given_up(&self, state: &State, answers: &[&Answer], hope: &mut Hope) -> bool {
+    pub fn has_given_up(&self, answers: &[&Answer], hope: &mut Hope) -> bool {
         let is_hopeless = |answer: &&Answer| match answer.outcome {
             Outcome::Stuck => true,
             Outcome::Pending => {
-                answer.needs_suspects && diagnosis::are_hopeless(state, &answer.suspects, &self.signatures)
+                answer.needs_suspects
+                    && self.history.read(|state| diagnosis::are_hopeless(state, &answer.suspects, &self.signatures))
             }
             _ => false,
         };

@@ -211,7 +211,7 @@ fn real_vagrant_accepts_the_vagrantfile() {
     let validate = |address: &str| {
         let machine = serde_json::json!({"name": "server-1", "address": address, "mac": "02:68:63:00:01:0b", "cpus": 2, "mebibytes": 4096});
         let cluster = serde_json::json!({
-            "cluster": "abc123", "box": "a/b", "boot_seconds": 300, "management_subnet": "10.215.1.0/24",
+            "cluster": "abc123", "box": "a/b", "boot_seconds": 300, "management_subnet": [10, 215, 1],
             "is_isolated": true, "is_emulated": true, "machines": [machine],
         });
         std::fs::write(folder.path().join("cluster.json"), cluster.to_string().replace("\"address\":\"\",", ""))

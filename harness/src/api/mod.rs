@@ -21,6 +21,7 @@ use transport::Transport;
 
 pub const MERGE_PATCH: &str = "application/merge-patch+json";
 const JSON: &str = "application/json";
+const PAGE: usize = 400;
 const RETRY_PAUSE: Duration = Duration::from_millis(200);
 
 #[derive(Debug, thiserror::Error)]
@@ -124,6 +125,17 @@ impl Api {
 
     pub async fn try_get(&self, path: &str) -> Reply {
         self.send(Method::GET, path, JSON, &Value::Null).await
+    }
+
+    /// One list of a kind in all namespaces, in parts small enough to hold. One attempt.
+    pub fn pages(&self, resource: &Resource) -> impl Stream<Item = Reply> {
+        futures::stream::try_unfold(Some(String::new()), async |token| {
+            let Some(token) = token else { return Ok(None) };
+            let page =
+                self.try_get(&format!("{}?limit={PAGE}&continue={}", resource.path(None), escaped(&token))).await?;
+            let next = page["metadata"]["continue"].as_str().filter(|next| !next.is_empty()).map(str::to_owned);
+            Ok(Some((page, next)))
+        })
     }
 
     /// Waits out an outage, since upgrades cause them. The caller's deadline ends the wait.

@@ -51,6 +51,10 @@ impl Cache {
         Self { root }
     }
 
+    pub fn for_arch(root: &Path, arch: super::Arch) -> Self {
+        Self::new(root.join(arch.to_string()))
+    }
+
     pub fn path(&self, folder: &str) -> PathBuf {
         self.root.join(folder)
     }
@@ -140,7 +144,7 @@ pub fn hex(hasher: Sha256) -> String {
     hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-pub fn sha256_of_text(text: &str) -> String {
+pub fn sha256_of_text(text: impl AsRef<[u8]>) -> String {
     hex(Sha256::new_with_prefix(text))
 }
 

@@ -22,6 +22,10 @@ pub enum Arch {
 }
 
 impl Arch {
+    pub fn of_this_host() -> Result<Self> {
+        Self::from_machine(std::env::consts::ARCH)
+    }
+
     pub fn from_machine(machine: &str) -> Result<Self> {
         match machine {
             "x86_64" | "amd64" => Ok(Self::Amd64),
@@ -140,7 +144,7 @@ pub struct Store {
 
 impl Store {
     pub fn new(folder: Option<PathBuf>, cache: &Path, downloader: Downloader, arch: Arch, offline: bool) -> Self {
-        let cache = Cache::new(cache.join(arch.to_string()));
+        let cache = Cache::for_arch(cache, arch);
         Self { folder, cache, downloader, arch, offline, used: Mutex::default() }
     }
 

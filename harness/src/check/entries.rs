@@ -1,15 +1,18 @@
 //! `events`, `logs` and `webhook`: checks that count entries since a step.
 
+use std::collections::{BTreeSet, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use serde_json::Value;
 
 use super::select::in_namespace;
 use super::{Answer, Early, visible};
 use crate::diagnosis::Suspect;
-use crate::history::{Line, LogSource, NodeState, Position, State, kinds};
+use crate::history::{Event, Lines, LogSource, NodeState, Position, State, kinds};
 use crate::object::Object;
 use crate::scenario::check::{EventType, Events, Logs, Since, WebhookCalls};
 use crate::scenario::values::{Absent, Count, Pattern};
-use crate::text::{clipped, counted, some_of};
+use crate::text::{clipped, counted, first_of, some_of};
 
 /// A webhook's pods are in kube-system, and are called this and then its name.
 pub const WEBHOOK_PREFIX: &str = "hopcheck-webhook-";
@@ -58,55 +61,39 @@ pub fn tally(count: Count, found: u64, seen: String, coverage: Early<()>) -> Ear
 pub fn events(check: &Events, state: &State) -> Early<Answer> {
     let since = start(state, &check.since)?;
     let (message, count) = wording(check.message.as_ref(), check.absent.as_ref(), check.count);
-    let has_labels = |about: &Value| {
-        let objects = state.ever(&about.text("/kind").to_lowercase());
-        let mut same = objects.filter(|seen| {
-            seen.object.name() == about.text("/name") && seen.object.namespace() == about.text("/namespace")
-        });
-        check.selector.as_ref().is_none_or(|selector| same.any(|seen| selector.matches(seen.object.labels())))
-    };
-    let is_in_scope = |event: &Value| {
-        let about = &event["involvedObject"];
-        let reporters = [event.text("/source/host"), event.text("/reportingInstance")];
-        in_namespace(check.namespace.as_deref(), "default", about.text("/namespace"))
-            && check.kind.as_ref().is_none_or(|kind| kind.eq_ignore_ascii_case(about.text("/kind")))
-            && check.name.as_ref().is_none_or(|name| name == about.text("/name"))
+    let labelled: Option<HashSet<_>> = check.selector.as_ref().map(|selector| {
+        let objects = state.all_ever().map(|seen| &*seen.object).filter(|object| selector.matches(object.labels()));
+        objects.map(|object| (object.text("/kind"), object.namespace(), object.name())).collect()
+    });
+    let is_in_scope = |event: &Event| {
+        let about = event.about();
+        in_namespace(check.namespace.as_deref(), "default", about.namespace)
+            && check.kind.as_ref().is_none_or(|kind| kind.eq_ignore_ascii_case(about.kind))
+            && check.name.as_ref().is_none_or(|name| name == about.name)
             && (check.nodes.is_empty()
-                || state
-                    .nodes
-                    .values()
-                    .any(|node| node.is_among(&check.nodes) && reporters.contains(&node.hostname.as_str())))
-            && has_labels(about)
+                || state.nodes.values().any(|node| node.is_among(&check.nodes) && event.is_from(&node.hostname)))
+            && labelled.as_ref().is_none_or(|labelled| labelled.contains(&(about.kind, about.namespace, about.name)))
     };
-    let is_described = |event: &Value| {
-        check.severity.is_none_or(|severity| (severity == EventType::Warning) == (event["type"] == "Warning"))
-            && check.reason.as_ref().is_none_or(|reason| reason.matches(event.text("/reason")))
-            && message.is_none_or(|message| message.matches(event.text("/message")))
+    let is_described = |event: &Event| {
+        check.severity.is_none_or(|severity| (severity == EventType::Warning) == (event.severity() == "Warning"))
+            && check.reason.as_ref().is_none_or(|reason| reason.matches(event.reason()))
+            && message.is_none_or(|message| message.matches(event.message()))
     };
-    let in_scope: Vec<_> =
-        state.ever(kinds::EVENT).filter(|event| event.changed >= since && is_in_scope(&event.object)).collect();
-    let found: Vec<_> = in_scope.iter().filter(|event| is_described(&event.object)).collect();
+    let in_scope = state.events.iter().filter(|event| event.changed >= since && is_in_scope(event));
+    let (found, others): (Vec<_>, Vec<_>) = in_scope.partition(|event| is_described(event));
     let occurrences = found.iter().map(|event| event.occurrences_since(since)).sum();
-    let quote = |event: &Value| {
-        let about = format!("{} {}", event.text("/involvedObject/kind"), event.text("/involvedObject/name"));
-        format!("{about}: {}: {}", event.text("/reason"), clipped(event.text("/message"), 300))
+    let quote = |event: &&Event| {
+        format!("{} {}: {}: {}", event.about().kind, event.about().name, event.reason(), clipped(event.message(), 300))
     };
     let seen = if found.is_empty() {
-        let reasons: std::collections::BTreeSet<_> =
-            in_scope.iter().map(|event| event.object.text("/reason").to_owned()).collect();
-        format!("no such event among {} ({})", in_scope.len(), some_of(reasons, ", "))
+        let reasons: BTreeSet<_> = others.iter().map(|event| event.reason()).collect();
+        format!("no such event among {} ({})", others.len(), some_of(reasons.into_iter().map(str::to_owned), ", "))
     } else {
-        format!(
-            "{}:\n{}",
-            counted(occurrences as usize, "event"),
-            some_of(found.iter().map(|event| quote(&event.object)), "\n")
-        )
+        format!("{}:\n{}", counted(occurrences as usize, "event"), first_of(found.len(), found.iter().map(quote), "\n"))
     };
     // The absence of events proves nothing about objects that never existed.
-    let selects_something = || match &check.selector {
-        Some(selector) if !state.all_ever().any(|seen| selector.matches(seen.object.labels())) => {
-            Err(Answer::pending("no object is selected"))
-        }
+    let selects_something = || match &labelled {
+        Some(labelled) if labelled.is_empty() => Err(Answer::pending("no object is selected")),
         _ => Ok(()),
     };
     tally(count, occurrences, seen, visible(state, kinds::EVENT).and_then(|()| selects_something()))
@@ -119,27 +106,37 @@ fn is_followed<'a>(mut nodes: impl Iterator<Item = &'a NodeState>) -> Early<()> 
     }
 }
 
+/// `question` tells this `matches` from any other.
 fn count_lines(
     state: &State,
     since: Position,
     logs: &[(&NodeState, &LogSource)],
+    question: impl std::fmt::Debug,
     matches: impl Fn(&str) -> bool,
 ) -> (u64, String) {
-    let is_selected = |line: &Line| logs.iter().any(|(node, source)| **source == line.source && node.name == line.node);
-    let (found, others): (Vec<&Line>, Vec<&Line>) =
-        state.lines_of(since, is_selected).partition(|line| matches(&line.text));
-    let quote = |line: &&Line| format!("{} {}: {}", line.node, line.source, clipped(&line.text, 300));
-    let seen = match (found.len(), others.last()) {
-        (0, None) => format!("no line in {}", counted(logs.len(), "log")),
-        (0, Some(last)) => format!(
-            "no such line among {} in {}; the last is\n{}",
-            others.len(),
-            counted(logs.len(), "log"),
-            quote(last)
-        ),
-        (count, _) => format!("{}:\n{}", counted(count, "line"), some_of(found.iter().map(quote), "\n")),
+    let question = BuildHasherDefault::<DefaultHasher>::new().hash_one(format!("{question:?}"));
+    let selected: HashSet<_> = logs.iter().map(|(node, source)| (&node.name, *source)).collect();
+    let (mut found, mut all, mut with_matches, mut last) = (0, 0, Vec::new(), None);
+    for lines in state.logged_from(since).filter(|lines| selected.contains(&(&lines.node, &lines.source))) {
+        let count = lines.count(question, &matches);
+        (found, all, last) = (found + count.matching, all + count.all, Some(lines));
+        with_matches.extend((count.matching > 0).then_some(lines));
+    }
+    let quote = |lines: &Lines, line: &str| format!("{} {}: {}", lines.node, lines.source, clipped(line, 300));
+    let seen = match (found as usize, last) {
+        (_, None) => format!("no line in {}", counted(logs.len(), "log")),
+        (0, Some(last)) => {
+            let last = quote(last, last.text().rsplit('\n').next().unwrap_or_default());
+            format!("no such line among {all} in {}; the last is\n{last}", counted(logs.len(), "log"))
+        }
+        (count, _) => {
+            let quotes = with_matches.into_iter().flat_map(|lines| {
+                lines.each().into_iter().filter(|line| matches(line)).map(move |line| quote(lines, &line))
+            });
+            format!("{}:\n{}", counted(count, "line"), first_of(count, quotes, "\n"))
+        }
     };
-    (found.len() as u64, seen)
+    (found, seen)
 }
 
 pub fn logs(check: &Logs, state: &State) -> Early<Answer> {
@@ -156,22 +153,31 @@ pub fn logs(check: &Logs, state: &State) -> Early<Answer> {
         })
         .collect();
     let is_wanted = |container: &str| check.container.as_ref().is_none_or(|wanted| wanted == container);
-    let is_of = |pod: &Value, source: &LogSource| matches!(source, LogSource::Pod { namespace, name, container } if name == pod.name() && namespace == pod.namespace() && is_wanted(container));
-    let is_selected = |node: &NodeState, source: &LogSource| match (&check.unit, source) {
-        (Some(wanted), LogSource::Unit(unit)) => node.unit_for(wanted) == unit,
-        _ => pods.iter().any(|pod| is_of(pod, source)),
+    let titles: HashSet<_> = pods.iter().map(|pod| (pod.namespace(), pod.name())).collect();
+    let is_selected = |node: &NodeState, source: &LogSource| match source {
+        LogSource::Unit(unit) => check.unit.as_ref().is_some_and(|wanted| node.unit_for(wanted) == unit),
+        LogSource::Pod { namespace, name, container } => {
+            titles.contains(&(namespace.as_str(), name.as_str())) && is_wanted(container)
+        }
     };
     let logs: Vec<_> = nodes()
         .flat_map(|node| node.logs.iter().map(move |source| (node, source)))
         .filter(|(node, source)| is_selected(node, source))
         .collect();
-    let (found, seen) = count_lines(state, since, &logs, |text| message.is_none_or(|message| message.matches(text)));
+    let (found, seen) =
+        count_lines(state, since, &logs, message, |text| message.is_none_or(|message| message.matches(text)));
 
     let has_run = |pod: &Value| {
         pod.containers()
             .any(|container| is_wanted(container.text("/name")) && !container.text("/containerID").is_empty())
     };
-    let unread = pods.iter().find(|pod| has_run(pod) && !logs.iter().any(|(_, source)| is_of(pod, source)));
+    let read: HashSet<_> = (logs.iter())
+        .filter_map(|(_, source)| match source {
+            LogSource::Pod { namespace, name, .. } => Some((namespace.as_str(), name.as_str())),
+            LogSource::Unit(_) => None,
+        })
+        .collect();
+    let unread = pods.iter().find(|pod| has_run(pod) && !read.contains(&(pod.namespace(), pod.name())));
     let coverage = is_followed(nodes()).and_then(|()| match (&check.unit, unread) {
         (Some(unit), _) if logs.is_empty() => Err(Answer::pending(format!("no log of a unit {unit} has been read"))),
         (None, _) if pods.is_empty() => visible(state, kinds::POD).and(Err(Answer::pending("no pod is selected"))),
@@ -201,7 +207,7 @@ pub fn webhook_calls(check: &WebhookCalls, state: &State) -> Early<Answer> {
         }
         _ => false,
     };
-    let (found, seen) = count_lines(state, since, &logs, is_call);
+    let (found, seen) = count_lines(state, since, &logs, (check.operation, &check.resource), is_call);
     let was_read = if logs.is_empty() { Err(Answer::pending("the webhook's log has not been read")) } else { Ok(()) };
     tally(check.calls.unwrap_or(Count::AT_LEAST_ONE), found, seen, is_followed(state.nodes.values()).and(was_read))
 }

@@ -10,6 +10,7 @@ mod objects;
 pub mod plan;
 pub mod probes;
 pub mod release;
+mod running;
 mod select;
 #[cfg(test)]
 pub mod tests;
@@ -17,8 +18,8 @@ mod unchanged;
 pub mod unit;
 
 pub use entries::WEBHOOK_PREFIX;
+pub use running::Running;
 
-use crate::api::KindName;
 use crate::diagnosis::Suspect;
 use crate::history::{Sight, State, Subject, kinds};
 use crate::recorder::Source;
@@ -144,7 +145,7 @@ pub fn sources(check: &Check) -> Vec<Source> {
         Check::Jobs(jobs) if jobs.nodes.is_empty() => of(&[kinds::JOB]),
         Check::Jobs(_) => of(&[kinds::JOB, kinds::POD]),
         Check::Nodes(_) => of(&[kinds::NODE]),
-        Check::Object(object) => vec![Source::Kind(KindName::new(&object.kind, object.api_version.as_deref()))],
+        Check::Object(object) => vec![Source::Kind(objects::kind_of(object))],
         Check::Events(_) => of(&[kinds::EVENT]),
         Check::Logs(logs) if logs.unit.is_none() => vec![Source::Nodes, Source::kind(kinds::POD)],
         Check::Logs(_) | Check::Unit(_) | Check::Webhook(_) | Check::Avc(_) => vec![Source::Nodes],
@@ -167,8 +168,8 @@ pub fn sources(check: &Check) -> Vec<Source> {
     }
 }
 
-pub fn has_canary(state: &State) -> bool {
-    healthy::canary(state).is_ok_and(|answer| answer.is_met())
+pub fn canary(state: &State) -> Answer {
+    healthy::canary(state).unwrap_or_else(|early| early)
 }
 
 /// What these checks read, each source once.

@@ -47,57 +47,56 @@ fn each(
 
 pub fn pods(check: &check::Pods, state: &State) -> Early<Answer> {
     let wants_health = matches!(check.state, Some(PodState::Ready | PodState::Running | PodState::Succeeded));
-    each(state, kinds::POD, check.selection(), wants_health, |pod| {
-        let (phase, is_ready) = (pod.text("/status/phase"), pod.has_condition("Ready"));
-        let restarts: u64 = pod.containers().map(|container| container.number("/restartCount")).sum();
-        let waiting = pod.containers().filter(|container| container["state"]["waiting"].is_object());
-        let waiting: Vec<_> = waiting
-            .map(|container| {
-                [container.text("/state/waiting/reason"), container.text("/state/waiting/message")].join(" ")
-            })
-            .collect();
-        let specs = list(&pod["spec"]["initContainers"]).iter().chain(list(&pod["spec"]["containers"]));
-        let images: Vec<_> = specs.map(|container| container.text("/image")).collect();
-        let is_in = |state| match state {
-            PodState::Ready => is_ready,
-            PodState::NotReady => !is_ready,
-            PodState::Pending => phase == "Pending",
-            PodState::Running => phase == "Running",
-            PodState::Succeeded => phase == "Succeeded",
-            PodState::Failed => phase == "Failed",
-        };
-        let holds = check.state.is_none_or(is_in)
-            && check.restarts.is_none_or(|count| count.holds(restarts))
-            && check.waiting.as_ref().is_none_or(|pattern| waiting.iter().any(|why| pattern.matches(why)))
-            && check.image.as_ref().is_none_or(|pattern| images.iter().any(|image| pattern.matches(image)));
-        let mut seen = format!(
-            "{phase}, {}, {}",
-            if is_ready { "ready" } else { "not ready" },
-            counted(restarts as usize, "restart")
-        );
-        if let Some(why) = waiting.first() {
-            seen += &format!(", waiting: {}", clipped(why.trim(), 200));
-        }
-        if check.image.is_some() {
-            seen += &format!(", images {}", images.join(" "));
-        }
-        (holds, seen)
-    })
+    each(state, kinds::POD, check.selection(), wants_health, |pod| find_in_pod(check, pod))
+}
+
+pub fn find_in_pod(check: &check::Pods, pod: &Value) -> (bool, String) {
+    let (phase, is_ready) = (pod.text("/status/phase"), pod.has_condition("Ready"));
+    let restarts: u64 = pod.containers().map(|container| container.number("/restartCount")).sum();
+    let waiting = pod.containers().filter(|container| container["state"]["waiting"].is_object());
+    let waiting: Vec<_> = waiting
+        .map(|container| [container.text("/state/waiting/reason"), container.text("/state/waiting/message")].join(" "))
+        .collect();
+    let specs = list(&pod["spec"]["initContainers"]).iter().chain(list(&pod["spec"]["containers"]));
+    let images: Vec<_> = specs.map(|container| container.text("/image")).collect();
+    let is_in = |state| match state {
+        PodState::Ready => is_ready,
+        PodState::NotReady => !is_ready,
+        PodState::Pending => phase == "Pending",
+        PodState::Running => phase == "Running",
+        PodState::Succeeded => phase == "Succeeded",
+        PodState::Failed => phase == "Failed",
+    };
+    let holds = check.state.is_none_or(is_in)
+        && check.restarts.is_none_or(|count| count.holds(restarts))
+        && check.waiting.as_ref().is_none_or(|pattern| waiting.iter().any(|why| pattern.matches(why)))
+        && check.image.as_ref().is_none_or(|pattern| images.iter().any(|image| pattern.matches(image)));
+    let mut seen =
+        format!("{phase}, {}, {}", if is_ready { "ready" } else { "not ready" }, counted(restarts as usize, "restart"));
+    if let Some(why) = waiting.first() {
+        seen += &format!(", waiting: {}", clipped(why.trim(), 200));
+    }
+    if check.image.is_some() {
+        seen += &format!(", images {}", images.join(" "));
+    }
+    (holds, seen)
 }
 
 pub fn jobs(check: &check::Jobs, state: &State) -> Early<Answer> {
-    each(state, kinds::JOB, check.selection(), check.state == Some(JobState::Complete), |job| {
-        let (actual, word) = match (job.has_condition("Complete"), job.has_condition("Failed")) {
-            (true, _) => (JobState::Complete, "complete"),
-            (_, true) => (JobState::Failed, "failed"),
-            _ => (JobState::Active, "active"),
-        };
-        let [active, succeeded, failed] =
-            ["active", "succeeded", "failed"].map(|field| job.number(&format!("/status/{field}")));
-        let holds =
-            check.state.is_none_or(|state| state == actual) && check.failures.is_none_or(|count| count.holds(failed));
-        (holds, format!("{word}; its pods: {active} active, {succeeded} succeeded, {failed} failed"))
-    })
+    each(state, kinds::JOB, check.selection(), check.state == Some(JobState::Complete), |job| find_in_job(check, job))
+}
+
+pub fn find_in_job(check: &check::Jobs, job: &Value) -> (bool, String) {
+    let (actual, word) = match (job.has_condition("Complete"), job.has_condition("Failed")) {
+        (true, _) => (JobState::Complete, "complete"),
+        (_, true) => (JobState::Failed, "failed"),
+        _ => (JobState::Active, "active"),
+    };
+    let [active, succeeded, failed] =
+        ["active", "succeeded", "failed"].map(|field| job.number(&format!("/status/{field}")));
+    let holds =
+        check.state.is_none_or(|state| state == actual) && check.failures.is_none_or(|count| count.holds(failed));
+    (holds, format!("{word}; its pods: {active} active, {succeeded} succeeded, {failed} failed"))
 }
 
 pub fn nodes(check: &check::Nodes, state: &State) -> Early<Answer> {
@@ -131,28 +130,36 @@ pub fn nodes(check: &check::Nodes, state: &State) -> Early<Answer> {
     }))
 }
 
+pub fn kind_of(check: &check::Object) -> KindName {
+    // The history's own events are cut down to what `events` reads, so these are watched apart.
+    let of_events = check.kind.eq_ignore_ascii_case(kinds::EVENT).then_some("v1");
+    KindName::new(&check.kind, check.api_version.as_deref().or(of_events))
+}
+
 pub fn any_kind(check: &check::Object, state: &State) -> Early<Answer> {
-    let kind = KindName::new(&check.kind, check.api_version.as_deref()).key();
-    each(state, &kind, check.selection(), false, |object| {
-        let mut findings: Vec<(bool, String)> = Vec::new();
-        if let Some(name) = &check.condition {
-            let status = object
-                .condition(name)
-                .map_or("missing".into(), |found| format!("{} {}", found.text("/status"), found.text("/message")));
-            findings.push((object.has_condition(name), format!("{name} is {}", status.trim())));
-        }
-        for (path, expected) in &check.fields {
-            let found = path.find(object);
-            let values = if found.is_empty() {
-                "missing".into()
-            } else {
-                found.iter().map(|value| plain(value)).collect::<Vec<_>>().join(", ")
-            };
-            findings.push((expected.holds(&found), format!("{} is {}", path.written, clipped(&values, 200))));
-        }
-        let holds = findings.iter().all(|(holds, _)| *holds);
-        let seen: Vec<_> =
-            findings.into_iter().filter(|(each_holds, _)| *each_holds == holds).map(|(_, seen)| seen).collect();
-        (holds, if seen.is_empty() { "exists".into() } else { seen.join("; ") })
-    })
+    let kind = kind_of(check).key();
+    each(state, &kind, check.selection(), false, |object| find_in_object(check, object))
+}
+
+pub fn find_in_object(check: &check::Object, object: &Value) -> (bool, String) {
+    let mut findings: Vec<(bool, String)> = Vec::new();
+    if let Some(name) = &check.condition {
+        let status = object
+            .condition(name)
+            .map_or("missing".into(), |found| format!("{} {}", found.text("/status"), found.text("/message")));
+        findings.push((object.has_condition(name), format!("{name} is {}", status.trim())));
+    }
+    for (path, expected) in &check.fields {
+        let found = path.find(object);
+        let values = if found.is_empty() {
+            "missing".into()
+        } else {
+            found.iter().map(|value| plain(value)).collect::<Vec<_>>().join(", ")
+        };
+        findings.push((expected.holds(&found), format!("{} is {}", path.written, clipped(&values, 200))));
+    }
+    let holds = findings.iter().all(|(holds, _)| *holds);
+    let seen: Vec<_> =
+        findings.into_iter().filter(|(each_holds, _)| *each_holds == holds).map(|(_, seen)| seen).collect();
+    (holds, if seen.is_empty() { "exists".into() } else { seen.join("; ") })
 }

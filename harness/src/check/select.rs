@@ -38,16 +38,17 @@ pub fn select<'a>(
     default_namespace: &str,
 ) -> Early<Vec<&'a Value>> {
     visible(state, kind)?;
-    let nodes: Vec<_> = state.nodes.values().filter(|node| node.is_among(selection.nodes)).collect();
-    let is_selected = |object: &&Value| {
-        !object.is_terminating()
-            && object.label(crate::cluster::OWN_LABEL).is_none()
-            && in_namespace(selection.namespace, default_namespace, object.namespace())
-            && selection.name.is_none_or(|name| name == object.name())
-            && selection.selector.is_none_or(|selector| selector.matches(object.labels()))
-            && (selection.nodes.is_empty() || nodes.iter().any(|node| is_on(state, object, &node.hostname)))
-    };
-    Ok(state.objects(kind).filter(is_selected).collect())
+    Ok(state.objects(kind).filter(|object| is_selected(state, selection, default_namespace, object)).collect())
+}
+
+pub fn is_selected(state: &State, selection: Selection<'_>, default_namespace: &str, object: &Value) -> bool {
+    let mut nodes = state.nodes.values().filter(|node| node.is_among(selection.nodes));
+    in_namespace(selection.namespace, default_namespace, object.namespace())
+        && selection.name.is_none_or(|name| name == object.name())
+        && selection.selector.is_none_or(|selector| selector.matches(object.labels()))
+        && !object.is_terminating()
+        && object.label(crate::cluster::OWN_LABEL).is_none()
+        && (selection.nodes.is_empty() || nodes.any(|node| is_on(state, object, &node.hostname)))
 }
 
 pub fn conclude(noun: &str, count: Option<Count>, matching: Match, findings: Vec<Finding>) -> Answer {

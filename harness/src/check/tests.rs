@@ -70,6 +70,32 @@ fn what_is_out_of_sight_is_unknown_and_never_clean() {
 }
 
 #[test]
+fn a_running_check_has_the_outcome_of_a_whole_judgement_at_every_moment() {
+    let history = recorded("k3s-suc");
+    for text in [
+        "pods: {namespace: '*', state: ready}",
+        "pods: {namespace: system-upgrade, state: succeeded, match: any}",
+        "pods: {namespace: system-upgrade, state: pending, match: none, count: {min: 2}}",
+        "pods: {namespace: '*', nodes: agent-1, count: 1}",
+        "pods: {namespace: kube-system, unchanged: [uid, restarts]}",
+        "jobs: {namespace: '*', state: complete}",
+        "object: {kind: Node, condition: Ready, unchanged: status.nodeInfo.kubeletVersion}",
+    ] {
+        let written: WrittenCheck = yaml::read(&yaml::Source::new("check", text).documents().unwrap()[0]).unwrap();
+        let (mut state, mut outcomes) = (State::default(), Vec::new());
+        let mut running = Running::new(&written, &state);
+        for entry in &history {
+            state.apply(entry);
+            running.follow(entry, &state);
+            assert_eq!(running.answer.outcome, judge(written.check(), &state).outcome, "{text} at {}", state.position);
+            outcomes.push(running.answer.outcome);
+        }
+        outcomes.dedup();
+        assert!(outcomes.len() > 2, "{text}: {outcomes:?}");
+    }
+}
+
+#[test]
 fn a_rollback_undoes_a_version_and_a_write() {
     let history = recorded("k3s-rollback");
     first_met(&history, "nodes: {count: 2, version: v1.21.2+k3s1}");

@@ -1,11 +1,11 @@
 //! `unchanged`: the same objects as at the end of a step, and the same in some respects.
 
+use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::entries::baseline;
 use super::select::select;
 use super::{Answer, Early, Outcome};
-use crate::api::KindName;
 use crate::diagnosis::Suspect;
 use crate::history::{State, kinds};
 use crate::object::{Object, list};
@@ -30,10 +30,10 @@ fn compare(
     if then.is_empty() {
         return Err(Answer::impossible("nothing was selected at the earlier step"));
     }
-    let twin = |object: &Value, among: &[&'_ Value]| among.iter().position(|other| other.title() == object.title());
+    let mut unmatched: IndexMap<_, _> = now.into_iter().map(|object| (object.title(), object)).collect();
     let (mut changes, mut suspects) = (Vec::new(), Vec::new());
     for before in &then {
-        let Some(after) = twin(before, &now).map(|index| now[index]) else {
+        let Some(after) = unmatched.swap_remove(&before.title()) else {
             changes.push(format!("{} is gone", before.title()));
             continue;
         };
@@ -42,9 +42,7 @@ fn compare(
             suspects.push(Suspect::object(after));
         }
     }
-    changes.extend(
-        now.iter().filter(|after| twin(after, &then).is_none()).map(|after| format!("{} is new", after.title())),
-    );
+    changes.extend(unmatched.keys().map(|title| format!("{title} is new")));
     if changes.is_empty() { Ok(()) } else { Err(Answer::new(outcome, some_of(changes, "\n")).suspecting(suspects)) }
 }
 
@@ -52,29 +50,30 @@ pub fn pods(check: &check::Pods, state: &State) -> Early<()> {
     if check.unchanged.is_empty() {
         return Ok(());
     }
-    compare(state, kinds::POD, check.selection(), &check.since, Outcome::Impossible, |pod| {
-        let joined = |items: Vec<&Value>, pointer: &str| {
-            items.iter().map(|item| item.text(pointer)).collect::<Vec<_>>().join(" ")
-        };
-        let value = |respect: PodTrait| match respect {
-            PodTrait::Uid => pod.uid().to_owned(),
-            PodTrait::Restarts => {
-                pod.containers().map(|container| container.number("/restartCount")).sum::<u64>().to_string()
-            }
-            PodTrait::Containers => joined(pod.containers().collect(), "/containerID"),
-            PodTrait::Image => joined(list(&pod["spec"]["containers"]).iter().collect(), "/image"),
-            PodTrait::Node => pod.text("/spec/nodeName").to_owned(),
-            PodTrait::Ip => pod.text("/status/podIP").to_owned(),
-        };
-        check.unchanged.iter().map(|respect| (format!("{respect:?}").to_lowercase(), value(*respect))).collect()
-    })
+    compare(state, kinds::POD, check.selection(), &check.since, Outcome::Impossible, |pod| respects_of_pod(check, pod))
+}
+
+pub fn respects_of_pod(check: &check::Pods, pod: &Value) -> Respects {
+    let joined =
+        |items: Vec<&Value>, pointer: &str| items.iter().map(|item| item.text(pointer)).collect::<Vec<_>>().join(" ");
+    let value = |respect: PodTrait| match respect {
+        PodTrait::Uid => pod.uid().to_owned(),
+        PodTrait::Restarts => {
+            pod.containers().map(|container| container.number("/restartCount")).sum::<u64>().to_string()
+        }
+        PodTrait::Containers => joined(pod.containers().collect(), "/containerID"),
+        PodTrait::Image => joined(list(&pod["spec"]["containers"]).iter().collect(), "/image"),
+        PodTrait::Node => pod.text("/spec/nodeName").to_owned(),
+        PodTrait::Ip => pod.text("/status/podIP").to_owned(),
+    };
+    check.unchanged.iter().map(|respect| (format!("{respect:?}").to_lowercase(), value(*respect))).collect()
 }
 
 pub fn any_kind(check: &check::Object, state: &State) -> Early<()> {
     if check.unchanged.is_empty() {
         return Ok(());
     }
-    let kind = KindName::new(&check.kind, check.api_version.as_deref()).key();
+    let kind = super::objects::kind_of(check).key();
     // A misspelt field would be missing both times, and so never change.
     let then = select(baseline(state, &check.since)?, &kind, check.selection(), "default").unwrap_or_default();
     if let Some(path) =
@@ -83,14 +82,12 @@ pub fn any_kind(check: &check::Object, state: &State) -> Early<()> {
         return Err(Answer::impossible(format!("nothing that was selected at the earlier step had {}", path.written)));
     }
     // A controller may yet put a field back.
-    compare(state, &kind, check.selection(), &check.since, Outcome::Stuck, |object| {
-        let value = |found: Vec<&Value>| {
-            if found.is_empty() {
-                "missing".into()
-            } else {
-                found.into_iter().map(plain).collect::<Vec<_>>().join(", ")
-            }
-        };
-        check.unchanged.iter().map(|path| (path.written.clone(), value(path.find(object)))).collect()
-    })
+    compare(state, &kind, check.selection(), &check.since, Outcome::Stuck, |object| respects_of_object(check, object))
+}
+
+pub fn respects_of_object(check: &check::Object, object: &Value) -> Respects {
+    let value = |found: Vec<&Value>| {
+        if found.is_empty() { "missing".into() } else { found.into_iter().map(plain).collect::<Vec<_>>().join(", ") }
+    };
+    check.unchanged.iter().map(|path| (path.written.clone(), value(path.find(object)))).collect()
 }

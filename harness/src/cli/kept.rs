@@ -118,6 +118,8 @@ async fn kubeconfig(node: &Node, forward: bool) -> Result<()> {
     let documents = Source::new(KUBECONFIG, &node.run(&["cat", KUBECONFIG]).await?).documents()?;
     let mut config = documents.first().context("the server's kubeconfig is empty")?.as_typed();
     config["clusters"][0]["cluster"]["server"] = format!("https://{address}").into();
+    // A node from a checkpoint has another address in its certificate than the one that the host reaches.
+    config["clusters"][0]["cluster"]["tls-server-name"] = "localhost".into();
     print(crate::distro::to_yaml(&config)?.trim_end());
     let Some(listener) = listener else { return Ok(()) };
     eprintln!("serving the API at {address} until interrupted");

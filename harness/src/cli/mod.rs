@@ -1,6 +1,10 @@
 //! The command line.
 
 mod avc;
+mod bisect;
+mod build_box;
+mod cache;
+mod doctor;
 mod ending;
 mod exit;
 mod kept;
@@ -9,6 +13,7 @@ mod pull;
 mod run;
 mod selection;
 mod share;
+mod sitting;
 mod sources;
 mod stored;
 mod tests;
@@ -48,10 +53,18 @@ enum Cli {
     Kept(kept::Command),
     #[command(flatten)]
     Stored(stored::Command),
+    /// Find the first bad value of an axis, and the settings that a failure needs
+    Bisect(bisect::Bisect),
     /// List the SELinux denials in a log or a pasted report
     Avc(avc::Avc),
     /// Download all that scenarios need for --offline
     Pull(pull::Pull),
+    /// Show the downloads and checkpoints that are kept, or prune them
+    Cache(cache::Command),
+    /// Check what hopcheck needs of this host, and say how to get what is missing
+    Doctor(sources::Sources),
+    /// Build the Vagrant box hopcheck/debian13 from Debian's packages, as root
+    BuildBox,
     /// Write a scenario to start from
     New(new::New),
     /// Print the JSON Schema of scenario files
@@ -65,7 +78,7 @@ enum Cli {
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
     let command = Cli::parse();
-    let watchdog = matches!(command, Cli::Run(_) | Cli::Up(_)).then(Watchdog::start).flatten();
+    let watchdog = matches!(command, Cli::Run(_) | Cli::Up(_) | Cli::Bisect(_)).then(Watchdog::start).flatten();
     let exit = block_on(dispatch(command));
     // After an error, something may be left for it.
     watchdog.filter(|_| exit.as_ref().is_ok_and(|exit| *exit != Exit::Error)).into_iter().for_each(Watchdog::dismiss);
@@ -101,6 +114,10 @@ async fn dispatch(command: Cli) -> anyhow::Result<Exit> {
     match command {
         Cli::Run(run) => run.execute().await,
         Cli::Up(up) => up.execute().await,
+        Cli::Bisect(bisect) => bisect.execute().await,
+        Cli::Cache(cache) => cache.execute().await,
+        Cli::Doctor(sources) => doctor::execute(&sources).await,
+        Cli::BuildBox => build_box::execute(),
         Cli::Check(selection) => {
             let Some(cells) = selection.some_cells()? else { return Ok(Exit::NothingRan) };
             print(&format!("{} valid", counted(cells.len(), "cell")));

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use super::Exit;
 use super::selection::Selection;
 use super::sources::Sources;
-use crate::run::gather;
+use crate::run::{fetch_all, gather};
 use crate::scenario::cluster::Network;
 use crate::text::counted;
 
@@ -35,8 +35,9 @@ impl Pull {
             }
             // As it will be under --offline, where nodes need their distro's images too.
             cell.scenario.cluster.value.network.get_or_insert(Network::Isolated);
-            has_charts |=
-                gather(&cell, &environment, &|doing| terminal.progress(&format!("  {doing}"))).await?.has_charts;
+            let needs = gather(&cell, &environment, &|doing| terminal.progress(&format!("  {doing}"))).await?;
+            fetch_all(&needs.later_files, &environment.store).await?;
+            has_charts |= needs.has_charts;
         }
         let files = environment.store.used();
         for (place, file) in &files {

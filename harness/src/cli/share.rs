@@ -91,7 +91,7 @@ impl Share {
         let timed = earlier.iter().flat_map(|run| &run.cells).filter(|cell| cell.finished);
         let seconds: HashMap<_, _> = timed.map(|cell| (&cell.id, cell.seconds)).collect();
         let places = shard.select(&cells.iter().map(|cell| seconds.get(&cell.id).copied()).collect::<Vec<_>>());
-        let digest = sha256_of_text(&cells.iter().map(|cell| cell.id.as_str()).collect::<Vec<_>>().join("\n"));
+        let digest = sha256_of_text(cells.iter().map(|cell| cell.id.as_str()).collect::<Vec<_>>().join("\n"));
         let shards =
             Shards { held: vec![shard.index], count: shard.count, cells: cells.len(), digest, is_merged: false };
         let own = cells.into_iter().enumerate().filter(|(place, _)| places.binary_search(place).is_ok());

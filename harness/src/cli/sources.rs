@@ -23,9 +23,8 @@ pub struct Sources {
     /// Download nothing, isolate clusters by default, and list all that is missing
     #[arg(long, env = "HOPCHECK_OFFLINE", value_parser = clap::builder::FalseyValueParser::new())]
     offline: bool,
-    /// Where downloads are kept [default: hopcheck in the user's cache folder]
-    #[arg(long, env = "HOPCHECK_CACHE", value_name = "DIR")]
-    cache: Option<PathBuf>,
+    #[command(flatten)]
+    cache: CacheFolder,
     /// Fetch URLs that start with FROM from TO instead
     #[arg(long, env = "HOPCHECK_REWRITE_URL", value_name = "FROM=TO", value_delimiter = ' ')]
     rewrite_url: Vec<Rewrite>,
@@ -44,6 +43,20 @@ pub struct Sources {
     /// Build the node image on this Debian 12 image [default: mmdebstrap, or else Debian's own image]
     #[arg(long, env = "HOPCHECK_NODE_BASE", value_name = "IMAGE")]
     node_base: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct CacheFolder {
+    /// Where downloads and checkpoints are kept [default: hopcheck in the user's cache folder]
+    #[arg(long, env = "HOPCHECK_CACHE", value_name = "DIR", global = true)]
+    cache: Option<PathBuf>,
+}
+
+impl CacheFolder {
+    pub fn path(&self) -> Result<PathBuf, Invalid> {
+        let folder = self.cache.clone().or_else(|| Some(dirs::cache_dir()?.join("hopcheck")));
+        folder.ok_or_else(|| Invalid("this user has no cache folder; give one with --cache".into()))
+    }
 }
 
 fn conventional(name: &str) -> Option<String> {
@@ -72,8 +85,7 @@ impl Sources {
         if let Some(folder) = self.artifacts.as_ref().filter(|folder| !folder.is_dir()) {
             return Err(Invalid(format!("--artifacts: {} is not a folder", folder.display())).into());
         }
-        let cache = self.cache.clone().or_else(|| Some(dirs::cache_dir()?.join("hopcheck")));
-        let cache = cache.ok_or_else(|| Invalid("this user has no cache folder; give one with --cache".into()))?;
+        let cache = self.cache.path()?;
         let (egress, redactor) = (self.egress()?, Arc::new(Redactor::default()));
         let terminal = Terminal::new(redactor.clone());
         let downloader = Downloader::new(&egress, self.rewrite_url.clone(), terminal.bars.clone())?;
@@ -83,8 +95,7 @@ impl Sources {
             }
             connected => connected.ok(),
         };
-        let arch =
-            docker.as_ref().map_or_else(|| Arch::from_machine(std::env::consts::ARCH), |engine| Ok(engine.arch))?;
+        let arch = docker.as_ref().map_or_else(Arch::of_this_host, |engine| Ok(engine.arch))?;
         let store = Store::new(self.artifacts.clone(), &cache, downloader, arch, self.offline);
         Ok(Environment {
             docker,
@@ -97,12 +108,13 @@ impl Sources {
             mirrors: Vec::new(),
             redactor,
             terminal,
+            teardowns: Default::default(),
         })
     }
 
     /// The arguments that give these sources again.
     pub fn arguments(&self) -> Vec<String> {
-        let paths = [("artifacts", &self.artifacts), ("cache", &self.cache), ("ca", &self.ca)]
+        let paths = [("artifacts", &self.artifacts), ("cache", &self.cache.cache), ("ca", &self.ca)]
             .map(|(flag, path)| (flag, path.as_ref().map(|path| path.display().to_string())));
         let texts =
             [("proxy", self.proxy.clone()), ("no-proxy", self.no_proxy.clone()), ("node-base", self.node_base.clone())];

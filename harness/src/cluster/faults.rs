@@ -152,7 +152,7 @@ impl Cluster<'_> {
     }
 
     /// When the node's systemd started, by the node's own clock.
-    async fn booted(&self, member: &Member) -> Done<super::settle::Started> {
+    pub(super) async fn booted(&self, member: &Member) -> Done<super::settle::Started> {
         let said =
             member.node.script(r#"date +%s -d "$(systemctl show --value --property=UserspaceTimestamp)""#, &[]).await?;
         let second = said.trim().parse().map_err(anyhow::Error::from)?;

@@ -1,7 +1,9 @@
 //! One cell's cluster: its members, and what can be done to them whatever the distro and provider.
 
+mod checkpoint;
 mod drain;
 mod faults;
+mod guard;
 mod membership;
 mod policy;
 mod prepare;

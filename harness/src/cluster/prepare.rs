@@ -66,7 +66,7 @@ impl Cluster<'_> {
         Ok(recruits.into_iter().zip(nodes).map(|(recruit, node)| self.admit(recruit, node)).collect())
     }
 
-    fn admit(&self, Recruit { request, role, release, settings }: Recruit, node: Node) -> Member {
+    pub(super) fn admit(&self, Recruit { request, role, release, settings }: Recruit, node: Node) -> Member {
         let layout = self.distro.layout(role);
         self.history().record(Record::NodeAdded {
             node: node.name.clone(),
@@ -120,7 +120,7 @@ impl Cluster<'_> {
         let inside = [
             "127.0.0.1",
             "localhost",
-            &self.provider.subnet().to_string(),
+            &self.provider.subnets().join(","),
             "10.42.0.0/16",
             "10.43.0.0/16",
             ".svc",

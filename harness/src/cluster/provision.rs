@@ -63,7 +63,7 @@ impl Cluster<'_> {
     }
 }
 
-fn addons_are_up(state: &State) -> Answer {
+pub(super) fn addons_are_up(state: &State) -> Answer {
     let of_system = |kind| state.objects(kind).filter(|object| object.namespace() == "kube-system");
     let installing =
         of_system(kinds::JOB).filter(|job| job.name().starts_with("helm-install-") && !job.has_condition("Complete"));

@@ -121,10 +121,8 @@ fn judge_proof(state: &State, member: &Member, pod: &Value) -> Answer {
     let (name, title) = (member.name(), pod.title());
     let source =
         LogSource::Pod { namespace: pod.namespace().into(), name: pod.name().into(), container: "proof".into() };
-    let said = state
-        .lines_of(0, |line| line.source == source)
-        .find_map(|line| line.text.strip_prefix("proof ")?.split_once(' '));
-    let Some((outcome, label)) = said else {
+    let said = state.lines_of(0, |line| line.source == source).find(|line| line.starts_with("proof "));
+    let Some((outcome, label)) = said.as_ref().and_then(|line| line["proof ".len()..].split_once(' ')) else {
         let suspect = Suspect::Object { kind: kinds::POD.into(), title };
         return Answer::pending(format!("the pod that proves SELinux had not run on {name}")).waiting_on(vec![suspect]);
     };

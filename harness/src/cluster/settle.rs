@@ -174,12 +174,9 @@ impl Cluster<'_> {
         let run_began =
             restarts.and_then(|restarts| restarts.last()).map_or(since, |(position, _)| since.max(*position));
         let source = LogSource::Unit(unit.to_owned());
-        match state
-            .lines_of(run_began, |line| {
-                line.node == member.name() && line.source == source && line.text.contains(expected)
-            })
-            .next()
-        {
+        let mut own =
+            state.logged_from(run_began).filter(|lines| lines.node == member.name() && lines.source == source);
+        match own.find(|lines| lines.text().contains(expected)) {
             Some(_) => Answer::met(""),
             None => Answer::pending(format!("{unit} on {} had not logged '{expected}'", member.name())),
         }

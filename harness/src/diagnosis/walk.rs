@@ -6,12 +6,14 @@ use super::signatures::Signature;
 use super::{Diagnosis, Link, Signatures, Suspect};
 use crate::check;
 use crate::distro::suc;
-use crate::history::{Line, LogSource, NodeDenial, NodeState, Position, State, kinds};
+use crate::history::{Lines, LogSource, NodeDenial, NodeState, Position, State, kinds};
 use crate::object::Object;
 use crate::text::clipped;
 
 /// How many of a log's last lines are searched.
 const LINES_SEARCHED: usize = 2000;
+/// Following one reads every event, and where more than these are unwell it is for one reason.
+pub const MOST_SUSPECTS: usize = 100;
 
 pub struct Chain<'a> {
     links: Vec<Link>,
@@ -154,23 +156,20 @@ impl<'a> Walk<'a> {
         let pods =
             self.state.ever(kinds::POD).map(|pod| &*pod.object).filter(|pod| pod.is_owned_by(owner) && is_counted(pod));
         let owned = sets.filter(|set| set.is_owned_by(owner)).chain(pods);
-        let chains: Vec<_> = owned.filter_map(|object| self.object(object)).collect();
+        let chains: Vec<_> = owned.filter_map(|object| self.object(object)).take(MOST_SUSPECTS).collect();
         let is_hopeless = chains.iter().all(|chain| chain.is_hopeless);
         Chain::best(chains).map(|chain| Chain { is_hopeless, ..chain }).or_else(|| self.event(owner))
     }
 
     /// The object's most telling event: a known one, or else its latest warning.
     fn event(&self, object: &Value) -> Option<Chain<'a>> {
-        let mut events: Vec<_> = self
-            .state
-            .tracked(kinds::EVENT)
-            .filter(|event| event.object.text("/involvedObject/uid") == object.uid())
-            .collect();
+        let uid = object.uid();
+        let mut events: Vec<_> = self.state.events.iter().filter(|event| event.about().uid == uid).collect();
         events.sort_by_key(|event| std::cmp::Reverse(event.changed));
         Chain::best(events.into_iter().filter_map(|event| {
-            let text = format!("{}: {}", event.object.text("/reason"), event.object.text("/message"));
+            let text = format!("{}: {}", event.reason(), event.message());
             let chain = self.evidence("Event", &text, event.changed >= self.state.current_step());
-            (event.object["type"] == "Warning" || chain.signature.is_some()).then_some(chain)
+            (event.severity() == "Warning" || chain.signature.is_some()).then_some(chain)
         }))
     }
 
@@ -279,11 +278,11 @@ impl<'a> Walk<'a> {
         &self,
         subject: &str,
         since: Position,
-        is_wanted: impl Fn(&Line) -> bool + 'a,
+        is_wanted: impl Fn(&Lines) -> bool + 'a,
         has_crashed: bool,
     ) -> Option<Chain<'a>> {
         // systemd's own lines say that a unit ended, never why.
-        let lines = self.state.lines_of(since, is_wanted).rev().map(|line| line.text.as_str());
+        let lines = self.state.lines_of(since, is_wanted).rev();
         let lines: Vec<_> =
             lines.filter(|text| !text.trim().is_empty() && !is_from_systemd(text)).take(LINES_SEARCHED).collect();
         let says = |words: &[&str]| lines.iter().find(|line| words.iter().any(|word| line.contains(word)));

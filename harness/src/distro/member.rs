@@ -93,6 +93,9 @@ impl Member {
             async fn connect(&self, _: u16) -> anyhow::Result<Box<dyn crate::provider::Duplex>> {
                 anyhow::bail!("no machine")
             }
+            async fn is_on(&self) -> anyhow::Result<bool> {
+                Ok(false)
+            }
             async fn power_off(&self) -> anyhow::Result<()> {
                 anyhow::bail!("no machine")
             }

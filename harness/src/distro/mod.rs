@@ -24,10 +24,27 @@ pub struct Site {
     pub is_isolated: bool,
     /// It has, or will have, more than one server.
     pub is_highly_available: bool,
-    pub token: String,
+    pub secrets: Secrets,
+    /// How many nodes came from a checkpoint, with their certificates.
+    pub restored_nodes: u8,
     pub registries: Registries,
     /// The container runtime labels pods.
     pub has_selinux: bool,
+}
+
+/// What lets a node into its cluster.
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+pub struct Secrets {
+    pub token: String,
+    /// For a distro that makes none itself: of the cluster's, etcd's and the front proxy's authority, and for service accounts.
+    keys: [String; 4],
+}
+
+impl Secrets {
+    pub fn new() -> Result<Self> {
+        use crate::pki::{new_key, random_token};
+        Ok(Self { token: random_token(), keys: [new_key()?, new_key()?, new_key()?, new_key()?] })
+    }
 }
 
 /// Where a distro keeps things on a node of one role.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Connections, Probe, Span};
+use super::{Connections, Lines, Probe, Span};
 use crate::audit::Denial;
 use crate::scenario::cluster::{Role, Selinux};
 use crate::version::Version;
@@ -88,7 +88,7 @@ pub enum Record {
         node: String,
         source: LogSource,
     },
-    Line(Arc<Line>),
+    Lines(Arc<Lines>),
     Unit {
         node: String,
         unit: String,
@@ -160,14 +160,6 @@ pub enum Sight {
     Blind(String),
     /// The cluster has no such kind.
     Unserved(String),
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Line {
-    #[serde(default)]
-    pub node: String,
-    pub source: LogSource,
-    pub text: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

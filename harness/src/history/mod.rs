@@ -1,55 +1,73 @@
-//! Everything that was observed in a cell, in order, on disk and in memory.
+//! Everything that was observed in a cell, in order.
 //!
 //! Checks and diagnosis are functions of a `State`, which is a fold over the entries.
 
+mod disk;
 mod entry;
+mod events;
+mod lines;
 mod node;
 mod objects;
 mod probe;
 mod redact;
 mod state;
 
-pub use entry::{Access, AuditSight, Canary, Entry, Facts, Line, LogSource, NodeDenial, Record, Sight, Subject};
+pub use disk::stored;
+pub use entry::{Access, AuditSight, Canary, Entry, Facts, LogSource, NodeDenial, Record, Sight, Subject};
+pub use events::{Event, Events};
+pub use lines::Lines;
 pub use node::{NodeState, UnitRecord};
 pub use objects::kinds;
 pub use probe::{Availability, Connections, Observations, Probe, Span, Target, Vantage};
 pub use redact::Redactor;
 pub use state::{Position, State};
 
-use std::fs::File;
-use std::io::{BufRead, BufReader, BufWriter, Write};
+use std::collections::HashMap;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, anyhow};
+use serde_json::Value;
 use tokio::sync::watch;
 
 use crate::pace::Pace;
+use disk::{Disk, Place};
 
 pub const FILE: &str = "history.jsonl";
+/// The first bytes of a history stay whole in memory. Most histories end before this.
+const BYTES_HELD: u64 = 4 << 20;
 
 pub struct History {
     began: Instant,
     pub redactor: Arc<Redactor>,
     /// How slow the nodes are that it is about.
     pub pace: Pace,
+    most_bytes: u64,
+    disk: Arc<Disk>,
     log: Mutex<Log>,
     grown: watch::Sender<()>,
 }
 
+#[derive(Default)]
 struct Log {
-    entries: Vec<Entry>,
+    entries: Vec<Kept>,
     state: State,
-    file: BufWriter<File>,
-    write_error: Option<std::io::Error>,
+    bytes: u64,
+    bytes_by_log: HashMap<LogSource, u64>,
+}
+
+#[derive(Clone)]
+enum Kept {
+    Whole(Box<Entry>),
+    /// While some state still holds the object, those who read the entry again share that copy.
+    Object(Place, Weak<Value>),
 }
 
 impl History {
-    pub fn create(path: &Path, redactor: Arc<Redactor>, pace: Pace) -> Result<Self> {
-        let file = BufWriter::new(File::create(path).with_context(|| format!("cannot write {}", path.display()))?);
-        let log = Mutex::new(Log { entries: Vec::new(), state: State::default(), file, write_error: None });
-        Ok(Self { began: Instant::now(), redactor, pace, log, grown: watch::Sender::new(()) })
+    pub fn create(path: &Path, redactor: Arc<Redactor>, pace: Pace, most_bytes: u64) -> Result<Self> {
+        let (disk, log, grown) = (Disk::create(path)?, Mutex::default(), watch::Sender::new(()));
+        Ok(Self { began: Instant::now(), redactor, pace, most_bytes, disk, log, grown })
     }
 
     fn log(&self) -> MutexGuard<'_, Log> {
@@ -64,23 +82,47 @@ impl History {
     pub fn record(&self, mut record: Record) {
         self.redactor.clean_record(&mut record);
         let log = &mut *self.log();
-        let entry = Entry { at: self.now(), record };
-        let written = serde_json::to_writer(&mut log.file, &entry)
-            .map_err(std::io::Error::from)
-            .and_then(|()| log.file.write_all(b"\n"));
-        // All but log lines go out at once, so that a kill leaves a history that can still be reported.
-        let written =
-            written.and_then(|()| if matches!(entry.record, Record::Line(_)) { Ok(()) } else { log.file.flush() });
-        log.write_error = log.write_error.take().or(written.err());
+        if log.bytes > self.most_bytes && matches!(record, Record::Lines(_) | Record::Object { .. }) {
+            let loudest = log.bytes_by_log.iter().max_by_key(|(_, bytes)| **bytes);
+            let loudest =
+                loudest.map_or(String::new(), |(log, bytes)| format!(", {} MiB of it the log {log}", bytes >> 20));
+            let limit = self.most_bytes >> 20;
+            return self
+                .disk
+                .fail(format!("the history has passed {limit} MiB{loudest}; log less, or raise --max-history"));
+        }
+        let mut entry = Entry { at: self.now(), record };
+        let mut line = serde_json::to_vec(&entry).expect("an entry is plain data");
+        line.push(b'\n');
+        let place = self.disk.write(log.bytes, &line);
+        log.bytes += line.len() as u64;
+        let is_held = log.bytes <= BYTES_HELD;
+        if let Record::Lines(lines) = &mut entry.record {
+            *log.bytes_by_log.entry(lines.source.clone()).or_default() += line.len() as u64;
+            if !is_held {
+                *lines = lines.left_at(place.clone());
+            }
+        }
         log.state.apply(&entry);
-        log.entries.push(entry);
+        log.entries.push(match &entry.record {
+            Record::Object { kind, .. } if !is_held && kind == kinds::EVENT => Kept::Object(place, Weak::new()),
+            Record::Object { object, .. } | Record::Deleted { object, .. } if !is_held => {
+                Kept::Object(place, Arc::downgrade(object))
+            }
+            _ => Kept::Whole(entry.into()),
+        });
         self.grown.send_replace(());
     }
 
-    /// Fails if any entry did not reach the disk.
-    pub fn flush(&self) -> Result<()> {
-        let log = &mut *self.log();
-        log.write_error.take().map_or_else(|| log.file.flush(), Err).context("cannot write the history")
+    /// Fails if any entry did not reach the disk, or could not be read back.
+    pub fn confirm_whole(&self) -> Result<()> {
+        self.disk.trouble.borrow().clone().map_or(Ok(()), |why| Err(anyhow!(why)))
+    }
+
+    /// Returns once `confirm_whole` would fail.
+    pub async fn until_broken(&self) -> anyhow::Error {
+        let _ = self.disk.trouble.subscribe().wait_for(Option::is_some).await;
+        self.confirm_whole().expect_err("it was just found broken")
     }
 
     /// Looks at the state of this moment.
@@ -90,8 +132,22 @@ impl History {
         look(&log.state)
     }
 
-    pub fn entries_from(&self, position: Position) -> Vec<Entry> {
-        self.log().entries[position..].to_vec()
+    /// The entries that there are at this moment.
+    pub fn entries_from(&self, position: Position) -> impl Iterator<Item = Entry> {
+        let end = self.log().entries.len();
+        (position..end).map_while(|position| {
+            let kept = self.log().entries[position].clone();
+            let (mut entry, shared) = match kept {
+                Kept::Whole(entry) => return Some(*entry),
+                Kept::Object(place, shared) => (place.read()?, shared.upgrade()),
+            };
+            if let (Record::Object { object, .. } | Record::Deleted { object, .. }, Some(shared)) =
+                (&mut entry.record, shared)
+            {
+                *object = shared;
+            }
+            Some(entry)
+        })
     }
 
     /// Wakes its holder whenever the history has grown since it last looked.
@@ -111,12 +167,6 @@ impl History {
     }
 }
 
-/// The entries of a stored history. One that a kill cut short ends at its last whole line.
-pub fn stored(path: &Path) -> Result<impl Iterator<Item = Entry> + use<>> {
-    let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(BufReader::new(file).lines().map_while(|line| serde_json::from_str(&line.ok()?).ok()))
-}
-
 pub struct Changes(watch::Receiver<()>);
 
 impl Changes {
@@ -128,3 +178,6 @@ impl Changes {
         let _ = tokio::time::timeout(Duration::from_millis(500), self.0.changed()).await;
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -40,46 +40,20 @@ pub struct Tracked {
     pub created: Position,
     /// When its spec last changed.
     pub specified: Position,
-    /// When it last occurred, for an event; when it last changed, otherwise.
-    pub changed: Position,
+    /// When it last changed.
     pub changed_at: f64,
-    /// An event's `count` at each position where it rose.
-    pub counts: Vec<(Position, u64)>,
 }
 
 impl Kind {
     pub fn update(&mut self, object: Arc<Value>, position: Position, now: f64) {
-        let fresh = Tracked {
-            object: object.clone(),
-            created: position,
-            specified: position,
-            changed: position,
-            changed_at: now,
-            counts: Vec::new(),
-        };
+        let fresh = Tracked { object: object.clone(), created: position, specified: position, changed_at: now };
         let tracked = self.live.entry(object.title()).or_insert_with(|| fresh.clone());
         if tracked.object.uid() != object.uid() {
             self.gone.push(std::mem::replace(tracked, fresh));
         }
-        if object["kind"] == "Event" {
-            let count = object.number("/count").max(object.number("/series/count")).max(1);
-            if tracked.counts.last().is_some_and(|(_, last)| *last >= count) {
-                tracked.object = object;
-                return;
-            }
-            tracked.counts.push((position, count));
-        }
         if tracked.object["metadata"]["generation"] != object["metadata"]["generation"] {
             tracked.specified = position;
         }
-        (tracked.object, tracked.changed, tracked.changed_at) = (object, position, now);
-    }
-}
-
-impl Tracked {
-    /// How often an event occurred from `position` on.
-    pub fn occurrences_since(&self, position: Position) -> u64 {
-        let before = self.counts.iter().rfind(|(at, _)| *at < position).map_or(0, |(_, count)| *count);
-        self.counts.last().map_or(0, |(_, count)| count - before)
+        (tracked.object, tracked.changed_at) = (object, now);
     }
 }

@@ -10,7 +10,7 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use super::Record;
+use super::{Lines, Record};
 use crate::object::Object;
 
 const REMOVED: &str = "[removed]";
@@ -19,13 +19,15 @@ const SHORTEST_SECRET: usize = 8;
 
 static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
     let forms = [
-        r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)",
-        // The body of such a key, which a log holds line by line. Hex digests are not matched.
-        r"(?m)^[A-Za-z0-9+/]{0,63}[G-Z+/][A-Za-z0-9+/]{40,}={0,2}$",
-        r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}",
+        r"(?s:-----BEGIN [A-Z ]*PRIVATE KEY-----.*?-----END [A-Z ]*PRIVATE KEY-----)",
+        // A log may hand a key over in parts: its start, its end, or lines of its body. Hex digests are not matched.
+        r"(?m:-----BEGIN [A-Z ]*PRIVATE KEY-----.*(?:\n *[A-Za-z0-9+/=]+$)*)",
+        r"(?m:^[A-Za-z0-9+/=]+\n-----END [A-Z ]*PRIVATE KEY-----)",
+        r"(?m:^[A-Za-z0-9+/]{0,63}[G-Z+/][A-Za-z0-9+/]{40,}={0,2}$)",
+        r"eyJ[[:word:]-]{8,}\.[[:word:]-]{8,}\.[[:word:]-]{8,}",
         r"K10[0-9a-f]{64}::\S+",
-        r"(?<before>(?i:bearer) )[\w.~+/=-]{16,}",
-        r#"(?<key>client-key-data"?: *"?)[\w+/=]+"#,
+        r"(?<before>(?i:bearer) )[[:word:].~+/=-]{16,}",
+        r#"(?<key>client-key-data"?: *"?)[[:word:]+/=]+"#,
         r"(?<user>://[^/\s:@]+:)[^/\s@]+(?<at>@)",
     ];
     Regex::new(&forms.join("|")).expect("a valid pattern")
@@ -138,7 +140,11 @@ impl Redactor {
     pub(super) fn clean_record(&self, record: &mut Record) {
         match record {
             Record::Object { object, .. } | Record::Deleted { object, .. } => self.clean_object(Arc::make_mut(object)),
-            Record::Line(line) => self.clean_in_place(&mut Arc::make_mut(line).text),
+            Record::Lines(lines) => {
+                if let Cow::Owned(clean) = self.clean(&lines.text()) {
+                    *lines = Lines::new(lines.node.clone(), lines.source.clone(), clean);
+                }
+            }
             Record::Denial(seen) => {
                 let denial = &mut Arc::make_mut(seen).denial;
                 let texts = [&mut denial.name, &mut denial.path].into_iter().flatten().chain(denial.other.values_mut());
@@ -153,7 +159,7 @@ impl Redactor {
 
     fn clean_object(&self, object: &mut Value) {
         if let Some(metadata) = object["metadata"].as_object_mut() {
-            metadata.remove("managedFields");
+            metadata.shift_remove("managedFields");
             // kubectl keeps a copy of the whole object here, data included.
             if let Some(annotations) = metadata.get_mut("annotations").and_then(Value::as_object_mut) {
                 annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
@@ -202,6 +208,8 @@ mod tests {
             ("via http://me:hunter2@proxy.test:3128", "via http://me:[removed]@proxy.test:3128"),
             ("a -----BEGIN EC PRIVATE KEY-----\nabc\n-----END EC PRIVATE KEY----- b", "a [removed] b"),
             ("MHcCAQEEIBkq8Zx0c2VjcmV0c2VjcmV0c2VjcmV0c2VjcmV0oAoGCCqGSM49AwEH", "[removed]"),
+            ("-----BEGIN PRIVATE KEY-----\nabc\npanic: lost", "[removed]\npanic: lost"),
+            ("c2hvcnQ=\n-----END PRIVATE KEY-----\nnext", "[removed]\nnext"),
             ("upgrade to v1.33.4+k3s1", "upgrade to v1.33.4+k3s1"),
             (&digest, &digest),
         ] {

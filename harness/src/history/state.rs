@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::objects::{Kind, Tracked};
-use super::{Access, Entry, Line, NodeDenial, NodeState, Observations, Probe, Record, Sight, kinds};
+use super::{Access, Entry, Events, Lines, NodeDenial, NodeState, Observations, Probe, Record, Sight, kinds};
 use crate::object::Object;
 use crate::version::{Version, Wanted};
 
@@ -19,7 +19,10 @@ pub struct State {
     pub position: Position,
     pub now: f64,
     kinds: HashMap<String, Kind>,
-    pub lines: Vec<(Position, Arc<Line>)>,
+    pub events: Events,
+    /// It is for checks that read no event, and saves their memory.
+    pub ignores_events: bool,
+    lines: Vec<(Position, Arc<Lines>)>,
     pub nodes: IndexMap<String, NodeState>,
     pub denials: Vec<(Position, Arc<NodeDenial>)>,
     /// The number of the latest step.
@@ -91,6 +94,8 @@ impl State {
                 }
                 kind.sight = sight;
             }
+            Record::Object { kind, .. } if kind == kinds::EVENT && self.ignores_events => {}
+            Record::Object { kind, object } if kind == kinds::EVENT => self.events.update(&object, position, entry.at),
             Record::Object { kind, object } => self.kinds.entry(kind).or_default().update(object, position, entry.at),
             Record::Deleted { kind, object } => {
                 let kind = self.kinds.entry(kind).or_default();
@@ -98,9 +103,9 @@ impl State {
                 kind.gone.extend(last.map(|last| Tracked { object, ..last }));
             }
             Record::LogOpened { node, source } => self.on_node(&node, |node| node.logs.insert(source)),
-            Record::Line(line) => {
-                self.on_node(&line.node, |node| node.logs.insert(line.source.clone()));
-                self.lines.push((position, line));
+            Record::Lines(lines) => {
+                self.on_node(&lines.node, |node| node.logs.insert(lines.source.clone()));
+                self.lines.push((position, lines));
             }
             Record::Unit { node, unit, active, sub } => self.on_node(&node, |node| {
                 let unit = node.units.entry(unit).or_default();
@@ -134,9 +139,10 @@ impl State {
     }
 
     fn baseline(&self, step: Option<String>) -> Arc<Baseline> {
-        let kinds = self.kinds.iter().filter(|(key, _)| *key != kinds::EVENT);
-        let kinds = kinds.map(|(key, kind)| (key.clone(), kind.clone())).collect();
-        Arc::new(Baseline { step, state: State { kinds, nodes: self.nodes.clone(), ..State::default() } })
+        Arc::new(Baseline {
+            step,
+            state: State { kinds: self.kinds.clone(), nodes: self.nodes.clone(), ..State::default() },
+        })
     }
 
     /// Makes the step that has just started what `since` means when it names none.
@@ -222,13 +228,18 @@ impl State {
         self.nodes.values().filter(move |node| !node.is_removed() && node.is_among(names))
     }
 
-    /// The lines of one log from `position` on.
+    /// What all logs have gained from `position` on.
+    pub fn logged_from(&self, position: Position) -> impl DoubleEndedIterator<Item = &Lines> {
+        let start = self.lines.partition_point(|(at, _)| *at < position);
+        self.lines[start..].iter().map(|(_, lines)| &**lines)
+    }
+
+    /// The lines of some logs from `position` on.
     pub fn lines_of<'a>(
         &'a self,
         position: Position,
-        wanted: impl Fn(&Line) -> bool + 'a,
-    ) -> impl DoubleEndedIterator<Item = &'a Line> {
-        let start = self.lines.partition_point(|(at, _)| *at < position);
-        self.lines[start..].iter().map(|(_, line)| &**line).filter(move |line| wanted(line))
+        wanted: impl Fn(&Lines) -> bool + 'a,
+    ) -> impl DoubleEndedIterator<Item = String> {
+        self.logged_from(position).filter(move |lines| wanted(lines)).flat_map(Lines::each)
     }
 }

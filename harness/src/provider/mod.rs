@@ -63,6 +63,12 @@ pub struct NodeRequest {
     pub memory: Option<i64>,
 }
 
+/// Where the nodes of one checkpoint are kept: in this folder, or elsewhere under this name.
+pub struct Shelf {
+    pub name: String,
+    pub folder: std::path::PathBuf,
+}
+
 /// One cell's nodes, and the private network between them.
 #[async_trait]
 pub trait Provider: Send + Sync {
@@ -71,5 +77,12 @@ pub trait Provider: Send + Sync {
 
     async fn remove(&self, name: &str) -> Result<()>;
 
-    fn subnet(&self) -> Subnet;
+    /// Keeps the nodes as they are now. They run no more after it.
+    async fn save(&self, names: &[&str], shelf: &Shelf) -> Result<()>;
+
+    /// As `create`, from what was saved. The nodes have the addresses that they had.
+    async fn restore(&self, requests: &[&NodeRequest], shelf: &Shelf) -> Result<Vec<Node>>;
+
+    /// The ranges that hold the nodes and their neighbours.
+    fn subnets(&self) -> Vec<String>;
 }

@@ -31,6 +31,9 @@ pub trait Machine: Send + Sync {
     /// A TCP connection to one of its own ports.
     async fn connect(&self, port: u16) -> Result<Box<dyn Duplex>>;
 
+    /// Whether it has power and is not frozen.
+    async fn is_on(&self) -> Result<bool>;
+
     /// Stops it at once, as pulling its plug would.
     async fn power_off(&self) -> Result<()>;
 

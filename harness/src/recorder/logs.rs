@@ -5,13 +5,13 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::follower::Listener;
-use crate::history::{History, Line, LogSource, Record};
+use crate::history::{History, Lines, LogSource, Record};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Message {
     Opened(LogSource),
-    Line(Line),
+    Lines { source: LogSource, text: String },
     State { unit: String, active: String, sub: String },
     Restarted(String),
 }
@@ -28,7 +28,7 @@ impl Listener for Logs {
         let node = self.node.clone();
         self.history.record(match message {
             Message::Opened(source) => Record::LogOpened { node, source },
-            Message::Line(line) => Record::Line(Arc::new(Line { node, ..line })),
+            Message::Lines { source, text } => Record::Lines(Lines::new(node, source, text)),
             Message::State { unit, active, sub } => Record::Unit { node, unit, active, sub },
             Message::Restarted(unit) => Record::UnitRestarted { node, unit },
         });

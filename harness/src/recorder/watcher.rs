@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use futures::{StreamExt, TryStreamExt};
+use futures::{Stream, StreamExt, TryStreamExt};
 use kube::core::WatchEvent;
 use serde_json::Value;
 use tokio::sync::Notify;
@@ -13,7 +13,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::api::{Api, ApiError, KindName, Reply, Resource};
-use crate::history::{History, Record, Sight};
+use crate::history::{History, Record, Sight, State, kinds};
 use crate::object::{Object, list};
 
 pub const BUILT_IN: [(&str, &str); 9] = [
@@ -31,6 +31,8 @@ pub const BUILT_IN: [(&str, &str); 9] = [
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
 const DISCOVERY_PAUSE: Duration = Duration::from_secs(1);
 const CATCH_UP_TIMEOUT: Duration = Duration::from_secs(15);
+/// A long list gets more time than that.
+const TIME_FOR_AN_OBJECT: Duration = Duration::from_millis(1);
 const GONE: u16 = 410;
 /// Each costs a request.
 const MOST_REVISIONS_REPLAYED: u64 = 5000;
@@ -51,8 +53,8 @@ struct Watch {
     misses_nothing: AtomicBool,
 }
 
-fn version_of(object: &Value) -> u64 {
-    object.text("/metadata/resourceVersion").parse().unwrap_or_default()
+fn has_event(state: &State, uid: &str, version: u64) -> bool {
+    state.events.by_uid(uid).is_some_and(|known| known.version >= version)
 }
 
 impl Watcher {
@@ -106,22 +108,38 @@ impl Watcher {
                 history.until(|state| matches!(state.sight(key), Sight::Unserved(_)).then_some(())).await;
                 return Ok(());
             };
-            let listed = api.try_get(&resource.path(None)).await?;
-            let versions: HashMap<_, _> =
-                list(&listed["items"]).iter().map(|object| (object.uid(), version_of(object))).collect();
-            let is_caught_up = |state: &crate::history::State| {
+            let mut versions = HashMap::new();
+            let mut pages = std::pin::pin!(api.pages(&resource));
+            let mut revision = 0;
+            while let Some(page) = pages.try_next().await? {
+                revision = page.version();
+                let items = list(&page["items"]).iter().map(|object| (object.uid(), object.version()));
+                history.read(|state| {
+                    // Events are many and never taken back, so only those that are still awaited matter.
+                    let is_awaited =
+                        |(uid, version): &(&str, u64)| key != kinds::EVENT || !has_event(state, uid, *version);
+                    versions.extend(items.filter(is_awaited).map(|(uid, version)| (uid.to_owned(), version)));
+                });
+            }
+            let is_caught_up = |state: &State| {
+                if key == kinds::EVENT {
+                    return versions.iter().all(|(uid, version)| has_event(state, uid, *version));
+                }
                 let known: HashMap<_, _> =
-                    state.ever(key).map(|seen| (seen.object.uid(), version_of(&seen.object))).collect();
+                    state.ever(key).map(|seen| (seen.object.uid(), seen.object.version())).collect();
                 let has_all =
-                    versions.iter().all(|(uid, version)| known.get(uid).is_some_and(|known| known >= version));
-                let is_current =
-                    |object: &Value| versions.contains_key(object.uid()) || version_of(object) > version_of(&listed);
-                state.can_see(key) && has_all && state.objects(key).all(is_current)
+                    versions.iter().all(|(uid, version)| known.get(uid.as_str()).is_some_and(|known| known >= version));
+                has_all
+                    && state
+                        .objects(key)
+                        .all(|object| versions.contains_key(object.uid()) || object.version() > revision)
             };
-            history.until(|state| is_caught_up(state).then_some(())).await;
+            history.until(|state| (state.can_see(key) && is_caught_up(state)).then_some(())).await;
             Ok::<_, ApiError>(())
         };
-        match timeout(history.pace.of(CATCH_UP_TIMEOUT), caught_up).await {
+        let objects = history
+            .read(|state| if key == kinds::EVENT { state.events.iter().count() } else { state.tracked(key).count() });
+        match timeout(history.pace.of(CATCH_UP_TIMEOUT + TIME_FOR_AN_OBJECT * objects as u32), caught_up).await {
             Ok(Ok(())) => {}
             _ if history.read(|state| matches!(state.sight(key), Sight::Blind(_))) => {}
             Ok(Err(error)) => self.start_over(&error.to_string()),
@@ -148,12 +166,8 @@ impl Watch {
 
     /// Returns, with how long to pause, when only a new list will do.
     async fn list_and_watch(&self) -> Duration {
-        let listed = async {
-            let Some(resource) = self.resource().await? else { return Ok(None) };
-            Ok::<_, ApiError>(Some((self.api.try_get(&resource.path(None)).await?, resource)))
-        };
-        let (mut listed, resource) = match listed.await {
-            Ok(Some(found)) => found,
+        let resource = match self.list().await {
+            Ok(Some(resource)) => resource,
             Ok(None) => {
                 self.see(Sight::Unserved(self.kind.not_served()));
                 return DISCOVERY_PAUSE;
@@ -163,15 +177,6 @@ impl Watch {
                 return RETRY_PAUSE;
             }
         };
-        let revision = version_of(&listed);
-        if self.replay(&resource, revision).await.is_none() {
-            if self.history.read(|state| state.can_see(&self.key)) {
-                self.see(Sight::Blind("the API no longer has the changes that the watch missed".into()));
-            }
-            self.record_list(&resource, listed["items"].take());
-            self.history.record(Record::Sight { kind: self.key.clone(), sight: Sight::Listed });
-            self.revision.store(revision, Relaxed);
-        }
         loop {
             let ended = self.watch_from(&resource).await;
             let why = ended.as_ref().err().map_or_else(|| "the watch ended".to_owned(), ApiError::to_string);
@@ -183,41 +188,72 @@ impl Watch {
         }
     }
 
+    /// Brings the history up to the API's present. `None` if the API has no such kind.
+    async fn list(&self) -> Reply<Option<Resource>> {
+        let Some(resource) = self.resource().await? else { return Ok(None) };
+        if self.replay(&resource).await?.is_none() {
+            if self.history.read(|state| state.can_see(&self.key)) {
+                self.see(Sight::Blind("the API no longer has the changes that the watch missed".into()));
+            }
+            // A list that breaks off leaves a state that the API never had.
+            self.revision.store(0, Relaxed);
+            self.record_list(&resource, self.api.pages(&resource)).await?;
+            self.history.record(Record::Sight { kind: self.key.clone(), sight: Sight::Listed });
+        }
+        Ok(Some(resource))
+    }
+
     /// A restarted API server will not resume a watch, but until etcd compacts, it lists any earlier revision.
-    async fn replay(&self, resource: &Resource, to: u64) -> Option<()> {
-        let from = Some(self.revision.load(Relaxed)).filter(|from| *from > 0 && self.misses_nothing.load(Relaxed))?;
-        to.checked_sub(from).filter(|missed| *missed <= MOST_REVISIONS_REPLAYED)?;
+    async fn replay(&self, resource: &Resource) -> Reply<Option<()>> {
+        let from = self.revision.load(Relaxed);
+        // Events are still there after a gap.
+        if from == 0 || !self.misses_nothing.load(Relaxed) || self.key == kinds::EVENT {
+            return Ok(None);
+        }
+        let to = self.api.try_get(&format!("{}?limit=1", resource.path(None))).await?.version();
+        if to.checked_sub(from).is_none_or(|missed| missed > MOST_REVISIONS_REPLAYED) {
+            return Ok(None);
+        }
         let list_at = |revision| async move {
             let path = format!("{}?resourceVersionMatch=Exact&resourceVersion={revision}", resource.path(None));
-            self.api.get(&path).await.ok().filter(|listed| version_of(listed) == revision)
+            self.api.get(&path).await.ok().filter(|listed| listed.version() == revision)
         };
         let mut lists = futures::stream::iter(from + 1..=to).map(list_at).buffered(8);
         self.see(Sight::Resumed);
         while let Some(listed) = lists.next().await {
-            let mut listed = listed?;
-            self.record_list(resource, listed["items"].take());
-            self.revision.store(version_of(&listed), Relaxed);
+            let Some(listed) = listed else { return Ok(None) };
+            self.record_list(resource, futures::stream::iter([Ok(listed)])).await?;
         }
-        Some(())
+        Ok(Some(()))
     }
 
-    fn record_list(&self, resource: &Resource, items: Value) {
+    async fn record_list(&self, resource: &Resource, pages: impl Stream<Item = Reply>) -> Reply<()> {
         let mut known: HashMap<String, Arc<Value>> = self
             .history
             .read(|state| state.tracked(&self.key).map(|seen| (seen.object.title(), seen.object.clone())).collect());
-        let items = if let Value::Array(items) = items { items } else { Vec::new() };
-        for mut object in items {
-            // The items of a list do not say what they are.
-            object["kind"] = resource.kind.as_str().into();
-            object["apiVersion"] = resource.api_version.as_str().into();
-            if known
-                .remove(&object.title())
-                .is_none_or(|known| version_of(&known) != version_of(&object) || known.uid() != object.uid())
-            {
-                self.history.record(Record::Object { kind: self.key.clone(), object: object.into() });
+        let (mut pages, mut revision) = (std::pin::pin!(pages), 0);
+        while let Some(mut page) = pages.try_next().await? {
+            revision = page.version();
+            let items = if let Value::Array(items) = page["items"].take() { items } else { Vec::new() };
+            for mut object in items {
+                // The items of a list do not say what they are.
+                object["kind"] = resource.kind.as_str().into();
+                object["apiVersion"] = resource.api_version.as_str().into();
+                let is_known = match known.remove(&object.title()) {
+                    Some(known) => known.version() == object.version() && known.uid() == object.uid(),
+                    None => {
+                        self.key == kinds::EVENT
+                            && self.history.read(|state| has_event(state, object.uid(), object.version()))
+                    }
+                };
+                if !is_known {
+                    self.history.record(Record::Object { kind: self.key.clone(), object: object.into() });
+                }
             }
         }
         known.into_values().for_each(|object| self.history.record(Record::Deleted { kind: self.key.clone(), object }));
+        self.revision.store(revision, Relaxed);
+        Ok(())
     }
 
     async fn watch_from(&self, resource: &Resource) -> Reply<()> {
@@ -250,7 +286,7 @@ impl Watch {
                 Some(WatchEvent::Deleted(object)) => Record::Deleted { kind, object: object.into() },
             };
             if let Record::Object { object, .. } | Record::Deleted { object, .. } = &record {
-                self.revision.store(version_of(object), Relaxed);
+                self.revision.store(object.version(), Relaxed);
             }
             self.history.record(record);
         }

@@ -5,11 +5,11 @@ use std::path::Path;
 use anyhow::Result;
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::CellResult;
 use crate::environment::Environment;
-use crate::history::{State, kinds};
+use crate::history::{Event, State};
 use crate::object::Object;
 use crate::scenario::Cell;
 use crate::text::printable;
@@ -17,19 +17,21 @@ use crate::text::printable;
 pub const FILE: &str = "bundle.tar.gz";
 
 fn events(state: &State) -> String {
-    let mut events: Vec<_> = state.ever(kinds::EVENT).collect();
+    let mut events: Vec<_> = state.events.iter().collect();
     events.sort_by_key(|event| event.changed);
-    let line = |event: &Value, at: f64, count: u64| {
-        let about = format!("{} {}", event.text("/involvedObject/kind"), event.text("/involvedObject/name"));
+    let line = |event: &Event| {
+        let (at, about, count) = (event.changed_at, event.about(), event.occurrences_since(0));
         format!(
-            "{at:>8.1}s {:<7} {}/{about}: {} (x{count}): {}\n",
-            event.text("/type"),
-            event.namespace(),
-            event.text("/reason"),
-            event.text("/message")
+            "{at:>8.1}s {:<7} {}/{} {}: {} (x{count}): {}\n",
+            event.severity(),
+            about.namespace,
+            about.kind,
+            about.name,
+            event.reason(),
+            event.message()
         )
     };
-    events.into_iter().map(|event| line(&event.object, event.changed_at, event.occurrences_since(0))).collect()
+    events.into_iter().map(line).collect()
 }
 
 /// The history is clean of secrets already, and the scenario is cleaned here.
@@ -43,7 +45,7 @@ pub fn write(cell: &Cell, result: &CellResult, state: &State, environment: &Envi
         "versions": result.versions,
         "artifacts": environment.store.used(),
     });
-    let mut objects: Vec<_> = state.all_live().filter(|object| object["kind"] != "Event").collect();
+    let mut objects: Vec<_> = state.all_live().collect();
     objects.sort_by_key(|object| (object.text("/kind"), object.namespace(), object.name()));
     let texts = [
         ("README.txt", printable(&format!("{} {}\n\n{}\n", result.verdict, result.id, result.explanation()))),

@@ -7,6 +7,7 @@ use minijinja::value::Serde;
 use serde_json::{Value, json};
 
 use super::{CellResult, RunResult, Timeline, causes, grid};
+use crate::files::names_in;
 use crate::run::Verdict;
 use crate::text::{duration, printable};
 
@@ -24,13 +25,6 @@ fn mark(verdict: Verdict) -> &'static str {
 
 fn link(path: &str) -> String {
     path.split('/').map(crate::api::escaped).collect::<Vec<_>>().join("/")
-}
-
-fn names_in(folder: &Path) -> Vec<String> {
-    let entries = folder.read_dir().into_iter().flatten().flatten();
-    let mut names: Vec<_> = entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
-    names.sort();
-    names
 }
 
 /// The cell's own files and then each node's logs, each with a name and a path.
@@ -63,7 +57,7 @@ fn make_printable(value: &mut Value) {
 pub fn render(run: &RunResult, folder: &Path) -> Result<String> {
     let cell = |cell: &CellResult| {
         let timeline = Timeline::load(cell, &folder.join(&cell.folder));
-        json!({"result": cell, "mark": mark(cell.verdict), "repeats": cell.repeats(), "timeline": timeline, "files": files(cell, folder)})
+        json!({"result": cell, "mark": mark(cell.verdict), "repeats": cell.repeats(), "origin": cell.origin(), "timeline": timeline, "files": files(cell, folder)})
     };
     let count = |(verdict, count)| json!({"verdict": verdict, "mark": mark(verdict), "count": count});
     let mut page = json!({

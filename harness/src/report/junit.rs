@@ -56,6 +56,7 @@ fn case(cell: &CellResult) -> TestCase {
     case.set_classname(printable(&cell.scenario))
         .set_time(Duration::try_from_secs_f64(cell.seconds).unwrap_or_default());
     let mut notes: Vec<_> = cell.warnings.iter().map(|warning| printable(&format!("warning: {warning}"))).collect();
+    notes.extend(cell.origin().filter(|_| cell.verdict == Verdict::Passed));
     if cell.verdict == Verdict::Reproduced {
         notes.push(format!("reproduced\n{explanation}"));
     }

@@ -49,7 +49,7 @@ fn details(cell: &CellResult) -> String {
             duration(phase.seconds)
         )
     };
-    let phases = cell.phases.iter().filter(|phase| !matches!(phase.name.as_str(), "fetch" | "clean up"));
+    let phases = cell.phases.iter().filter(|phase| phase.name != "fetch");
     parts.push(phases.enumerate().map(step).collect::<Vec<_>>().join("\n"));
     let outages = cell.outages.iter().map(|outages| format!("{}: {}", outages.subject, outages.spans));
     let warnings = cell.warnings.iter().map(|warning| format!("warning: {warning}"));
@@ -89,6 +89,7 @@ pub fn render(run: &RunResult) -> String {
     let line = |cell: &&CellResult| {
         let verdict = if cell.verdict.is_bad() { format!("**{}**", cell.verdict) } else { cell.verdict.to_string() };
         let verdict = cell.repeats().map_or(verdict.clone(), |repeats| format!("{verdict} ({repeats})"));
+        let verdict = if cell.restored_from.is_some() { format!("{verdict}, restored") } else { verdict };
         row(&[code(&cell.id), versions(cell).collect::<Vec<_>>().join(" \u{2192} "), verdict, duration(cell.seconds)])
     };
     let lines: Vec<_> = cells.iter().take(MOST_ROWS).map(line).collect();

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use indexmap::IndexMap;
 
-use super::{Attempt, CellResult, RunResult, Shards};
+use super::{CellResult, RunResult, Shards};
 use crate::yaml::Invalid;
 
 fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {
@@ -43,14 +43,12 @@ fn all_shards(runs: &[(PathBuf, RunResult)]) -> Result<Option<Shards>, Invalid> 
 
 /// The later result stands, and the earlier one stays among its attempts.
 fn after(earlier: CellResult, mut later: CellResult) -> CellResult {
-    let attempts =
-        |cell: &CellResult| if cell.attempts.is_empty() { vec![Attempt::of(cell)] } else { cell.attempts.clone() };
     if !later.finished && earlier.finished {
         return earlier;
     }
     if earlier.finished {
         later.flaky |= earlier.flaky || earlier.verdict.is_bad() != later.verdict.is_bad();
-        later.attempts = [attempts(&earlier), attempts(&later)].concat();
+        later.attempts = [earlier.all_attempts(), later.all_attempts()].concat();
     }
     CellResult { index: earlier.index, ..later }
 }
@@ -69,13 +67,19 @@ pub fn runs(mut runs: Vec<(PathBuf, RunResult)>, out: &Path) -> Result<RunResult
     let mut cells: IndexMap<String, CellResult> = IndexMap::new();
     for (number, (folder, run)) in runs.into_iter().enumerate() {
         for mut cell in run.cells {
-            let home = cell.attempts.first().map_or(&cell.folder, |first| &first.folder).clone();
+            let home = cell.folder.split('/').take(2).collect::<Vec<_>>().join("/");
             let moved = if cells.contains_key(&cell.id) { format!("{home}/run-{}", number + 1) } else { home.clone() };
             if folder.join(&home).symlink_metadata().is_ok_and(|found| found.is_dir()) {
                 copy_folder(&folder.join(&home), &out.join(&moved))
                     .with_context(|| format!("cannot copy {}", folder.join(&home).display()))?;
             }
-            for place in cell.attempts.iter_mut().map(|attempt| &mut attempt.folder).chain([&mut cell.folder]) {
+            for place in cell
+                .attempts
+                .iter_mut()
+                .chain(&mut cell.confirms)
+                .map(|attempt| &mut attempt.folder)
+                .chain([&mut cell.folder])
+            {
                 *place = place.replacen(&home, &moved, 1);
             }
             let cell = match cells.get(&cell.id) {

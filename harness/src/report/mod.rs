@@ -24,7 +24,7 @@ pub use terminal::Terminal;
 pub use timeline::Timeline;
 
 use std::collections::HashMap;
-use std::fmt::Write as _;
+use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -48,16 +48,20 @@ pub fn write_pages(run: &RunResult, folder: &Path) -> Result<()> {
 
 /// The history's lines as plain files: logs/NODE/SOURCE.log.
 pub fn write_logs(state: &State, cell_folder: &Path) -> Result<()> {
-    let mut logs: HashMap<_, String> = HashMap::new();
-    for (_, line) in &state.lines {
-        writeln!(logs.entry((&line.node, &line.source)).or_default(), "{}", line.text)?;
+    let mut logs: HashMap<_, Vec<_>> = HashMap::new();
+    for lines in state.logged_from(0) {
+        logs.entry((&lines.node, &lines.source)).or_default().push(lines);
     }
-    for ((node, source), text) in logs {
+    for ((node, source), parts) in logs {
         let folder = cell_folder.join("logs").join(file_name(node));
         let path = folder.join(format!("{}.log", file_name(&source.to_string())));
-        std::fs::create_dir_all(&folder)
-            .and_then(|()| std::fs::write(&path, text))
-            .with_context(|| format!("cannot write {}", path.display()))?;
+        let write = || {
+            std::fs::create_dir_all(&folder)?;
+            let mut file = BufWriter::new(std::fs::File::create(&path)?);
+            parts.iter().try_for_each(|lines| writeln!(file, "{}", lines.text()))?;
+            file.flush()
+        };
+        write().with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(())
 }

@@ -55,6 +55,12 @@ pub struct CellResult {
     pub folder: String,
     /// The command that runs just this cell.
     pub rerun: String,
+    /// The checkpoint that its cluster was a copy of.
+    #[serde(default)]
+    pub restored_from: Option<String>,
+    /// How it ended from its checkpoint, if it then ran again on a fresh cluster. The other keys tell of that one.
+    #[serde(default)]
+    pub confirms: Option<Attempt>,
     /// The id of its cluster, if that was kept.
     pub kept: Option<String>,
 }
@@ -116,6 +122,8 @@ impl CellResult {
             phases: Vec::new(),
             folder: format!("cells/{}", cell.folder_name()),
             rerun,
+            restored_from: None,
+            confirms: None,
             kept: None,
         }
     }
@@ -152,11 +160,37 @@ impl CellResult {
         Self { attempts, flaky: is_mixed, failure_rate, ..shown }
     }
 
+    /// Both as attempts of one result, which tells of the first that had a finding.
+    pub fn followed_by(self, later: Self) -> Self {
+        let attempts = [self.all_attempts(), later.all_attempts()].concat();
+        Self { attempts, ..if self.failures.is_empty() || self.verdict == Verdict::Error { later } else { self } }
+    }
+
+    pub fn all_attempts(&self) -> Vec<Attempt> {
+        if self.attempts.is_empty() { vec![Attempt::of(self)] } else { self.attempts.clone() }
+    }
+
     /// How the attempts came out, if there were several.
     pub fn repeats(&self) -> Option<String> {
         let rate = self.failure_rate.map_or(String::new(), |rate| format!(", a failure rate of {:.0}%", rate * 100.0));
         let flaky = if self.flaky { "flaky: " } else { "" };
         (!self.attempts.is_empty()).then(|| format!("{flaky}{} attempts{rate}", self.attempts.len()))
+    }
+
+    /// Counts the time of a cluster that came before this one as a first phase.
+    pub fn include_time_of(&mut self, earlier: &Self, name: &str) {
+        self.seconds += earlier.seconds;
+        self.phases
+            .insert(0, Phase { name: name.into(), seconds: earlier.seconds, ok: earlier.verdict == Verdict::Passed });
+    }
+
+    /// What a checkpoint had to do with it, if anything.
+    pub fn origin(&self) -> Option<String> {
+        let restored = self.restored_from.as_ref().map(|name| format!("restored from the checkpoint {name}"));
+        restored.or(self
+            .confirms
+            .as_ref()
+            .map(|first| format!("run on a fresh cluster, after it ended {} from its checkpoint", first.verdict)))
     }
 
     pub fn redacted(self, redactor: &Redactor) -> Result<Self> {
@@ -167,7 +201,8 @@ impl CellResult {
 
     /// All that a person needs to understand the verdict.
     pub fn explanation(&self) -> String {
-        let mut parts: Vec<String> = self.repeats().into_iter().chain(self.message.clone()).collect();
+        let mut parts: Vec<String> =
+            self.repeats().into_iter().chain(self.origin()).chain(self.message.clone()).collect();
         for failure in &self.failures {
             parts.push(format!("{} failed:\n{}", failure.step, indented(&failure.message, "  ")));
             let Some(diagnosis) = &failure.diagnosis else { continue };

@@ -57,8 +57,9 @@ impl RunResult {
             other => return Err(refuse(format!("this hopcheck reads format {FORMAT}, not {other}; use a newer one"))),
         }
         let run: Self = serde_json::from_slice(&text).map_err(damaged)?;
-        let folders =
-            run.cells.iter().flat_map(|cell| cell.attempts.iter().map(|attempt| &attempt.folder).chain([&cell.folder]));
+        let folders = run.cells.iter().flat_map(|cell| {
+            cell.attempts.iter().chain(&cell.confirms).map(|attempt| &attempt.folder).chain([&cell.folder])
+        });
         let is_inside = |folder: &str| {
             folder.starts_with("cells/")
                 && Path::new(folder).components().all(|part| matches!(part, Component::Normal(_)))

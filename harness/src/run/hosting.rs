@@ -2,16 +2,18 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 
 use crate::distro::Site;
 use crate::environment::Environment;
 use crate::pace::Pace;
 use crate::provider::docker::DockerProvider;
 use crate::provider::vagrant::{self, Hypervisor, Project, VagrantProvider};
-use crate::provider::{Owner, Provider};
+use crate::provider::{Lease, Owner, Provider};
 use crate::scenario::Cell;
 use crate::scenario::cluster::{DistroName, ProviderName};
+
+const TEARDOWN_DEADLINE: std::time::Duration = std::time::Duration::from_secs(120);
 
 /// Why this host cannot run the cell, if it cannot.
 pub fn hindrance(cell: &Cell) -> Option<String> {
@@ -26,7 +28,7 @@ pub fn hindrance(cell: &Cell) -> Option<String> {
     }
 }
 
-fn is_emulated(cell: &Cell, environment: &Environment) -> bool {
+pub fn is_emulated(cell: &Cell, environment: &Environment) -> bool {
     cell.scenario.cluster.provider == ProviderName::Vagrant
         && Hypervisor::find() == Ok(Hypervisor::Libvirt)
         && (environment.emulate || vagrant::is_emulated())
@@ -57,6 +59,7 @@ pub async fn open(
     owner: &Owner,
     image: String,
     site: &mut Site,
+    has_checkpoint: bool,
 ) -> Result<Box<dyn Provider>> {
     let (spec, pace, dns) = (&cell.scenario.cluster, pace(cell, environment), &environment.egress.dns);
     if spec.provider == ProviderName::Vagrant {
@@ -72,7 +75,8 @@ pub async fn open(
         }));
     }
     let engine = environment.engine()?;
-    let provider = DockerProvider::new(engine.clone(), image, owner, site.is_isolated, dns, pace).await?;
+    let provider =
+        DockerProvider::new(engine.clone(), image, owner, site.is_isolated, has_checkpoint, dns, pace).await?;
     for mirror in environment.mirrors.iter().filter(|_| !site.is_isolated) {
         let endpoint = mirror.join(engine, provider.network()).await?;
         site.registries.mirrors.entry(mirror.host.clone()).or_default().endpoint.push(endpoint);
@@ -80,13 +84,26 @@ pub async fn open(
     Ok(Box::new(provider))
 }
 
-/// Removes whatever exists of the cluster.
-pub async fn destroy(cell: &Cell, environment: &Environment, cluster: &str) -> Result<()> {
-    match cell.scenario.cluster.provider {
-        ProviderName::Docker => environment.engine()?.destroy(cluster).await,
-        ProviderName::Vagrant => match Project::find(cluster)? {
-            Some(project) => project.destroy().await,
-            None => Ok(()),
-        },
-    }
+/// Removes whatever exists of the cluster, in the background. `Environment::await_teardowns` says how that went.
+pub fn tear_down(cell: &Cell, environment: &Environment, cluster: String, lease: Lease) {
+    let engine = environment.docker.clone().filter(|_| cell.scenario.cluster.provider == ProviderName::Docker);
+    let deadline = pace(cell, environment).of(TEARDOWN_DEADLINE);
+    environment.add_teardown(tokio::spawn(async move {
+        let destroy = async {
+            match (engine, Project::find(&cluster)?) {
+                (Some(engine), _) => engine.destroy(&cluster).await,
+                (_, Some(project)) => project.destroy().await,
+                _ => Ok(()),
+            }
+        };
+        let destroyed =
+            tokio::time::timeout(deadline, destroy).await.unwrap_or_else(|_| Err(anyhow!("the provider hangs")));
+        destroyed.with_context(|| {
+            format!(
+                "cannot remove the cluster {cluster}; hopcheck tries again in the background, and when it next starts"
+            )
+        })?;
+        lease.release();
+        Ok(())
+    }));
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use futures::{StreamExt, stream};
 
-use crate::artifact::{Artifact, Missing};
+use crate::artifact::{Artifact, Missing, Store};
 use crate::chart::{self, Chart};
 use crate::cluster::Supplies;
 use crate::distro::{self, Release, Settings, Site, cis, suc};
@@ -29,6 +29,10 @@ pub struct Needs {
     /// Each version that the cell names, the cluster's first.
     pub releases: Vec<(Wanted, Release)>,
     pub has_charts: bool,
+    /// The files of the cluster's first release.
+    pub first_files: Vec<Artifact>,
+    /// Those of its later ones, which `fetch_all` can get while the cluster starts.
+    pub later_files: Vec<Artifact>,
 }
 
 /// Collects what `--offline` lacks, so that one message can list it all.
@@ -47,7 +51,7 @@ impl Lacking {
     }
 }
 
-fn site(cell: &Cell, environment: &Environment) -> Site {
+fn site(cell: &Cell, environment: &Environment) -> Result<Site> {
     let cluster = &cell.scenario.cluster;
     let is_closed_by_default = cluster.distro == DistroName::Kubernetes || environment.store.offline;
     let adds_servers = cell.steps().any(|(_, step)| match &step.action {
@@ -55,17 +59,18 @@ fn site(cell: &Cell, environment: &Environment) -> Site {
         Action::Upgrade(upgrade) => upgrade.method == Method::Replace,
         _ => false,
     });
-    Site {
+    Ok(Site {
         is_isolated: cluster.network.map_or(is_closed_by_default, |network| network == Network::Isolated),
         is_highly_available: cluster.servers > 1 || adds_servers,
-        token: crate::pki::random_token(),
+        secrets: distro::Secrets::new()?,
+        restored_nodes: 0,
         registries: cluster.registries.clone(),
         has_selinux: cluster.selinux_mode().is_some(),
-    }
+    })
 }
 
 pub async fn gather(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str) + Sync)) -> Result<Needs> {
-    let (spec, store, site) = (&cell.scenario.cluster, &environment.store, site(cell, environment));
+    let (spec, store, site) = (&cell.scenario.cluster, &environment.store, site(cell, environment)?);
     let actions = || cell.actions();
     let mut lacking = Lacking::default();
 
@@ -84,8 +89,10 @@ pub async fn gather(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str)
     let distro = distro::new(spec.distro, site.clone())?;
     let settings = Settings::of_node(spec, "server-1", Role::Server);
     let to_install = releases.iter().filter(|(wanted, _)| installed.contains(&wanted));
-    let mut artifacts: Vec<_> =
-        to_install.flat_map(|(_, release)| distro.artifacts(release, Role::Server, &settings, store)).collect();
+    let mut of_releases = to_install.map(|(_, release)| distro.artifacts(release, Role::Server, &settings, store));
+    let first_files = of_releases.next().unwrap_or_default();
+    let later_files: Vec<_> = of_releases.flatten().collect();
+    let mut artifacts = [&first_files[..], if store.offline { &later_files } else { &[] }].concat();
     let documents = actions().flat_map(|action| action.manifests().chain(action.values()));
     artifacts.extend(
         documents.filter_map(
@@ -98,10 +105,8 @@ pub async fn gather(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str)
         artifacts.push(chart::helm_program(store.arch));
     }
 
-    let files = stream::iter(artifacts.iter().map(|artifact| store.fetch(artifact)).collect::<Vec<_>>())
-        .buffered(PARALLEL_DOWNLOADS)
-        .collect::<Vec<_>>();
-    let (files, node_image) = tokio::join!(files, super::hosting::node_image(cell, environment, tell));
+    let (files, node_image) =
+        tokio::join!(fetch_each(&artifacts, store), super::hosting::node_image(cell, environment, tell));
     let node_image = lacking.note(node_image)?.unwrap_or_default();
     for file in files {
         lacking.note(file)?;
@@ -135,10 +140,21 @@ pub async fn gather(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str)
     }
     let needs_python = actions().any(|action| matches!(action, Action::Webhook(_)));
     let supplies = Supplies { is_isolated: site.is_isolated, image_archives, needs_python };
-    Ok(Needs { site, node_image, supplies, releases, has_charts: !charts.is_empty() })
+    Ok(Needs { site, node_image, supplies, releases, has_charts: !charts.is_empty(), first_files, later_files })
 }
 
-fn charts_of(action: &Action, uses_psp: bool) -> [Option<Chart>; 2] {
+async fn fetch_each(artifacts: &[Artifact], store: &Store) -> Vec<Result<PathBuf>> {
+    stream::iter(artifacts.iter().map(|artifact| store.fetch(artifact)).collect::<Vec<_>>())
+        .buffered(PARALLEL_DOWNLOADS)
+        .collect()
+        .await
+}
+
+pub async fn fetch_all(artifacts: &[Artifact], store: &Store) -> Result<()> {
+    fetch_each(artifacts, store).await.into_iter().try_for_each(|file| file.map(drop))
+}
+
+pub(super) fn charts_of(action: &Action, uses_psp: bool) -> [Option<Chart>; 2] {
     match action {
         Action::Helm(helm) => [Chart::of_helm(helm), None],
         Action::Rancher(rancher) => [Some(Chart::of_rancher(rancher)), Chart::of_cert_manager(rancher, uses_psp)],

@@ -97,7 +97,7 @@ pub async fn run(context: Context<'_>, keep: &Keep, result: &mut CellResult) -> 
             Err(Stop::Broken(error)) => return Err(error.context(format!("at step {title}")).into()),
             Err(skipped) => return Err(skipped),
         };
-        cluster.history().flush()?;
+        cluster.history().confirm_whole()?;
         if !may_go_on || last.is_some_and(|last| step.is_named(last)) {
             break;
         }
@@ -129,7 +129,7 @@ async fn decide(
     let grace = Instant::now();
     loop {
         cluster.recorder.catch_up(cluster.api(), signatures).await;
-        let decided = verdict::decide(cell, &failed, &cluster.history().entries_from(0));
+        let decided = verdict::decide(cell, &failed, || cluster.history().entries_from(0));
         let may_yet_show = is_bug_due && decided.0 == Verdict::Failed && decided.1.is_some();
         if !may_yet_show || grace.elapsed() >= cluster.history().pace.of(SIGNATURE_GRACE) {
             return decided;

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::check::{self, Answer};
+use crate::check::{self, Running};
 use crate::history::{Entry, Record, State};
+use crate::scenario::check::Check;
 use crate::scenario::{Bug, Cell};
 use crate::text::indented;
 
@@ -39,48 +40,48 @@ impl std::fmt::Display for Verdict {
 
 /// The signature's checks that held at no moment since the bug's step began, each with what was last seen.
 /// `None` if that step never began.
-pub fn unmet_signature(bug: &Bug, entries: &[Entry]) -> Option<Vec<String>> {
-    let mut unmet: Vec<_> = bug.signature.iter().map(|check| (&check.value, Answer::pending(""))).collect();
-    let (mut state, mut has_begun, mut has_ended) = (State::default(), false, false);
-    for (index, entry) in entries.iter().enumerate() {
+fn unmet_signature(bug: &Bug, entries: impl Iterator<Item = Entry>) -> Option<Vec<String>> {
+    let (mut entries, mut state) = (entries, State::default());
+    entries.find(|entry| {
         state.apply(entry);
-        has_begun |= matches!(&entry.record, Record::StepStarted { name: Some(name), .. } if *name == bug.at.value);
-        let is_its_end = has_begun && !has_ended && matches!(entry.record, Record::StepEnded { .. });
-        has_ended |= is_its_end;
-        let is_last = index + 1 == entries.len();
-        if !has_begun
-            || (matches!(entry.record, Record::Line(_) | Record::Probed { .. } | Record::Written { .. }) && !is_last)
+        matches!(&entry.record, Record::StepStarted { name: Some(name), .. } if *name == bug.at.value)
+    })?;
+    let (of_error, others): (Vec<_>, Vec<_>) =
+        bug.signature.iter().partition(|check| matches!(check.check(), Check::Error(_)));
+    let mut unmet: Vec<_> = others.into_iter().map(|check| Running::new(check, &state)).collect();
+    let (mut of_error, mut has_ended) = (of_error, false);
+    // At the step's start any absence would hold, so the checks that count entries count only in the end.
+    let is_open = |check: &Running<'_>| check.is_cumulative() || !check.answer.is_met();
+    for entry in entries {
+        unmet.retain(is_open);
+        state.apply(&entry);
+        unmet.iter_mut().for_each(|check| check.follow(&entry, &state));
+        if let Record::StepEnded { error, .. } = &entry.record
+            && !std::mem::replace(&mut has_ended, true)
         {
-            continue;
+            of_error.retain(|check| error.is_none() || !check::judge(check.check(), &state).is_met());
         }
-        for (check, answer) in &mut unmet {
-            let is_due = match &check.value {
-                crate::scenario::check::Check::Error(_) => {
-                    is_its_end && matches!(entry.record, Record::StepEnded { error: Some(_), .. })
-                }
-                // At the step's start any absence would hold, so these count only in the end.
-                check if check::is_cumulative(check) => is_last,
-                _ => true,
-            };
-            if is_due {
-                *answer = check::judge(&check.value, &state);
-            }
-        }
-        unmet.retain(|(_, answer)| !answer.is_met());
     }
-    has_begun.then(|| {
-        unmet
-            .iter()
-            .map(|(check, answer)| format!("{}\n{}", check.text, indented(&answer.seen, "  ")).trim_end().to_owned())
-            .collect()
-    })
+    unmet.retain(is_open);
+    unmet.iter_mut().for_each(|check| check.judge(&state));
+    let unmet = unmet.iter().filter(|check| !check.answer.is_met());
+    let told = unmet
+        .map(|check| format!("{}\n{}", check.written.text, indented(&check.answer.seen, "  ")).trim_end().to_owned());
+    Some(
+        told.chain(of_error.iter().map(|check| format!("{}\n  the step's error does not say that", check.text)))
+            .collect(),
+    )
 }
 
 /// `failed_steps` holds the name of each step whose failure counts, or `None` for one with no name.
-pub fn decide(cell: &Cell, failed_steps: &[Option<&str>], entries: &[Entry]) -> (Verdict, Option<String>) {
+pub fn decide<E: Iterator<Item = Entry>>(
+    cell: &Cell,
+    failed_steps: &[Option<&str>],
+    entries: impl Fn() -> E,
+) -> (Verdict, Option<String>) {
     let (mut reproduced_at, mut absent, mut mismatch) = (Vec::new(), None, None);
     for bug in cell.scenario.bug.iter() {
-        let Some(unmet) = unmet_signature(bug, entries) else { continue };
+        let Some(unmet) = unmet_signature(bug, entries()) else { continue };
         let (at, called) =
             (bug.at.as_str(), bug.link.as_ref().map_or("the bug".to_owned(), |link| format!("the bug {link}")));
         match (cell.is(bug.when.as_ref()), failed_steps.contains(&Some(at))) {
@@ -135,7 +136,7 @@ mod tests {
             entries.extend(records.map(|record| Entry { at: 0.0, record }));
             failed.extend(error.map(|_| Some(name)));
         }
-        decide(&cells[usize::from(fixed)], &failed, &entries).0
+        decide(&cells[usize::from(fixed)], &failed, || entries.iter().cloned()).0
     }
 
     #[test]

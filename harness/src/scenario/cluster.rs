@@ -235,7 +235,7 @@ impl TryFrom<String> for Memory {
         };
         match (number.trim().parse::<f64>(), shift) {
             (Ok(amount), Some(shift)) if amount > 0.0 => Ok(Self((amount * f64::from(1 << shift)) as i64)),
-            _ => Err(format!("`{text}` is not an amount of memory; write it like 2Gi or 1500Mi")),
+            _ => Err(format!("`{text}` is not a size; write it like 2Gi or 1500Mi")),
         }
     }
 }

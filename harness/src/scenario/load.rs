@@ -55,7 +55,9 @@ pub struct Cell {
     pub id: String,
     pub file: Arc<Source>,
     pub scenario: Scenario,
-    point: Values,
+    pub(super) point: Values,
+    /// The places in the file of the steps that it runs: all, unless a checkpoint divides them.
+    pub(super) part: std::ops::Range<usize>,
     /// What `scenario` was read from.
     pub(super) tree: Node,
     /// Its vars and axes.
@@ -72,7 +74,7 @@ impl Cell {
     /// The steps that run in this cell, each with its number in the file.
     pub fn steps(&self) -> impl Iterator<Item = (usize, &Step)> {
         let numbered = self.scenario.steps.iter().enumerate().map(|(index, step)| (index + 1, &step.value));
-        numbered.filter(|(_, step)| self.is(step.when.as_ref()))
+        numbered.filter(|(number, step)| self.part.contains(&(number - 1)) && self.is(step.when.as_ref()))
     }
 
     /// The faults of a step that fire in this cell.
@@ -218,6 +220,7 @@ impl ScenarioFile {
         let mut cell = Cell {
             id: scenario.name.value.clone(),
             file: self.source.clone(),
+            part: 0..scenario.steps.len(),
             scenario,
             point,
             tree,

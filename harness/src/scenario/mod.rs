@@ -2,6 +2,7 @@
 
 mod axis;
 pub mod check;
+mod checkpoint;
 pub mod cluster;
 mod field;
 mod load;
@@ -66,6 +67,9 @@ pub struct Scenario {
     /// The bugs that cells of this scenario must show.
     #[serde(default)]
     pub bug: OneOrMany<Spanned<Bug>>,
+    /// Save the cluster once, as it starts (`true`) or after the step of this name, and start cells from copies.
+    #[schemars(with = "Option<Value>")]
+    pub checkpoint: Option<Spanned<String>>,
     /// With `false`, every wait lasts to its deadline, however hopeless.
     #[serde(default = "values::yes")]
     pub early_verdict: bool,

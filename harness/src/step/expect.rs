@@ -6,25 +6,29 @@ use anyhow::anyhow;
 use humantime::format_duration;
 
 use super::Context;
-use crate::check::{self, Answer, Outcome};
+use crate::check::{self, Outcome, Running};
 use crate::cluster::Cluster;
-use crate::history::{Record, State};
+use crate::history::{Changes, State};
 use crate::recorder::Source;
 use crate::scenario::check::{Check, Checks};
 
 use crate::wait::{Done, Failure, Hope, Stop};
 
 const POLL: Duration = Duration::from_secs(1);
+/// A wait on a large history rests this many times as long as it judges, and so leaves the CPU to the cluster.
+const REST: u32 = 9;
+const LONGEST_REST: Duration = Duration::from_secs(3);
 const FINAL: [Outcome; 2] = [Outcome::Impossible, Outcome::Void];
 
 /// The checks, and a state of their own that passes through every moment of the history.
 struct Watch<'a> {
     cluster: &'a Cluster<'a>,
-    checks: &'a Checks,
+    checks: Vec<Running<'a>>,
     sources: Vec<Source>,
     state: State,
-    answers: Vec<Answer>,
     polled: Instant,
+    /// How long the last round of judging took.
+    effort: Duration,
 }
 
 pub async fn perform(context: Context<'_>, checks: &Checks, within: Duration, hold: Option<Duration>) -> Done {
@@ -42,7 +46,7 @@ pub async fn first_moment(context: Context<'_>, checks: &Checks) -> Done {
     let mut changes = context.cluster.history().changes();
     let mut watch = Watch::start(context.cluster, checks).await?;
     while !watch.is_met() {
-        changes.next().await;
+        watch.await_news(&mut changes).await;
         watch.poll().await;
         watch.advance(Watch::is_met);
     }
@@ -65,48 +69,49 @@ pub fn refuse_secrets(cluster: &Cluster<'_>, checks: &Checks) -> Done {
     }
 }
 
+/// A copy of this moment's state, to carry through the moments that follow.
+pub fn own_state(cluster: &Cluster<'_>, sources: &[Source]) -> State {
+    let mut state = cluster.history().read(State::clone);
+    state.ignores_events = !sources.contains(&Source::kind(crate::history::kinds::EVENT));
+    state
+}
+
 impl<'a> Watch<'a> {
     async fn start(cluster: &'a Cluster<'a>, checks: &'a Checks) -> Done<Self> {
         refuse_secrets(cluster, checks)?;
         let sources = check::sources_of(checks.iter());
         // From here on no state is older than this step, so none can pass by being stale.
         cluster.recorder.catch_up(cluster.api(), &sources).await;
-        let state = cluster.history().read(State::clone);
-        let mut watch = Self { cluster, checks, sources, state, answers: Vec::new(), polled: Instant::now() };
-        watch.judge(true);
-        Ok(watch)
-    }
-
-    /// Counting entries is costly and cannot flicker, so that is done only when `all` asks for it.
-    fn judge(&mut self, all: bool) {
-        let answers = self.checks.iter().enumerate().map(|(index, check)| match &check.value.value {
-            check if !all && check::is_cumulative(check) => self.answers[index].clone(),
-            check => check::judge(check, &self.state),
-        });
-        self.answers = answers.collect();
+        let state = own_state(cluster, &sources);
+        let checks = checks.iter().map(|check| Running::new(check, &state)).collect();
+        Ok(Self { cluster, checks, sources, state, polled: Instant::now(), effort: Duration::ZERO })
     }
 
     fn is_met(&self) -> bool {
-        self.answers.iter().all(Answer::is_met)
+        self.checks.iter().all(|check| check.answer.is_met())
     }
 
     fn has(&self, outcomes: &[Outcome]) -> bool {
-        self.answers.iter().any(|answer| outcomes.contains(&answer.outcome))
+        self.checks.iter().any(|check| outcomes.contains(&check.answer.outcome))
     }
 
     /// Goes through the new entries, and stops at the first moment that `is_decisive`.
     fn advance(&mut self, is_decisive: impl Fn(&Self) -> bool) {
-        for entry in self.cluster.history().entries_from(self.state.position) {
+        let (began, history) = (Instant::now(), self.cluster.history());
+        let has_stopped = history.entries_from(self.state.position).any(|entry| {
             self.state.apply(&entry);
-            if !matches!(entry.record, Record::Line(_)) {
-                self.judge(false);
-                if is_decisive(self) {
-                    return self.judge(true);
-                }
-            }
+            self.checks.iter_mut().for_each(|check| check.follow(&entry, &self.state));
+            is_decisive(self)
+        });
+        if !has_stopped {
+            self.state.now = history.now();
         }
-        self.state.now = self.cluster.history().now();
-        self.judge(true);
+        self.checks.iter_mut().for_each(|check| check.judge(&self.state));
+        self.effort = began.elapsed();
+    }
+
+    async fn await_news(&self, changes: &mut Changes) {
+        tokio::join!(changes.next(), tokio::time::sleep((REST * self.effort).min(LONGEST_REST)));
     }
 
     async fn poll(&mut self) {
@@ -119,16 +124,15 @@ impl<'a> Watch<'a> {
 
     /// Entries written just before this moment may still be on their way. One too many is final.
     async fn nothing_was_late(&mut self) -> Done {
-        if !self.checks.iter().any(|check| check::is_cumulative(&check.value.value)) {
+        if !self.checks.iter().any(Running::is_cumulative) {
             return Ok(());
         }
         self.cluster.recorder.catch_up(self.cluster.api(), &self.sources).await;
-        for (check, answer) in
-            self.checks.iter().zip(&mut self.answers).filter(|(check, _)| check::is_cumulative(&check.value.value))
-        {
-            let latest = self.cluster.history().read(|state| check::judge(&check.value.value, state));
+        let state = self.cluster.history().read(State::clone);
+        for check in self.checks.iter_mut().filter(|check| check.is_cumulative()) {
+            let latest = check::judge(check.written.check(), &state);
             if FINAL.contains(&latest.outcome) {
-                *answer = latest;
+                check.answer = latest;
             }
         }
         if self.has(&FINAL) { Err(self.stop("")) } else { Ok(()) }
@@ -138,19 +142,20 @@ impl<'a> Watch<'a> {
         let (waiter, mut hope) = (self.cluster.waiter, Hope::default());
         let mut changes = self.cluster.history().changes();
         while !self.is_met() {
+            let answers: Vec<_> = self.checks.iter().map(|check| &check.answer).collect();
             if self.has(&FINAL) {
                 return Err(self.stop(""));
             } else if began.elapsed() >= within {
                 return Err(self.stop(&format!("after {}\n", format_duration(within))));
-            } else if waiter.has_given_up(&self.state, &self.answers.iter().collect::<Vec<_>>(), &mut hope) {
+            } else if waiter.has_given_up(&answers, &mut hope) {
                 return Err(self.stop("this will not come right by itself\n"));
             }
-            self.answers
-                .iter()
+            answers
+                .into_iter()
                 .find(|answer| !answer.is_met())
                 .into_iter()
                 .for_each(|answer| waiter.note(answer.clone()));
-            changes.next().await;
+            self.await_news(&mut changes).await;
             self.poll().await;
             self.advance(Self::is_met);
         }
@@ -164,7 +169,7 @@ impl<'a> Watch<'a> {
         self.cluster.recorder.miss_nothing_of(self.cluster.api(), &self.sources);
         self.cluster.waiter.doing(format!("holding for {}", format_duration(hold)));
         loop {
-            changes.next().await;
+            self.await_news(&mut changes).await;
             let is_over = began.elapsed() >= hold;
             if is_over {
                 self.cluster.recorder.catch_up(self.cluster.api(), &self.sources).await
@@ -182,12 +187,17 @@ impl<'a> Watch<'a> {
                 break;
             }
         }
-        super::throughout::require_no_gap(self.checks.iter(), &self.state, from)
+        super::throughout::require_no_gap(&self.checks, &self.state, from)
     }
 
     /// A failure if any check was seen not to hold, and an error if some merely could not be seen.
     fn stop(&self, heading: &str) -> Stop {
-        let unmet: Vec<_> = self.checks.iter().zip(&self.answers).filter(|(_, answer)| !answer.is_met()).collect();
+        let unmet: Vec<_> = self
+            .checks
+            .iter()
+            .map(|check| (check.written, &check.answer))
+            .filter(|(_, answer)| !answer.is_met())
+            .collect();
         let message = format!(
             "{heading}{}",
             unmet.iter().map(|(check, answer)| check::mismatch(check, answer)).collect::<Vec<_>>().join("\n")

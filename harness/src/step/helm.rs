@@ -12,7 +12,9 @@ use crate::chart::{self, Chart};
 use crate::check::Answer;
 use crate::cluster::KUBECONFIG;
 use crate::diagnosis::Suspect;
+use crate::environment::Environment;
 use crate::provider::{File, Node, Output};
+use crate::scenario::Cell;
 use crate::scenario::step::Helm;
 use crate::scenario::values::Document;
 use crate::text::last_lines;
@@ -46,7 +48,7 @@ pub async fn stage(
     context: Context<'_>,
     chart: &Chart,
     defaults: Option<Value>,
-    values: &[Spanned<Document>],
+    documents: &[Spanned<Document>],
 ) -> Result<Vec<String>> {
     let Context { cell, cluster } = context;
     let folder = format!("/var/lib/hopcheck/charts/{:08x}", fastrand::u32(..));
@@ -56,25 +58,24 @@ pub async fn stage(
     gather(&source, &target, &mut files).with_context(|| format!("cannot read the chart {}", source.display()))?;
     let mut arguments = vec![target];
     let defaults = defaults.map(|values| Spanned::from(Document::Inline(values)));
-    for (index, document) in defaults.iter().chain(values).enumerate() {
+    for (index, document) in defaults.iter().chain(documents).enumerate() {
         let path = format!("{folder}/values-{index}.yaml");
         arguments.push(format!("--values={path}"));
-        files.push(match &document.value {
-            Document::Inline(values) => {
-                cluster.environment.redactor.learn_named_in(values);
-                File::text(path, values.to_string())
-            }
-            Document::Path(file) => {
-                let file = cell.beside(file, document.span);
-                let documents = Source::read(&file)?.documents()?;
-                documents.iter().for_each(|values| cluster.environment.redactor.learn_named_in(&values.as_manifest()));
-                File::from_host(path, file)
-            }
-            Document::Url(url) => File::from_host(path, cluster.environment.store.fetch(&Artifact::web(url)).await?),
-        });
+        files.push(File::text(path, values(cell, cluster.environment, document).await?));
     }
     cluster.first_server().node.upload(files).await?;
     Ok(arguments)
+}
+
+/// The text of a document of values. Those whose names say that they are secret are removed from then on.
+pub async fn values(cell: &Cell, environment: &Environment, document: &Spanned<Document>) -> Result<String> {
+    let source = match &document.value {
+        Document::Inline(values) => Source::new("values", &values.to_string()),
+        Document::Path(file) => Source::read(&cell.beside(file, document.span))?,
+        Document::Url(url) => Source::read(&environment.store.fetch(&Artifact::web(url)).await?)?,
+    };
+    source.documents()?.iter().for_each(|values| environment.redactor.learn_named_in(&values.as_manifest()));
+    Ok(source.text)
 }
 
 fn gather(source: &Path, target: &str, files: &mut Vec<File>) -> std::io::Result<()> {

@@ -13,6 +13,7 @@ mod upgrade;
 mod webhook;
 
 pub use faults::around as perform_with_faults;
+pub use helm::values as helm_values;
 pub use objects::load;
 pub use suc::controller_manifests;
 pub use throughout::Vigil;

@@ -123,8 +123,9 @@ fn exit_code(pod: &Value) -> Option<i64> {
 /// The namespace and release that an operation is for, from the command line that it logs first.
 fn release_of(state: &State, pod: &Value) -> (String, String) {
     let source = LogSource::Pod { namespace: NAMESPACE.into(), name: pod.name().into(), container: "helm".into() };
-    let command = state.lines_of(0, |line| line.source == source && line.text.starts_with("helm ")).next();
-    let words: Vec<_> = command.map_or("", |line| &line.text).split_whitespace().collect();
+    let command =
+        state.lines_of(0, |lines| lines.source == source).find(|line| line.starts_with("helm ")).unwrap_or_default();
+    let words: Vec<_> = command.split_whitespace().collect();
     let namespace = words.iter().find_map(|word| word.strip_prefix("--namespace=")).unwrap_or_default();
     (
         namespace.to_owned(),

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use anyhow::anyhow;
 
-use crate::check::{self, Answer, Outcome};
+use crate::check::{self, Answer, Outcome, Running};
 use crate::cluster::Cluster;
-use crate::history::{Position, Record, State};
+use crate::history::{Position, State};
 use crate::recorder::Source;
 use crate::scenario::check::{Checks, WrittenCheck};
 use crate::wait::{Done, Failure, Stop};
@@ -17,7 +17,7 @@ const CANARY_DEADLINE: Duration = Duration::from_secs(60);
 /// The checks, and a state of their own that passes through every moment since it was opened.
 pub struct Vigil<'a> {
     /// Those that have held so far. One that breaks is reported once.
-    checks: Vec<&'a WrittenCheck>,
+    checks: Vec<Running<'a>>,
     state: State,
     from: Position,
 }
@@ -30,7 +30,7 @@ impl<'a> Vigil<'a> {
         cluster.recorder.miss_nothing_of(cluster.api(), &sources);
         cluster.recorder.catch_up(cluster.api(), &sources).await;
         let canary_starts = async {
-            while !cluster.history().read(check::has_canary) {
+            while !cluster.history().read(check::canary).is_met() {
                 tokio::time::sleep(POLL).await;
                 cluster.recorder.catch_up(cluster.api(), &[Source::Canary]).await;
             }
@@ -44,13 +44,13 @@ impl<'a> Vigil<'a> {
 
     /// Just after the step has started.
     pub fn open(cluster: &Cluster<'_>, checks: &'a Checks) -> Self {
-        let mut state = cluster.history().read(State::clone);
+        let mut state = super::expect::own_state(cluster, &check::sources_of(checks.iter()));
         state.open_window();
-        Self { checks: checks.iter().collect(), from: state.position, state }
+        Self { checks: checks.iter().map(|check| Running::new(check, &state)).collect(), from: state.position, state }
     }
 
     pub fn sources(&self) -> Vec<Source> {
-        check::sources_of(self.checks.iter().copied())
+        check::sources_of(self.checks.iter().map(|check| check.written))
     }
 
     /// Keeps asking for what changes in the history only when it is asked for. It never ends.
@@ -66,15 +66,14 @@ impl<'a> Vigil<'a> {
     pub fn judge(&mut self, cluster: &Cluster<'_>, is_last: bool) -> Done {
         let mut broken: Vec<(&WrittenCheck, Answer)> = Vec::new();
         let mut unseen = None;
-        let mut look = |state: &State, checks: &mut Vec<&'a WrittenCheck>, at_the_end: bool| {
-            checks.retain(|written| {
-                let is_cumulative = check::is_cumulative(written.check());
-                if is_cumulative && !at_the_end {
+        let mut look = |state: &State, checks: &mut Vec<Running<'a>>, at_the_end: bool| {
+            checks.retain(|check| {
+                let (written, is_cumulative) = (check.written, check.is_cumulative());
+                if check.answer.is_met() || (is_cumulative && !at_the_end) {
                     return true;
                 }
-                let answer = check::judge(written.check(), state);
+                let answer = check.answer.clone();
                 match answer.outcome {
-                    Outcome::Met => return true,
                     // What must occur may still do so, until the last step ends.
                     Outcome::Pending | Outcome::Unknown if is_cumulative && !is_last => return true,
                     // A watch or a log makes up for lost time, and a question does not.
@@ -93,10 +92,10 @@ impl<'a> Vigil<'a> {
         look(&self.state, &mut self.checks, false);
         for entry in cluster.history().entries_from(self.state.position) {
             self.state.apply(&entry);
-            if !matches!(entry.record, Record::Line(_) | Record::Probed { .. } | Record::Written { .. }) {
-                look(&self.state, &mut self.checks, false);
-            }
+            self.checks.iter_mut().for_each(|check| check.follow(&entry, &self.state));
+            look(&self.state, &mut self.checks, false);
         }
+        self.checks.iter_mut().for_each(|check| check.judge(&self.state));
         look(&self.state, &mut self.checks, true);
 
         if !broken.is_empty() {
@@ -109,7 +108,7 @@ impl<'a> Vigil<'a> {
         }
         match unseen {
             Some(report) => Err(anyhow!("it is unknown whether this held throughout\n{report}").into()),
-            None if is_last => require_no_gap(self.checks.iter().copied(), &self.state, self.from),
+            None if is_last => require_no_gap(&self.checks, &self.state, self.from),
             None => Ok(()),
         }
     }
@@ -120,8 +119,8 @@ fn is_only_polled(check: &WrittenCheck) -> bool {
 }
 
 /// Events are still there after a gap in a watch. The states that objects passed through are not.
-pub fn require_no_gap<'a>(checks: impl Iterator<Item = &'a WrittenCheck>, state: &State, from: Position) -> Done {
-    for source in check::sources_of(checks.filter(|check| !check::is_cumulative(check.check()))) {
+pub fn require_no_gap(checks: &[Running<'_>], state: &State, from: Position) -> Done {
+    for source in check::sources_of(checks.iter().filter(|check| !check.is_cumulative()).map(|check| check.written)) {
         if let Source::Kind(kind) = source
             && state.has_gap(&kind.key(), from)
         {

@@ -72,7 +72,7 @@ impl From<Problem> for Invalid {
 
 pub struct Source {
     pub path: PathBuf,
-    text: String,
+    pub text: String,
     /// Other files, each with the number that is added to its spans.
     included: Vec<(usize, Source)>,
 }

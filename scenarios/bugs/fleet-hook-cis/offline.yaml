@@ -19,7 +19,8 @@ cluster:
   cis: $(matrix.cis)
 
 steps:
-  - helm: {release: app, chart: charts/old}
+  - name: install
+    helm: {release: app, chart: charts/old}
   - name: upgrade-chart
     helm: {release: app, chart: charts/$(matrix.chart)}
   - expect:

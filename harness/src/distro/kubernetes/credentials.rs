@@ -26,9 +26,13 @@ pub fn path(name: &str) -> String {
 }
 
 impl Credentials {
-    pub fn new() -> Result<Self> {
-        let [cluster, etcd, front_proxy] = ["kubernetes", "etcd", "front-proxy"].map(Authority::new);
-        Ok(Self { cluster: cluster?, etcd: etcd?, front_proxy: front_proxy?, service_accounts: KeyPair::generate()? })
+    pub fn new([cluster, etcd, front_proxy, service_accounts]: &[String; 4]) -> Result<Self> {
+        Ok(Self {
+            cluster: Authority::with_key("kubernetes", cluster)?,
+            etcd: Authority::with_key("etcd", etcd)?,
+            front_proxy: Authority::with_key("front-proxy", front_proxy)?,
+            service_accounts: KeyPair::from_pem(service_accounts)?,
+        })
     }
 
     pub fn files(&self, member: &Member) -> Result<Vec<File>> {

@@ -34,7 +34,8 @@ pub struct Kubernetes {
 
 impl Kubernetes {
     pub fn new(site: Site) -> Result<Self> {
-        Ok(Self { site, credentials: Credentials::new()?, certified: Mutex::default() })
+        let certified = Mutex::new((1..=site.restored_nodes).collect());
+        Ok(Self { credentials: Credentials::new(&site.secrets.keys)?, certified, site })
     }
 }
 

@@ -82,7 +82,7 @@ impl Config {
 
 pub fn generate(distro: &Rancher, member: &Member, servers: &[Member]) -> Map<String, Value> {
     let mut config = Config::default();
-    config.set("token", distro.site.token.as_str());
+    config.set("token", distro.site.secrets.token.as_str());
     config.set("node-name", member.hostname.as_str());
     config.set("node-ip", member.node.address.to_string());
     if servers[0].number != member.number {

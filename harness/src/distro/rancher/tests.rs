@@ -11,7 +11,11 @@ fn member(name: &str, distro: DistroName, version: &str, cluster: &str) -> Membe
 }
 
 fn config_of(name: &str, distro: DistroName, version: &str, cluster: &str) -> Value {
-    let site = Site { is_highly_available: true, token: "TOKEN".into(), ..Site::default() };
+    let site = Site {
+        is_highly_available: true,
+        secrets: crate::distro::Secrets { token: "TOKEN".into(), ..Default::default() },
+        ..Site::default()
+    };
     let servers = [member("server-1", distro, version, cluster)];
     Value::Object(config::generate(&Rancher { name: distro, site }, &member(name, distro, version, cluster), &servers))
 }

@@ -5,7 +5,7 @@ use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
 use bollard::container::LogOutput;
 use bollard::exec::{StartExecOptions, StartExecResults};
@@ -14,9 +14,10 @@ use bollard::query_parameters::{CreateContainerOptions, StopContainerOptions, Up
 use futures::{FutureExt, StreamExt};
 use tokio::io::AsyncBufReadExt;
 
-use super::{DockerProvider, Engine, KeptNode, NODE_LABEL, programs};
+use super::engine::status_of;
+use super::{DockerProvider, Engine, KeptNode, LASTING_ADDRESSES, NODE_LABEL, checkpoint, programs};
 use crate::pace::Pace;
-use crate::provider::{Chunk, Content, Duplex, File, Machine, Node, NodeRequest, Process, archive};
+use crate::provider::{Chunk, Content, Duplex, File, Machine, Node, NodeRequest, Process, Shelf, archive};
 
 /// Pods' processes hold a shutdown up, since nothing tells them of it.
 const SHUTDOWN_SECONDS: i32 = 20;
@@ -30,14 +31,21 @@ pub struct Container {
     pub id: String,
 }
 
-pub async fn create(provider: &DockerProvider, request: &NodeRequest) -> Result<Node> {
+pub async fn create(provider: &DockerProvider, request: &NodeRequest, from: Option<&Shelf>) -> Result<Node> {
     let (engine, address) = (&provider.engine, provider.subnet.address_of(request)?);
     let privileged = engine.grants_privileged(&provider.image, &provider.labels).await?;
     let mut labels = provider.labels.clone();
     labels.insert(NODE_LABEL.into(), request.name.clone());
     let network = if provider.isolated { "isolated" } else { "open" };
-    let boot_arguments =
-        [address.to_string(), provider.subnet.host(1).to_string(), provider.subnet.to_string(), network.into()];
+    let lasting = provider.has_lasting_addresses.then(|| LASTING_ADDRESSES.address_of(request)).transpose()?;
+    let boot_arguments = [
+        address.to_string(),
+        provider.subnet.host(1).to_string(),
+        provider.subnet.to_string(),
+        network.into(),
+        lasting.map_or(String::new(), |lasting| lasting.to_string()),
+    ];
+    let saved = from.map(|shelf| checkpoint::name(shelf, &request.name));
     let endpoint = EndpointSettings {
         ipam_config: Some(EndpointIpamConfig { ipv4_address: Some(address.to_string()), ..Default::default() }),
         ..Default::default()
@@ -46,14 +54,23 @@ pub async fn create(provider: &DockerProvider, request: &NodeRequest) -> Result<
     let var = Mount {
         target: Some("/var".into()),
         typ: Some(MountType::VOLUME),
-        volume_options: Some(MountVolumeOptions { labels: Some(labels.clone()), ..Default::default() }),
+        volume_options: Some(MountVolumeOptions {
+            labels: Some(labels.clone()),
+            no_copy: Some(saved.is_some()),
+            ..Default::default()
+        }),
         ..Default::default()
     };
     let host = HostConfig {
         network_mode: Some(provider.network.clone()),
         cgroupns_mode: Some(HostConfigCgroupnsModeEnum::PRIVATE),
         tmpfs: Some([("/run".to_owned(), "exec,mode=755".to_owned())].into()),
-        mounts: Some(vec![var, programs::mount(true)]),
+        mounts: Some(
+            [var, programs::mount(true)]
+                .into_iter()
+                .chain(saved.as_deref().map(|saved| checkpoint::mount(saved, true)))
+                .collect(),
+        ),
         memory: request.memory,
         dns: Some(provider.dns.clone()),
         init: Some(false),
@@ -61,7 +78,7 @@ pub async fn create(provider: &DockerProvider, request: &NodeRequest) -> Result<
         ..if privileged { HostConfig { privileged: Some(true), ..Default::default() } } else { nearly_privileged() }
     };
     let body = ContainerCreateBody {
-        image: Some(provider.image.clone()),
+        image: Some(saved.unwrap_or(provider.image.clone())),
         hostname: Some(request.hostname.clone()),
         entrypoint: Some(["sh", "-c", BOOT, "boot"].map(String::from).into()),
         cmd: Some(boot_arguments.into()),
@@ -82,17 +99,17 @@ pub async fn create(provider: &DockerProvider, request: &NodeRequest) -> Result<
     machine.power_on().await?;
     Ok(Node {
         name: request.name.clone(),
-        address,
+        address: lasting.unwrap_or(address),
         is_container: true,
         is_restricted: !privileged,
-        private_interface: None,
+        private_interface: lasting.map(|_| "lan0".into()),
         pace: provider.pace,
         machine,
     })
 }
 
 /// All that `--privileged` gives and a node needs, but for CAP_SYS_RESOURCE.
-fn nearly_privileged() -> HostConfig {
+pub(super) fn nearly_privileged() -> HostConfig {
     let kmsg = DeviceMapping {
         path_on_host: Some("/dev/kmsg".into()),
         path_in_container: Some("/dev/kmsg".into()),
@@ -171,6 +188,14 @@ impl Machine for Container {
             bail!("nothing listens there");
         }
         Ok(Box::new(tokio::io::join(reader, writer)))
+    }
+
+    async fn is_on(&self) -> Result<bool> {
+        match self.engine.docker.inspect_container(&self.id, None).await {
+            Ok(found) => Ok(found.state.is_some_and(|state| state.running == Some(true) && state.paused != Some(true))),
+            Err(error) if status_of(&error) == Some(404) => Ok(false),
+            Err(error) => Err(error).context("the Docker engine has stopped answering"),
+        }
     }
 
     async fn power_off(&self) -> Result<()> {

@@ -26,13 +26,15 @@ pub struct Engine {
     pub version: String,
     /// Its host's system and kernel.
     pub system: String,
+    pub is_linux: bool,
+    pub is_rootless: bool,
     pub cores: usize,
     pub memory: u64,
     grants_privileged: OnceCell<bool>,
     /// Held while a node fills the volume of programs, so that the next finds them there.
     pub(super) sharing: tokio::sync::Mutex<()>,
-    /// Labels the container in which this process builds the node image.
-    pub(super) build_id: String,
+    /// Labels this process's containers that belong to no cluster.
+    pub(super) own_id: String,
 }
 
 /// A node that exists now.
@@ -76,12 +78,23 @@ impl Engine {
                 info.operating_system.unwrap_or_default(),
                 info.kernel_version.unwrap_or_default()
             ),
+            is_linux: info.os_type.is_none_or(|system| system == "linux"),
+            is_rootless: info
+                .security_options
+                .iter()
+                .flatten()
+                .any(|option| option.contains("rootless") || option.contains("userns")),
             cores: info.ncpu.and_then(|count| count.try_into().ok()).unwrap_or(1),
             memory: info.mem_total.unwrap_or_default().unsigned_abs(),
             grants_privileged: OnceCell::new(),
             sharing: Default::default(),
-            build_id: format!("node-image-{:08x}", fastrand::u32(..)),
+            own_id: format!("errand-{:08x}", fastrand::u32(..)),
         }))
+    }
+
+    pub fn api(&self) -> (usize, usize) {
+        let version = self.docker.client_version();
+        (version.major_version, version.minor_version)
     }
 
     /// An engine that itself lacks a capability cannot start a privileged container. Only trying tells.

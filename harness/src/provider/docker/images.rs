@@ -20,7 +20,7 @@ fn with_tag(image: &str) -> String {
 }
 
 impl Engine {
-    pub(super) async fn image_id(&self, image: &str) -> Result<Option<String>> {
+    pub async fn image_id(&self, image: &str) -> Result<Option<String>> {
         match self.docker.inspect_image(image).await {
             Ok(found) => Ok(found.id),
             Err(error) if status_of(&error) == Some(404) => Ok(None),

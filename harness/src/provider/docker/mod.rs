@@ -1,8 +1,11 @@
 //! Nodes as containers. Everything goes through the engine's API: no bind mount, no published port.
 
+mod checkpoint;
 mod container;
 mod engine;
+mod errand;
 mod images;
+mod kept_files;
 mod mirror;
 mod node_image;
 mod programs;
@@ -19,7 +22,7 @@ use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
 use bollard::models::{Ipam, IpamConfig, NetworkCreateRequest};
 
-use super::{Node, NodeRequest, Owner, Provider, Subnet};
+use super::{Node, NodeRequest, Owner, Provider, Shelf, Subnet};
 use crate::pace::Pace;
 
 /// Everything that hopcheck makes carries the run's id under this label.
@@ -27,9 +30,15 @@ const RUN_LABEL: &str = "hopcheck.run";
 const CLUSTER_LABEL: &str = "hopcheck.cluster";
 const CELL_LABEL: &str = "hopcheck.cell";
 const NODE_LABEL: &str = "hopcheck.node";
+/// On the volumes that outlast runs.
+const CACHE_LABEL: &str = "hopcheck.cache";
 
 /// Cells take a /24 each from this /16, which is apart from Docker's own pools and from pod and Service ranges.
 const ADDRESSES: [u8; 2] = [10, 213];
+/// No two of an engine's networks may share a range. So the nodes of clusters that are saved or restored have
+/// addresses from this one instead, on a VXLAN over their cell's network.
+const LASTING_ADDRESSES: Subnet = Subnet([10, 216, 0]);
+const MTU_UNDER_VXLAN: &str = "1550";
 
 pub struct DockerProvider {
     engine: Arc<Engine>,
@@ -38,6 +47,7 @@ pub struct DockerProvider {
     subnet: Subnet,
     pace: Pace,
     isolated: bool,
+    has_lasting_addresses: bool,
     dns: Vec<String>,
     labels: HashMap<String, String>,
 }
@@ -49,6 +59,7 @@ impl DockerProvider {
         image: String,
         owner: &Owner,
         isolated: bool,
+        has_lasting_addresses: bool,
         dns: &[IpAddr],
         pace: Pace,
     ) -> Result<Self> {
@@ -63,6 +74,7 @@ impl DockerProvider {
             subnet: Subnet([ADDRESSES[0], ADDRESSES[1], fastrand::u8(..)]),
             pace,
             isolated,
+            has_lasting_addresses,
             dns,
             labels,
         };
@@ -93,6 +105,9 @@ impl DockerProvider {
         NetworkCreateRequest {
             name: self.network.clone(),
             internal: Some(self.isolated),
+            options: self
+                .has_lasting_addresses
+                .then(|| [("com.docker.network.driver.mtu".into(), MTU_UNDER_VXLAN.into())].into()),
             labels: Some(self.labels.clone()),
             ipam: Some(Ipam { config: Some(vec![range]), ..Default::default() }),
             ..Default::default()
@@ -102,25 +117,40 @@ impl DockerProvider {
     fn container_name(&self, node: &str) -> String {
         format!("{}-{node}", self.network)
     }
+
+    async fn start_all(&self, requests: &[&NodeRequest], from: Option<&Shelf>) -> Result<Vec<Node>> {
+        let starting: Vec<_> = requests
+            .iter()
+            .map(|request| async move {
+                container::create(self, request, from).await.with_context(|| format!("cannot start {}", request.name))
+            })
+            .collect();
+        futures::future::try_join_all(starting).await
+    }
 }
 
 #[async_trait]
 impl Provider for DockerProvider {
     async fn create(&self, requests: &[&NodeRequest]) -> Result<Vec<Node>> {
-        let creating: Vec<_> = requests
-            .iter()
-            .map(|request| async move {
-                container::create(self, request).await.with_context(|| format!("cannot start {}", request.name))
-            })
-            .collect();
-        futures::future::try_join_all(creating).await
+        self.start_all(requests, None).await
+    }
+
+    async fn save(&self, names: &[&str], shelf: &Shelf) -> Result<()> {
+        checkpoint::save(self, names, shelf).await
+    }
+
+    async fn restore(&self, requests: &[&NodeRequest], shelf: &Shelf) -> Result<Vec<Node>> {
+        for request in requests {
+            checkpoint::confirm_saved(&self.engine, shelf, &request.name).await?;
+        }
+        self.start_all(requests, Some(shelf)).await
     }
 
     async fn remove(&self, name: &str) -> Result<()> {
         self.engine.remove_container(&self.container_name(name)).await
     }
 
-    fn subnet(&self) -> Subnet {
-        self.subnet
+    fn subnets(&self) -> Vec<String> {
+        vec![format!("{}.{}.0.0/16", ADDRESSES[0], ADDRESSES[1]), LASTING_ADDRESSES.to_string()]
     }
 }

@@ -40,7 +40,7 @@ impl Engine {
         egress: &Egress,
         tell: &(dyn Fn(&str) + Sync),
     ) -> Result<String> {
-        let tag = &sha256_of_text(&format!("{SUITE} {PACKAGES} {}", base.unwrap_or_default()))[..12];
+        let tag = &sha256_of_text(format!("{SUITE} {PACKAGES} {}", base.unwrap_or_default()))[..12];
         let name = format!("{REPOSITORY}:{tag}");
         let _lock = store.cache.lock("node-image").await?;
         if self.image_id(&name).await?.is_some() {
@@ -62,7 +62,7 @@ impl Engine {
         }
         let base = base.unwrap_or(DEFAULT_BASE);
         tell(&format!("building the node image on {base} (first use only)"));
-        let lease = Lease::take(&self.build_id, ProviderName::Docker)?;
+        let lease = Lease::take(&self.own_id, ProviderName::Docker)?;
         self.build_on(base, tag, egress).await.with_context(|| format!("cannot build the node image on {base}"))?;
         lease.release();
         Ok(name)
@@ -113,7 +113,7 @@ impl Engine {
         let body = ContainerCreateBody {
             image: Some(base.to_owned()),
             cmd: Some(["env".to_owned()].into_iter().chain(variables).chain(install).collect()),
-            labels: Some([RUN_LABEL, CLUSTER_LABEL].map(|label| (label.to_owned(), self.build_id.clone())).into()),
+            labels: Some([RUN_LABEL, CLUSTER_LABEL].map(|label| (label.to_owned(), self.own_id.clone())).into()),
             // It reaches Debian's mirror just as the host does, whatever VPN or local proxy that takes.
             host_config: Some(HostConfig { network_mode: Some("host".into()), ..Default::default() }),
             ..Default::default()

@@ -2,10 +2,10 @@
 //! then run it from the same pages of memory.
 
 use anyhow::{Context, Result};
-use bollard::models::{ContainerCreateBody, HostConfig, Mount, MountType, MountVolumeOptions};
+use bollard::models::{HostConfig, Mount};
 
-use super::NODE_LABEL;
 use super::container::Container;
+use super::kept_files;
 use crate::provider::{Content, File, archive};
 
 pub const VOLUME: &str = "hopcheck-programs";
@@ -23,15 +23,7 @@ rm -rf "$draft"
 find "${draft%/*}" -maxdepth 1 -name 'draft-*' -mmin +600 -exec rm -rf {} +"#;
 
 pub fn mount(is_read_only: bool) -> Mount {
-    let labels = [("hopcheck.cache".to_owned(), "programs".to_owned())].into();
-    Mount {
-        source: Some(VOLUME.into()),
-        target: Some(FOLDER.into()),
-        typ: Some(MountType::VOLUME),
-        read_only: Some(is_read_only),
-        volume_options: Some(MountVolumeOptions { labels: Some(labels), ..Default::default() }),
-        ..Default::default()
-    }
+    kept_files::mount(VOLUME, FOLDER, is_read_only)
 }
 
 fn place(folder: &str, file: &File) -> String {
@@ -56,24 +48,13 @@ pub async fn share(node: &Container, files: Vec<File>) -> Result<Vec<(String, St
 }
 
 async fn add(node: &Container, files: Vec<File>, places: &str) -> Result<()> {
-    let docker = &node.engine.docker;
-    let model = docker.inspect_container(&node.id, None).await?.config.unwrap_or_default();
-    // With its cluster's labels, the writer is removed with the cluster if this is interrupted.
-    let mut labels = model.labels.unwrap_or_default();
-    labels.remove(NODE_LABEL);
-    let host = HostConfig { network_mode: Some("none".into()), mounts: Some(vec![mount(false)]), ..Default::default() };
-    let body = ContainerCreateBody {
-        image: model.image,
-        entrypoint: Some(vec!["sleep".into(), "infinity".into()]),
-        labels: Some(labels),
-        host_config: Some(host),
-        ..Default::default()
-    };
-    let writer = Container { engine: node.engine.clone(), id: docker.create_container(None, body).await?.id };
-    docker.start_container(&writer.id, None).await?;
+    let model = node.engine.docker.inspect_container(&node.id, None).await?.config.unwrap_or_default();
     let draft = format!("{FOLDER}/draft-{:08x}", fastrand::u32(..));
     let drafts = files.into_iter().map(|file| File { path: place(&draft, &file), ..file }).collect();
+    let values: Vec<_> = [draft.as_str()].into_iter().chain(places.lines()).collect();
+    let host = HostConfig { mounts: Some(vec![mount(false)]), ..Default::default() };
+    let writer = node.engine.errand(&model.image.unwrap_or_default(), model.labels.unwrap_or_default(), host).await?;
     writer.unpack(archive::of(drafts, &[]).await?).await?;
-    writer.script(PUBLISH, &[draft.as_str()].into_iter().chain(places.lines()).collect::<Vec<_>>()).await?;
+    writer.script(PUBLISH, &values).await?;
     node.engine.remove_container(&writer.id).await
 }

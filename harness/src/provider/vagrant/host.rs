@@ -28,8 +28,31 @@ pub fn is_emulated() -> bool {
     std::fs::File::options().read(true).write(true).open("/dev/kvm").is_err()
 }
 
+/// Unless a line comes first, the end of its input ends its whole process group. So it does not go on making VMs
+/// after hopcheck has given up on it, or has been killed.
+const TIED: &str = r#"
+exec 3<&0 </dev/null
+{ read -r _ <&3 || kill -KILL 0; } >/dev/null 2>&1 &
+exec "$0" "$@" 3<&-"#;
+
+fn tied(program: &str) -> Command {
+    let mut command = Command::new("sh");
+    command.args(["-c", TIED, program]);
+    command
+}
+
+pub(super) async fn virsh(arguments: &[&str]) -> Result<String> {
+    let uri = std::env::var("LIBVIRT_DEFAULT_URI").unwrap_or_else(|_| "qemu:///system".into());
+    run(tied("virsh")
+        .env("LIBVIRT_DEFAULT_URI", uri)
+        .env_remove("VIRSH_DEFAULT_CONNECT_URI")
+        .env("LC_ALL", "C")
+        .args(arguments))
+    .await
+}
+
 pub(super) fn vagrant() -> Command {
-    let mut command = Command::new("vagrant");
+    let mut command = tied("vagrant");
     command.env("VAGRANT_CHECKPOINT_DISABLE", "1").env("VAGRANT_NO_COLOR", "1");
     // These would lead Vagrant to the user's own machines.
     for variable in ["VAGRANT_CWD", "VAGRANT_DOTFILE_PATH", "VAGRANT_VAGRANTFILE"] {
@@ -40,14 +63,14 @@ pub(super) fn vagrant() -> Command {
 
 /// What a program that must succeed printed.
 pub(super) async fn run(command: &mut Command) -> Result<String> {
-    let words = [command.as_std().get_program()].into_iter().chain(command.as_std().get_args().take(1));
+    let words = command.as_std().get_args().skip(2).take(2);
     let called = words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
     // In a group of its own, a Ctrl-C does not reach it, and so cannot cut a clean-up short.
-    let child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn();
-    let child = child.with_context(|| format!("cannot run `{called}`"))?;
-    let mut group = Group(child.id());
+    let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn();
+    let mut child = child.with_context(|| format!("cannot run `{called}`"))?;
+    let mut tie = child.stdin.take().expect("piped");
     let output = child.wait_with_output().await?;
-    group.0 = None;
+    let _ = tokio::io::AsyncWriteExt::write_all(&mut tie, b"\n").await;
     let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     if !output.status.success() {
         bail!("`{called}` failed:\n{}", last_lines(&format!("{}\n{stderr}", last_lines(&stdout, 5)), 25));
@@ -55,15 +78,14 @@ pub(super) async fn run(command: &mut Command) -> Result<String> {
     Ok(stdout)
 }
 
-/// Ends a process group that is given up on. Vagrant's launcher does not pass a signal on to its Ruby.
-struct Group(Option<u32>);
+pub async fn vagrant_plugins() -> Result<String> {
+    run(vagrant().args(["plugin", "list"]).current_dir("/")).await
+}
 
-impl Drop for Group {
-    fn drop(&mut self) {
-        if let Some(leader) = self.0.and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?)) {
-            let _ = rustix::process::kill_process_group(leader, rustix::process::Signal::KILL);
-        }
-    }
+/// Where Vagrant keeps a box's files.
+pub fn box_folder(name: &str) -> Option<std::path::PathBuf> {
+    let home = std::env::var_os("VAGRANT_HOME").map(Into::into).or_else(|| Some(dirs::home_dir()?.join(".vagrant.d")));
+    Some(home?.join("boxes").join(name.replace('/', "-VAGRANTSLASH-")))
 }
 
 impl Hypervisor {
@@ -86,6 +108,11 @@ impl Hypervisor {
         if self == Self::Libvirt { "libvirt" } else { "virtualbox" }
     }
 
+    /// What the hypervisor says of its version, if it answers.
+    pub async fn version(self) -> Result<String> {
+        if self == Self::Libvirt { virsh(&["version"]).await } else { run(tied("VBoxManage").arg("--version")).await }
+    }
+
     /// Has Vagrant download the box, if it lacks it.
     pub async fn fetch_box(self, name: &str, store: &Store, tell: &(dyn Fn(&str) + Sync)) -> Result<()> {
         let _lock = store.cache.lock("vagrant-boxes").await?;
@@ -99,9 +126,9 @@ impl Hypervisor {
         let place = format!("the {} box {name}", self.name());
         match (name == LOCAL_BOX, store.offline) {
             (true, false) => {
-                bail!("Vagrant lacks {place}; build it with vagrant/build-box, or give the cluster another `box`")
+                bail!("Vagrant lacks {place}; build it with `hopcheck build-box`, or give the cluster another `box`")
             }
-            (true, true) => return Err(Missing { place, origin: "vagrant/build-box builds it".into() }.into()),
+            (true, true) => return Err(Missing { place, origin: "`hopcheck build-box` builds it".into() }.into()),
             (false, true) => return Err(Missing { place, origin: "`vagrant box add` gets it".into() }.into()),
             (false, false) => tell(&format!("downloading {place} (first use only)")),
         }

@@ -1,11 +1,12 @@
 //! Nodes as VMs, by Vagrant with libvirt or VirtualBox.
 
+mod checkpoint;
 mod host;
 mod project;
 mod ssh;
 mod vm;
 
-pub use host::{Hypervisor, LOCAL_BOX, is_emulated};
+pub use host::{Hypervisor, LOCAL_BOX, box_folder, is_emulated, vagrant_plugins};
 pub use project::Project;
 pub use vm::attach;
 
@@ -16,7 +17,7 @@ use anyhow::{Context, Result};
 use async_trait::async_trait;
 use futures::future::try_join_all;
 
-use super::{Node, NodeRequest, Provider, Subnet};
+use super::{Node, NodeRequest, Provider, Shelf};
 use crate::artifact::Cache;
 
 pub struct VagrantProvider {
@@ -46,7 +47,15 @@ impl Provider for VagrantProvider {
         self.project.remove(name).await
     }
 
-    fn subnet(&self) -> Subnet {
-        self.project.plan().subnet
+    async fn save(&self, names: &[&str], shelf: &Shelf) -> Result<()> {
+        checkpoint::save(&self.project, names, shelf).await
+    }
+
+    async fn restore(&self, requests: &[&NodeRequest], shelf: &Shelf) -> Result<Vec<Node>> {
+        checkpoint::restore(&self.project, requests, shelf).await
+    }
+
+    fn subnets(&self) -> Vec<String> {
+        vec![self.project.plan().subnet.to_string()]
     }
 }

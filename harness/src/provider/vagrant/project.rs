@@ -8,10 +8,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use tokio::process::Command;
 
 use super::Hypervisor;
-use super::host::{run, vagrant};
+use super::host::{run, vagrant, virsh};
 use crate::artifact::{Cache, sha256_of_text};
 use crate::pace::Pace;
 use crate::provider::{NodeRequest, Owner, Subnet};
@@ -20,6 +19,8 @@ const PLAN_FILE: &str = "cluster.json";
 /// The nodes' own networks come from the first, and libvirt's for SSH from the second.
 const ADDRESSES: [[u8; 2]; 2] = [[10, 214], [10, 215]];
 const BOOT_DEADLINE: Duration = Duration::from_secs(300);
+/// Where vagrant-libvirt keeps disks.
+pub(super) const POOL: &str = "default";
 const CPUS: u8 = 2;
 const MEBIBYTES: i64 = 4096;
 
@@ -31,7 +32,7 @@ pub struct Plan {
     #[serde(rename = "box")]
     pub box_name: String,
     pub subnet: Subnet,
-    management_subnet: String,
+    pub management_subnet: Subnet,
     boot_seconds: u64,
     pub pace: f64,
     pub is_isolated: bool,
@@ -67,7 +68,7 @@ impl Project {
         pace: Pace,
     ) -> Result<Self> {
         let _lock = Cache::new(root()?).lock("").await?;
-        let taken: Vec<_> = Self::all()?.iter().map(|other| other.plan().subnet.0[2]).collect();
+        let taken: Vec<_> = Self::all()?.iter().map(|other| other.plan().management_subnet.0[2]).collect();
         let first = fastrand::u8(..);
         let octet = (0..=u8::MAX).map(|n| first.wrapping_add(n)).find(|octet| !taken.contains(octet));
         let octet = octet.context("every network for VMs is taken; see `hopcheck ps`")?;
@@ -78,7 +79,7 @@ impl Project {
             hypervisor,
             box_name,
             subnet,
-            management_subnet: management.to_string(),
+            management_subnet: management,
             boot_seconds: pace.of(BOOT_DEADLINE).as_secs(),
             pace: pace.0,
             is_isolated,
@@ -110,6 +111,16 @@ impl Project {
 
     pub fn plan(&self) -> MutexGuard<'_, Plan> {
         self.plan.lock().expect("no panics under this lock")
+    }
+
+    /// What the hypervisor calls this cluster's machine.
+    pub(super) fn name_of(&self, machine: &str) -> String {
+        format!("hopcheck-{}-{machine}", self.plan().owner.cluster)
+    }
+
+    /// What libvirt calls the nodes' own network, and the one for SSH.
+    pub(super) fn networks(&self) -> [String; 2] {
+        [self.name_of("").trim_end_matches('-').to_owned(), self.name_of("ssh")]
     }
 
     fn save(&self) -> Result<()> {
@@ -170,12 +181,22 @@ impl Project {
         if !plan.machines.is_empty() {
             self.vagrant(&["destroy", "--force"]).await?;
         }
-        // Vagrant forgets a network if the machine that made it goes before the others.
-        for ending in ["", "-ssh"].into_iter().filter(|_| plan.hypervisor == Hypervisor::Libvirt) {
-            let uri = std::env::var("LIBVIRT_DEFAULT_URI").unwrap_or_else(|_| "qemu:///system".into());
-            for verb in ["net-destroy", "net-undefine"] {
-                let network = format!("hopcheck-{}{ending}", plan.owner.cluster);
-                let _already_gone = run(Command::new("virsh").args(["--connect", &uri, verb, &network])).await;
+        if plan.hypervisor == Hypervisor::Libvirt {
+            // Vagrant forgets a machine whose making was cut short, and a network whose first machine has gone.
+            for domain in plan.machines.iter().map(|machine| self.name_of(&machine.name)) {
+                let disk = format!("{domain}.img");
+                for removal in [
+                    &["destroy", &domain][..],
+                    &["undefine", "--snapshots-metadata", &domain],
+                    &["vol-delete", &disk, POOL],
+                ] {
+                    let _already_gone = virsh(removal).await;
+                }
+            }
+            for network in self.networks() {
+                for verb in ["net-destroy", "net-undefine"] {
+                    let _already_gone = virsh(&[verb, &network]).await;
+                }
             }
         }
         std::fs::remove_dir_all(&self.folder).with_context(|| format!("cannot remove {}", self.folder.display()))

@@ -48,6 +48,13 @@ pub fn attach(project: Arc<Project>, machine: &MachinePlan) -> Node {
     node_of(Vm::new(project, machine), machine)
 }
 
+/// A node of a VM that runs, and that Vagrant has not started.
+pub async fn find(project: Arc<Project>, machine: &MachinePlan) -> Result<Node> {
+    let vm = Vm::new(project, machine);
+    vm.learn_the_way_in().await?;
+    Ok(node_of(vm, machine))
+}
+
 fn node_of(vm: Arc<Vm>, machine: &MachinePlan) -> Node {
     Node {
         name: machine.name.clone(),
@@ -202,6 +209,18 @@ impl Machine for Vm {
 
     async fn connect(&self, port: u16) -> Result<Box<dyn Duplex>> {
         Ok(Box::new(self.connection().await?.connect(port).await?))
+    }
+
+    async fn is_on(&self) -> Result<bool> {
+        // A connection that is being opened holds the lock for as long as that takes.
+        if self.connection.try_lock().is_ok_and(|mut connection| connection.as_mut().is_some_and(Connection::is_open)) {
+            return Ok(true);
+        }
+        let hypervisor = self.project.plan().hypervisor;
+        if hypervisor == super::Hypervisor::Libvirt {
+            return Ok(super::host::virsh(&["domstate", &self.project.name_of(&self.name)]).await?.trim() == "running");
+        }
+        Ok(self.project.vagrant(&["status", "--machine-readable", &self.name]).await?.contains(",state,running"))
     }
 
     async fn power_off(&self) -> Result<()> {

@@ -1,5 +1,6 @@
 //! What the types alone cannot refuse: names that lead nowhere, keys that contradict, files that are wrong.
 
+mod checkpoint;
 mod checks;
 mod files;
 
@@ -93,7 +94,8 @@ pub fn cell(cell: &Cell, matrix: &Matrix, whens: &mut HashSet<(usize, usize)>) -
             "name one node",
         )?;
     }
-    scenario.bug.iter().try_for_each(|bug| known.bug(bug))
+    scenario.bug.iter().try_for_each(|bug| known.bug(bug))?;
+    checkpoint::verify(cell, &known.steps)
 }
 
 impl Known<'_> {

@@ -1,0 +1,63 @@
+# shellcheck shell=bash disable=SC2016,SC2154
+# The benchmarks on real clusters.
+
+bench_quickstart() {
+    "$hopcheck" pull scenarios/quickstart.yaml --into "$scratch/programs" >/dev/null 2>&1
+    chmod -R +x "$scratch/programs"
+    for round in $(seq 0 "$runs"); do
+        measure "bare script" ci/benchmarks/bare-kubernetes "$scratch/programs" v1.32.3 v1.33.4
+        measure_run hopcheck scenarios/quickstart.yaml
+        # The first round fills the page cache.
+        [ "$round" != 0 ] || : >"$scratch/figures"
+    done
+}
+
+bench_k3s() {
+    local from=${K3S_FROM:-v1.20.8+k3s1} to=${K3S_TO:-v1.21.2+k3s1} disabled=traefik,servicelb,metrics-server,local-storage
+    [ -n "${HOPCHECK_ARTIFACTS:-}" ] || { echo "left out: HOPCHECK_ARTIFACTS names no artifact folder" && return; }
+    for _ in $(seq "$runs"); do
+        measure "script, replacing containers" ci/benchmarks/bare-k3s "$(realpath "$HOPCHECK_ARTIFACTS")/k3s" "$from" "$to" "$disabled"
+        measure_run hopcheck scenarios/k3s/in-place.yaml --offline --set "from=$from" --set "target=$to" --set "disable=[$disabled]"
+    done
+}
+
+bench_hook() {
+    local bug=scenarios/bugs/fleet-hook-cis cluster
+    for _ in $(seq "$runs"); do
+        measure_run hopcheck $bug/offline.yaml --only cis=true --only chart=unfixed
+        from_run '.cells[0] | "hopcheck, from the upgrade to the verdict\t\(.seconds - ([.phases[] | select(.ok).seconds] | add))"' ''
+        rm -rf "$scratch/run"
+        "$hopcheck" up $bug/offline.yaml --only cis=true --only chart=unfixed --to install --out "$scratch/run" >/dev/null 2>&1
+        cluster=$(jq --raw-output '.cells[0].kept' "$scratch/run/run.json")
+        tar --create --directory=$bug charts | "$hopcheck" shell "$cluster" -- tar --extract --directory=/root
+        measure "Helm alone" sh -c '"$0" shell "$1" -- helm upgrade app /root/charts/unfixed --wait 2>&1 | grep "timed out"' "$hopcheck" "$cluster"
+        "$hopcheck" down "$cluster" >/dev/null
+    done
+}
+
+# compare_checkpoints ARGUMENT...
+compare_checkpoints() {
+    local matrix=(ci/benchmarks/checkpoints.yaml --jobs 1 "$@") name
+    # The last step is the first that a restored cell runs.
+    local ready='.cells[] | "\($title), a cell until its set-up is done\t\([.phases[:-1][] | select(.name != "build the checkpoint").seconds] | add)"'
+    for _ in $(seq "$runs"); do
+        measure_run fresh "${matrix[@]}" --checkpoints none
+        from_run "$ready" fresh
+        measure_run restored "${matrix[@]}"
+        from_run "$ready" restored
+        name=$(jq --exit-status --raw-output 'select(all(.cells[]; .restored_from)).cells[0].restored_from' "$scratch/run/run.json")
+        "$hopcheck" cache prune "$name" >/dev/null
+    done
+}
+
+bench_checkpoints() { compare_checkpoints --set agents=1; }
+
+bench_vm_checkpoints() { compare_checkpoints --set provider=vagrant --set "cell=[${CELLS:-a,b}]"; }
+
+bench_recorder() {
+    for _ in $(seq "$runs"); do
+        measure_run "a tenth" ci/benchmarks/load.yaml --set pods=500 --set events=10000 --set megabytes=100
+        measure_run "the whole" ci/benchmarks/load.yaml
+    done
+    rm -rf "$scratch/run"
+}

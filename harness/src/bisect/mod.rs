@@ -1,0 +1,14 @@
+//! Finding where in a matrix a failure begins, and which settings it needs, with few clusters.
+//!
+//! All of it is a pure function of the runs so far. It either concludes or names the cell to run next, so a search
+//! that was stopped goes on from its record.
+
+mod record;
+mod search;
+#[cfg(test)]
+mod tests;
+mod words;
+
+pub use record::Record;
+pub use search::{Finding, Question, Seen, Space};
+pub use words::describe;

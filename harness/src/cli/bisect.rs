@@ -1,0 +1,180 @@
+//! `bisect`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::run::count_from;
+use super::share::Portion;
+use super::sitting::{Shared, Sitting};
+use super::{Exit, print};
+use crate::bisect::{self, Question, Record, Seen, Space};
+use crate::report::{self, CellResult, RunResult};
+use crate::run::{Keep, Verdict, run_cell};
+use crate::scenario::Cell;
+use crate::yaml::{Invalid, Problem};
+
+const FILE: &str = "bisect.json";
+const REPEATS_IF_INTERMITTENT: usize = 5;
+
+#[derive(clap::Args)]
+pub struct Bisect {
+    /// An axis whose values are in order, to find the first bad one on [default: none, only the settings that matter]
+    #[arg(long, env = "HOPCHECK_ALONG", value_name = "AXIS")]
+    along: Option<String>,
+    /// Find the first fixed value [default: only if no value is good before the bad ones]
+    #[arg(long, env = "HOPCHECK_FIXED", requires = "along", value_parser = clap::builder::FalseyValueParser::new())]
+    fixed: bool,
+    /// A cell is good only after this many clean runs [default: 1, and 5 for an `intermittent` bug]
+    #[arg(long, env = "HOPCHECK_REPEAT", value_name = "N", value_parser = count_from(1))]
+    repeat: Option<usize>,
+    /// Go on in the folder of an earlier bisect of the same cells, from what that one saw
+    #[arg(long, env = "HOPCHECK_RESUME", value_name = "DIR")]
+    resume: Option<PathBuf>,
+    #[command(flatten)]
+    shared: Shared,
+}
+
+#[derive(Serialize)]
+struct Stored {
+    format: u32,
+    /// Of the cells as they were resolved.
+    digest: String,
+    cells: Vec<String>,
+    #[serde(flatten)]
+    record: Record,
+    conclusion: Vec<String>,
+}
+
+impl Stored {
+    fn new(cells: &[Cell]) -> Self {
+        let digest = crate::artifact::sha256_of_text(
+            cells.iter().map(|cell| format!("{}{}", cell.id, cell.resolved())).collect::<String>(),
+        );
+        let cells = cells.iter().map(|cell| cell.id.clone()).collect();
+        Self { format: report::FORMAT, digest, cells, record: Record::default(), conclusion: Vec::new() }
+    }
+
+    fn resume(&mut self, folder: &Path) -> Result<(), Invalid> {
+        let path = folder.join(FILE);
+        let earlier = std::fs::read(&path).and_then(|bytes| Ok(serde_json::from_slice::<serde_json::Value>(&bytes)?));
+        let earlier = earlier.and_then(|json| Ok((json["digest"].clone(), Record::deserialize(json)?)));
+        let (digest, record) = earlier
+            .map_err(|error| Invalid(format!("--resume: {}: {error}; give the folder of a bisect", path.display())))?;
+        if digest != self.digest {
+            return Err(Invalid(format!(
+                "--resume: {} is about other cells; give the same scenario, --set and --only",
+                path.display()
+            )));
+        }
+        self.record = record;
+        // What caused the errors may have been mended since.
+        self.record.runs.values_mut().for_each(|runs| runs.retain(|seen| *seen != Seen::Unknown));
+        Ok(())
+    }
+
+    fn write(&self, folder: &Path) -> Result<()> {
+        crate::files::write_whole(&folder.join(FILE), serde_json::to_string_pretty(self)? + "\n")
+    }
+}
+
+impl Bisect {
+    fn question(&self, cells: &[Cell], space: &Space) -> Result<Question, Invalid> {
+        if cells.len() < 2 || cells.iter().any(|cell| cell.file.path != cells[0].file.path) {
+            return Err(Invalid("`bisect` takes one scenario with a matrix; select at least two of its cells".into()));
+        }
+        let place = |name: &String| {
+            let unknown = || Problem::unknown("axis", name, space.axes.iter().map(String::as_str));
+            space
+                .axes
+                .iter()
+                .position(|axis| axis == name)
+                .ok_or_else(|| Invalid(format!("--along: {}", Invalid::from(unknown()))))
+        };
+        let is_likely =
+            |cell: &Cell| cell.scenario.bug.iter().any(|bug| bug.when.is_some() && cell.is(bug.when.as_ref()));
+        let likely = (0..cells.len()).filter(|place| is_likely(&cells[*place])).collect();
+        Ok(Question { along: self.along.as_ref().map(place).transpose()?, wants_fix: self.fixed, likely })
+    }
+
+    pub(super) async fn execute(self) -> Result<Exit> {
+        let Some(mut cells) = self.shared.selection.some_cells()? else { return Ok(Exit::NothingRan) };
+        let values = cells.iter().map(|cell| cell.labels().map(|(_, value)| value).collect()).collect();
+        let space = Space { axes: cells[0].labels().map(|(axis, _)| axis).collect(), cells: values };
+        let (question, mut stored) = (self.question(&cells, &space)?, Stored::new(&cells));
+        let is_intermittent = cells[0].scenario.bug.iter().any(|bug| bug.intermittent);
+        let repeat = self.repeat.unwrap_or(if is_intermittent { REPEATS_IF_INTERMITTENT } else { 1 });
+        // Where the bug shows is the question, so any cell may show it and none must.
+        for bug in cells.iter_mut().flat_map(|cell| &mut cell.scenario.bug.0) {
+            (bug.value.when, bug.value.intermittent) = (None, true);
+        }
+        let earlier = self
+            .resume
+            .as_deref()
+            .map(|folder| stored.resume(folder).and_then(|()| RunResult::read(folder)))
+            .transpose()?;
+
+        let mut sitting = self.shared.open(Portion::whole(cells), self.resume.as_deref()).await?;
+        let unfinished = std::mem::replace(&mut sitting.run.cells, earlier.map_or(Vec::new(), |run| run.cells));
+        let mut exit = Exit::Interrupted;
+        let searched = async {
+            while !sitting.interrupt.is_cancelled() {
+                report::write_results(&sitting.run, &sitting.folder)?;
+                stored.write(&sitting.folder)?;
+                match stored.record.conclude(&space, &question, repeat) {
+                    Err(place) => stored
+                        .record
+                        .runs
+                        .entry(place)
+                        .or_default()
+                        .extend(try_cell(&mut sitting, place, &unfinished[place]).await?),
+                    Ok(conclusion) => {
+                        stored.conclusion = bisect::describe(&space, &question, &stored.record, &conclusion, repeat);
+                        exit = match conclusion.finding {
+                            Some(_) => Exit::Success,
+                            None if conclusion.good_cells == space.cells.len() => Exit::Failed,
+                            None => Exit::Error,
+                        };
+                        break;
+                    }
+                }
+            }
+            stored.write(&sitting.folder)
+        };
+        let (searched, folder) = (searched.await, sitting.folder.clone());
+        let closed = sitting.close(searched).await;
+        print(&match exit {
+            Exit::Interrupted => format!("to go on, add --resume {}", folder.display()),
+            _ => stored.conclusion.join("\n"),
+        });
+        closed.map(|_| exit)
+    }
+}
+
+/// `None` if it was interrupted.
+async fn try_cell(sitting: &mut Sitting, place: usize, unfinished: &CellResult) -> Result<Option<Seen>> {
+    let (cell, mut result) = (&sitting.cells[place], unfinished.clone());
+    let earlier = sitting.run.cells.iter().position(|earlier| earlier.id == cell.id);
+    if let Some(earlier) = earlier {
+        result.folder += &format!("/attempt-{}", sitting.run.cells[earlier].attempts.len().max(1) + 1);
+    }
+    let result = run_cell(cell, result, &sitting.conditions(&Keep::default())).await?;
+    if !result.finished {
+        return Ok(None);
+    }
+    sitting.environment.terminal.cell_ended(&result);
+    let seen = match result.verdict {
+        Verdict::Passed => Seen::Good,
+        Verdict::Reproduced => Seen::Bad,
+        Verdict::Failed if cell.scenario.bug.is_empty() => Seen::Bad,
+        _ => Seen::Unknown,
+    };
+    match earlier.map(|earlier| &mut sitting.run.cells[earlier]) {
+        Some(earlier) => *earlier = earlier.clone().followed_by(result),
+        None => sitting.run.cells.push(result),
+    }
+    sitting.run.cells.sort_by_key(|cell| cell.index);
+    sitting.run.artifacts.extend(sitting.environment.store.used());
+    Ok(Some(seen))
+}

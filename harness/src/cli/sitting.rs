@@ -1,0 +1,182 @@
+//! What every command that runs cells shares: its flags, its folder, its environment and its end.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::builder::FalseyValueParser;
+use tokio_util::sync::CancellationToken;
+
+use super::selection::Selection;
+use super::share::Portion;
+use super::sources::Sources;
+use super::{Exit, ending, stored};
+use crate::environment::Environment;
+use crate::pace::Pace;
+use crate::provider::Lease;
+use crate::provider::docker::{MirrorOf, PullThroughMirror};
+use crate::report::{self, CellResult, RunResult};
+use crate::run::{Checkpoints, Conditions, Keep, Schedule};
+use crate::scenario::Cell;
+use crate::scenario::cluster::{Memory, ProviderName};
+use crate::scenario::values::Time;
+
+#[derive(clap::Args)]
+pub(super) struct Shared {
+    #[command(flatten)]
+    pub selection: Selection,
+    /// The run's folder [default: reports/RUN-ID]
+    #[arg(long, env = "HOPCHECK_OUT", value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// A cell that is still running after this long is an error, such as 45m [default: only its steps' deadlines]
+    #[arg(long, env = "HOPCHECK_DEADLINE", value_name = "TIME", value_parser = |text: &str| Time::try_from(text.to_owned()))]
+    deadline: Option<Time>,
+    /// Which cells start from a checkpoint [default: those whose scenario has one]
+    #[arg(long, env = "HOPCHECK_CHECKPOINTS", value_name = "WHICH")]
+    checkpoints: Option<Checkpoints>,
+    /// A cell whose history grows past this is an error
+    #[arg(long, env = "HOPCHECK_MAX_HISTORY", value_name = "SIZE", default_value = "8Gi", value_parser = |text: &str| Memory::try_from(text.to_owned()))]
+    max_history: Memory,
+    /// Pull this registry's images once for all open cells, through a mirror that lasts for the run
+    #[arg(long, env = "HOPCHECK_MIRROR", value_name = "HOST[=URL]", value_delimiter = ' ')]
+    mirror: Vec<MirrorOf>,
+    /// The image that mirrors run
+    #[arg(long, env = "HOPCHECK_MIRROR_IMAGE", value_name = "IMAGE", default_value = "registry:2")]
+    mirror_image: String,
+    /// Multiply every deadline by this, for a slow host [default: 1, and 6 for emulated VMs]
+    #[arg(long, env = "HOPCHECK_TIME_SCALE", value_name = "FACTOR")]
+    time_scale: Option<Pace>,
+    /// Run libvirt's VMs without KVM [default: only if /dev/kvm cannot be opened]
+    #[arg(long, env = "HOPCHECK_EMULATE", value_parser = FalseyValueParser::new())]
+    emulate: bool,
+    #[command(flatten)]
+    sources: Sources,
+}
+
+/// A run that has its folder and its environment, and whose cells have not started.
+pub(super) struct Sitting {
+    pub cells: Vec<Cell>,
+    pub environment: Environment,
+    pub run: RunResult,
+    pub folder: PathBuf,
+    deadline: Option<std::time::Duration>,
+    checkpoints: Option<Checkpoints>,
+    most_history: u64,
+    pub interrupt: CancellationToken,
+    mirrors: Option<Lease>,
+}
+
+impl Sitting {
+    pub fn conditions<'a>(&'a self, keep: &'a Keep) -> Conditions<'a> {
+        let Self { environment, folder, interrupt, .. } = self;
+        Conditions {
+            environment,
+            run: &self.run.id,
+            folder,
+            keep,
+            deadline: self.deadline,
+            most_history: self.most_history,
+            checkpoints: self.checkpoints,
+            interrupt,
+        }
+    }
+
+    pub async fn run(mut self, schedule: &Schedule, keep: &Keep, no_skips: bool) -> Result<(RunResult, Exit)> {
+        report::write_results(&self.run, &self.folder)?;
+        let mut run = self.run.clone();
+        let scheduled = schedule.run(&self.cells, &mut run, &self.conditions(keep)).await;
+        self.run = run;
+        let exit = if self.interrupt.is_cancelled() { Exit::Interrupted } else { Exit::of(&self.run, no_skips) };
+        let run = self.close(scheduled).await?;
+        Ok((run, exit))
+    }
+
+    /// Removes the mirrors and whatever an interrupt left, and writes the run's files.
+    pub async fn close(self, so_far: Result<()>) -> Result<RunResult> {
+        let written = so_far
+            .and_then(|()| report::write_results(&self.run, &self.folder))
+            .and_then(|()| report::write_pages(&self.run, &self.folder));
+        if written.is_ok() {
+            self.environment.terminal.run_ended(&self.run, &self.folder);
+        }
+        let removed = self.environment.await_teardowns().await;
+        drop(self.mirrors);
+        if removed.is_ok() {
+            Lease::reap().await;
+        }
+        written.and(removed).map(|()| self.run)
+    }
+}
+
+impl Shared {
+    /// `resumed` is a folder to go on in.
+    pub async fn open(
+        &self,
+        Portion { cells, places, shards }: Portion,
+        resumed: Option<&std::path::Path>,
+    ) -> Result<Sitting> {
+        let started = jiff::Timestamp::now();
+        let id = format!("{}-{:04x}", started.strftime("%Y%m%d-%H%M%S"), fastrand::u16(..));
+        let folder =
+            resumed.map_or_else(|| stored::fresh_folder(self.out.as_deref(), &id), |folder| Ok(folder.to_owned()))?;
+        let mut environment = self.sources.environment(&cells).await?;
+        (environment.pace, environment.emulate) = (self.time_scale, self.emulate);
+        std::fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
+        super::doctor::before_a_run(&cells, &environment, &folder)?;
+        let interrupt = ending::interrupt_on_signals()?;
+        ending::reap().await;
+        let mirrors = self.mirror.first().map(|_| Lease::take(&id, ProviderName::Docker)).transpose()?;
+        for registry in &self.mirror {
+            environment
+                .mirrors
+                .push(PullThroughMirror::start(registry, &self.mirror_image, &id, &environment.egress).await?);
+        }
+        // Before anything is written, since a secret that is learnt later may be in a file by then.
+        self.selection.assignments().for_each(|(name, value)| environment.redactor.learn_named(name, value));
+        for cell in &cells {
+            cell.environment.iter().for_each(|(name, value)| environment.redactor.learn_named(name, value));
+            environment.redactor.strip_scenario(&mut cell.resolved());
+        }
+        let unfinished = cells
+            .iter()
+            .zip(places)
+            .map(|(cell, place)| CellResult::unfinished(cell, place, self.rerun(cell)).redacted(&environment.redactor));
+        let run = RunResult {
+            format: report::FORMAT,
+            id,
+            started,
+            hopcheck: env!("CARGO_PKG_VERSION").into(),
+            hosts: vec![environment.host()],
+            shards,
+            cells: unfinished.collect::<Result<_>>()?,
+            artifacts: Default::default(),
+        };
+        Ok(Sitting {
+            cells,
+            environment,
+            run,
+            folder,
+            deadline: self.deadline.map(|time| time.0),
+            checkpoints: self.checkpoints,
+            most_history: self.max_history.0.unsigned_abs(),
+            interrupt,
+            mirrors,
+        })
+    }
+
+    fn rerun(&self, cell: &Cell) -> String {
+        let mirrors = self.mirror.iter().map(|mirror| format!("--mirror={}={}", mirror.host, mirror.url));
+        let mirrors = mirrors.chain((!self.mirror.is_empty()).then(|| format!("--mirror-image={}", self.mirror_image)));
+        let mirrors = mirrors
+            .chain(self.time_scale.map(|pace| format!("--time-scale={}", pace.0)))
+            .chain(self.emulate.then(|| "--emulate".into()))
+            .collect();
+        let words =
+            [vec!["hopcheck".into(), "run".into()], self.selection.of_cell(cell), self.sources.arguments(), mirrors]
+                .concat();
+        let is_plain = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || "=+-_./:,".contains(c));
+        let quoted = words
+            .iter()
+            .map(|word| if is_plain(word) { word.into() } else { shlex::try_quote(word).unwrap_or_default() });
+        quoted.collect::<Vec<std::borrow::Cow<'_, str>>>().join(" ")
+    }
+}

@@ -1,0 +1,121 @@
+//! Saving a cluster, and proving that a copy of it is alive.
+
+use anyhow::Result;
+use futures::future::try_join_all;
+use jiff::Timestamp;
+
+use super::settle::Started;
+use super::{Cluster, OWN_LABEL, POLL};
+use crate::check::{self, Answer};
+use crate::diagnosis::Suspect;
+use crate::distro::{Member, Release};
+use crate::history::{Record, State, kinds};
+use crate::object::Object;
+use crate::provider::Shelf;
+use crate::recorder::Source;
+use crate::wait::Done;
+
+impl Cluster<'_> {
+    /// Returns the pods that were ready.
+    pub async fn save(self, shelf: &Shelf) -> Result<Vec<String>> {
+        self.recorder.catch_up(self.api(), &[Source::kind(kinds::POD)]).await;
+        let ready = self.history().read(|state| {
+            let pods =
+                state.objects(kinds::POD).filter(|pod| pod.has_condition("Ready") && pod.label(OWN_LABEL).is_none());
+            pods.map(Object::title).collect()
+        });
+        let members = self.members();
+        // Its helpers must have ended on the nodes, or a saved memory would hold them.
+        drop(self.recorder);
+        try_join_all(members.iter().map(|member| member.node.run(&["sync"]))).await?;
+        self.provider.save(&members.iter().map(Member::name).collect::<Vec<_>>(), shelf).await?;
+        Ok(ready)
+    }
+
+    pub async fn restore_nodes(&self, release: &Release, shelf: &Shelf) -> Done {
+        let recruits: Vec<_> = self.spec.node_names().map(|(_, role)| self.recruit(role, release.clone())).collect();
+        let nodes =
+            self.provider.restore(&recruits.iter().map(|recruit| &recruit.request).collect::<Vec<_>>(), shelf).await?;
+        for (recruit, node) in recruits.into_iter().zip(nodes) {
+            let member = self.admit(recruit, node);
+            self.enrol(&member);
+            self.recorder.follow(&member.node, self.distro.layout(member.role).log_files);
+            if let Some(mode) = self.spec.selinux_mode() {
+                self.history().record(Record::Selinux { node: member.name().into(), mode });
+                self.recorder.follow_denials(&member.node);
+            }
+        }
+        Ok(())
+    }
+
+    /// All that the API says at first is from before the checkpoint, so only what is new counts.
+    pub async fn resume(&self, ready_pods: &[String]) -> Done {
+        let (members, servers) = (self.members(), self.servers());
+        let units: Vec<_> = self.distro.layout(servers[0].role).units().collect();
+        try_join_all(servers.iter().map(|server| self.await_api(server, &units, 0))).await?;
+        let boots = try_join_all(members.iter().map(async |member| {
+            let (now, mut boot) = (self.now_on(member).await?, Started { position: 0, ..self.booted(member).await? });
+            // The mirror has another address on each cell's network.
+            if !self.environment.mirrors.is_empty() && !self.supplies.is_isolated && member.node.is_container {
+                self.configure(member, &servers).await?;
+                boot = Started { second: boot.second, ..self.restart(member, &["containerd"]).await? };
+            }
+            tokio::try_join!(self.settle(member, boot), self.await_heartbeat(member, now.second))?;
+            Done::Ok((member.hostname.as_str(), boot.second))
+        }))
+        .await?;
+        self.recorder.catch_up(self.api(), &[kinds::POD, kinds::DEPLOYMENT, kinds::JOB].map(Source::kind)).await;
+        let is_back = |state: &State| {
+            are_ready_again(state, ready_pods, &boots).and_then(|| super::provision::addons_are_up(state))
+        };
+        tokio::try_join!(
+            self.waiter.until(is_back),
+            self.await_new_pods(),
+            self.prove_policy(&servers),
+            self.prove_selinux(&members)
+        )?;
+        Ok(())
+    }
+
+    async fn await_heartbeat(&self, member: &Member, second: i64) -> Done {
+        let path = format!("/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/{}", member.hostname);
+        while !is_since(self.api().get(&path).await?.text("/spec/renewTime"), second) {
+            self.waiter.doing(format!("{} had sent no new heartbeat", member.name()));
+            tokio::time::sleep(member.node.pace.of(POLL)).await;
+        }
+        Ok(())
+    }
+
+    async fn await_new_pods(&self) -> Done {
+        loop {
+            self.recorder.catch_up(self.api(), &[Source::Canary]).await;
+            let answer = self.history().read(check::canary);
+            if answer.is_met() {
+                self.recorder.remove_canary(self.api()).await;
+                return Ok(());
+            }
+            self.waiter.note(answer);
+            tokio::time::sleep(self.history().pace.of(3 * POLL)).await;
+        }
+    }
+}
+
+fn is_since(time: &str, second: i64) -> bool {
+    time.parse::<Timestamp>().is_ok_and(|time| time.as_second() >= second)
+}
+
+/// `boots` has the second at which each host name's node booted.
+fn are_ready_again(state: &State, titles: &[String], boots: &[(&str, i64)]) -> Answer {
+    let is_back = |pod: &&serde_json::Value| {
+        let boot =
+            boots.iter().find(|(hostname, _)| *hostname == pod.text("/spec/nodeName")).map_or(0, |(_, second)| *second);
+        let mut starts = pod.containers().map(|container| container.text("/state/running/startedAt"));
+        let is_over = pod.is_terminating() || matches!(pod.text("/status/phase"), "Succeeded" | "Failed");
+        is_over || (pod.has_condition("Ready") && starts.any(|start| is_since(start, boot)))
+    };
+    match titles.iter().filter_map(|title| state.object(kinds::POD, title)).find(|pod| !is_back(pod)) {
+        Some(pod) => Answer::pending(format!("the pod {} was not ready again", pod.title()))
+            .suspecting(vec![Suspect::object(pod)]),
+        None => Answer::met(""),
+    }
+}
