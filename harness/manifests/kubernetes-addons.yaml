@@ -54,7 +54,8 @@ spec:
       dnsPolicy: Default
       containers:
         - name: coredns
-          image: hopcheck.local/coredns:1
+          image: hopcheck.local/pause:1
+          command: [/coredns, -conf, /etc/coredns/Corefile]
           readinessProbe: {httpGet: {path: /ready, port: 8181}, periodSeconds: 1, timeoutSeconds: 5}
-          volumeMounts: [{name: config, mountPath: /etc/coredns}]
-      volumes: [{name: config, configMap: {name: coredns}}]
+          volumeMounts: [{name: config, mountPath: /etc/coredns}, {name: program, mountPath: /coredns, readOnly: true}]
+      volumes: [{name: config, configMap: {name: coredns}}, {name: program, hostPath: {path: /usr/local/bin/coredns}}]

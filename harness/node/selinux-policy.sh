@@ -23,8 +23,16 @@ gpgkey=https://rpm.rancher.io/public.key
 REPO
         if has zypper; then zypper --non-interactive --gpg-auto-import-keys install "$@"; else dnf install --assumeyes "$@"; fi
     fi
-elif ! has auditctl; then
-    apt-get update
-    DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends auditd
+else
+    if ! has auditctl; then
+        apt-get update
+        DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends auditd
+    fi
+    # The distro's policy comes only as an RPM. Without its label here, pods may not read their own resolv.conf.
+    if [ "$distro" != kubernetes ]; then
+        sandboxes=/var/lib/rancher/$distro/agent/containerd/io.containerd.grpc.v1.cri/sandboxes
+        mkdir -p "$sandboxes"
+        chcon -t container_file_t "$sandboxes"
+    fi
 fi
 systemctl is-active --quiet auditd || systemctl start auditd

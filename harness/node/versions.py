@@ -26,21 +26,20 @@ def component(process: str) -> str | None:
     return name if name in COMPONENTS else None
 
 
-def version(process: str, name: str) -> str | None:
-    said = subprocess.run([name, "--version"], executable=f"{process}/exe", capture_output=True, text=True, check=False)
-    found = re.search(r"v\d+\.\d+\.\d+\S*", said.stdout)
-    return found.group() if found else None
+def ask(process: str, name: str) -> subprocess.Popen[str]:
+    return subprocess.Popen([name, "--version"], executable=f"{process}/exe", stdout=subprocess.PIPE, text=True)
 
 
 def main() -> None:
-    running = set()
+    asked = []
     for process in glob.glob("/proc/[0-9]*"):
         try:
-            if (name := component(process)) and (found := version(process, name)):
-                running.add((name, found))
+            if name := component(process):
+                asked.append((name, ask(process, name)))
         except OSError:
             continue  # It ended meanwhile.
-    print(json.dumps(sorted(running)))
+    answers = ((name, re.search(r"v\d+\.\d+\.\d+\S*", program.communicate()[0])) for name, program in asked)
+    print(json.dumps(sorted({(name, found.group()) for name, found in answers if found})))
 
 
 if __name__ == "__main__":

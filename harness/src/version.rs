@@ -235,6 +235,19 @@ mod tests {
         assert!(shipped.map(v).is_sorted_by(|a, b| a < b));
     }
 
+    proptest::proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn versions_read_back_and_sort_by_their_numbers(
+            texts in proptest::array::uniform2(r"[vV]?1\.[0-9]{1,2}\.[0-9]{1,2}(-(alpha|beta|rc)[1-9])?([+-](k3s|rke2r)[1-9])?")
+        ) {
+            let [a, b] = texts.map(|text| v(&text));
+            proptest::prop_assert!(v(&a.to_string()) == a && v(&a.image_tag()) == a && a.satisfies(&a));
+            proptest::prop_assert_eq!(a.cmp(&b), b.cmp(&a).reverse());
+            proptest::prop_assert!((a.minor, a.patch) >= (b.minor, b.patch) || a < b);
+        }
+    }
+
     #[test]
     fn spellings_name_one_version() {
         for text in ["1.28.8+rke2r1", "v1.28.8-rke2r1", "V1.28.8+RKE2R1"] {

@@ -1,27 +1,11 @@
 //! The commands that need no cluster, as a user sees them.
 
+mod common;
+
 use std::path::Path;
 use std::process::Command;
 
-const START: &str = "hopcheck: 1\nname: demo\ncluster: {version: 1.33.4}\n";
-
-/// The exit code, and all that was printed.
-fn hopcheck(folder: &Path, arguments: &[&str]) -> (i32, String) {
-    let output =
-        Command::new(env!("CARGO_BIN_EXE_hopcheck")).args(arguments).current_dir(folder).env_clear().output().unwrap();
-    (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
-}
-
-fn on(scenario: impl AsRef<[u8]>, arguments: &[&str]) -> (i32, String) {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("demo.yaml"), scenario).unwrap();
-    std::fs::write(folder.path().join("broken.yaml"), "apiVersion: v1\nkind: Pod\nspec:\n  a: 1\n  a: 2\n").unwrap();
-    hopcheck(folder.path(), &[arguments, &["demo.yaml"]].concat())
-}
-
-fn repository() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
-}
+use common::{START, hopcheck, on, repository};
 
 #[test]
 fn an_error_shows_its_line_and_a_fix() {
@@ -222,15 +206,6 @@ fn real_vagrant_accepts_the_vagrantfile() {
     };
     assert!(validate("10.214.1.11"));
     assert!(!validate(""));
-}
-
-#[test]
-fn files_from_other_editors_read_the_same() {
-    let windows = format!("\u{feff}{}", MATRIX.replace('\n', "\r\n"));
-    let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for saved in [windows.into_bytes(), utf16] {
-        assert_eq!(on(saved, &["list"]), on(MATRIX, &["list"]));
-    }
 }
 
 #[test]

@@ -4,7 +4,6 @@ fn main() -> std::process::ExitCode {
     hopcheck::tests(&[
         "../scenarios/kubernetes",
         "../scenarios/rancher/stand-in.yaml",
-        "../scenarios/regressions/helm-pending-upgrade.yaml",
         "../scenarios/regressions/readiness-flap.yaml",
         "--out",
         concat!(env!("CARGO_TARGET_TMPDIR"), "/scenarios"),

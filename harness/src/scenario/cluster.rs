@@ -21,7 +21,7 @@ pub struct ClusterSpec {
     pub version: Spanned<Wanted>,
     #[serde(default)]
     pub provider: ProviderName,
-    /// For `vagrant`: the box. `hopcheck/debian13`, which vagrant/build-box builds, unless given.
+    /// For `vagrant`: the box. `hopcheck/debian13`, which `hopcheck build-box` builds, unless given.
     #[serde(rename = "box")]
     pub box_name: Option<Spanned<String>>,
     /// Unless given, the box's mode is left alone and pods get no labels.

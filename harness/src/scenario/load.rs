@@ -197,8 +197,8 @@ impl ScenarioFile {
     }
 
     fn cell(&self, point: Values) -> Result<Cell, Problem> {
-        let environment = Default::default();
-        let scope = Scope { matrix: &point, vars: &self.vars, environment: &environment };
+        let (environment, values) = Default::default();
+        let scope = Scope { matrix: &point, vars: &self.vars, environment: &environment, values: &values };
         let mut entries = Vec::new();
         for (key, value) in self.root.entries() {
             let is_expansion_key = key.text().is_some_and(|key| EXPANSION_KEYS.contains(&key));

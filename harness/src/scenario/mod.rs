@@ -15,6 +15,8 @@ mod schema;
 mod selector;
 mod shared;
 pub mod step;
+#[cfg(test)]
+mod tests;
 mod validate;
 pub mod values;
 mod verbs;

@@ -1,12 +1,12 @@
 //! Replaces `$(matrix.…)`, `$(vars.…)` and `$(env.…)` in the parsed tree.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::LazyLock;
 
 use indexmap::IndexMap;
 use regex::Regex;
 
-use crate::yaml::{Content, Node, Problem, Span};
+use crate::yaml::{Content, MAX_VALUES, Node, Problem, Span};
 
 pub type Values = IndexMap<String, Node>;
 
@@ -21,6 +21,8 @@ pub struct Scope<'a> {
     pub vars: &'a Values,
     /// Names and values read from the environment.
     pub environment: &'a RefCell<Vec<(String, String)>>,
+    /// How many values references have brought into this cell.
+    pub values: &'a Cell<usize>,
 }
 
 impl Scope<'_> {
@@ -29,6 +31,13 @@ impl Scope<'_> {
     }
 
     fn resolve_at(&self, node: &Node, depth: usize) -> Result<Node, Problem> {
+        if depth > 0 {
+            self.values.set(self.values.get() + crate::yaml::weight(node.text().unwrap_or_default()));
+            if self.values.get() > MAX_VALUES {
+                return Err(Problem::at(node.span, format!("references expand to over {MAX_VALUES} values"))
+                    .fix("use fewer references to references"));
+            }
+        }
         let content = match &node.content {
             Content::Scalar { text, .. } if text.contains("$(") => return self.replace(node, text, depth),
             Content::Scalar { .. } => return Ok(node.clone()),

@@ -9,6 +9,7 @@ mod problem;
 mod wrappers;
 
 pub use de::{SHORTHAND, read};
+pub use parse::{MAX_VALUES, weight};
 pub use problem::{Invalid, Problem, Source};
 pub use wrappers::{Manifest, OneOrMany, Spanned, Written};
 

@@ -8,7 +8,7 @@ use super::{Content, Node, Problem, Span};
 
 const MAX_DEPTH: usize = 100;
 /// Aliases can multiply a small file into more values than memory holds.
-const MAX_VALUES: usize = 1_000_000;
+pub const MAX_VALUES: usize = 1_000_000;
 
 #[derive(Default)]
 struct Builder {
@@ -25,13 +25,28 @@ struct Open {
     children: Vec<Node>,
 }
 
+/// A web page's indentation is pasted as these, which YAML takes for text.
+fn no_break_space(span: Span) -> Problem {
+    Problem::at(span, "this line is indented with a no-break space").fix("use plain spaces")
+}
+
+/// How many values a text counts for, by the memory that it takes.
+pub fn weight(text: &str) -> usize {
+    1 + text.len() / 64
+}
+
 /// Every document of the text that is not empty. Its spans count from `offset`.
 pub fn documents(text: &str, offset: usize) -> Result<Vec<Node>, Problem> {
     let mut builder = Builder::default();
     for event in Parser::new_from_str(text) {
         let (event, span) = event.map_err(|error| {
             let at = offset + error.marker().index();
-            Problem::at(Span { start: at, end: at + 1 }, format!("not valid YAML: {}", error.info()))
+            let (span, line) =
+                (Span { start: at, end: at + 1 }, text.lines().nth(error.marker().line().saturating_sub(1)));
+            if line.is_some_and(|line| line.trim_start_matches(' ').starts_with('\u{a0}')) {
+                return no_break_space(span);
+            }
+            Problem::at(span, format!("not valid YAML: {}", error.info()))
                 .fix("indent with spaces, close each bracket, and quote text that holds `: ` or `#`")
         })?;
         builder.take(event, Span { start: offset + span.start.index(), end: offset + span.end.index() })?;
@@ -45,8 +60,9 @@ impl Builder {
         match event {
             Event::Scalar(text, style, anchor, tag) => {
                 let plain = style == ScalarStyle::Plain && tag.is_none_or(|tag| tag.suffix != "str");
-                self.values += 1;
-                self.add(Node::scalar(text, plain, span), anchor, 1);
+                let size = weight(&text);
+                self.values += size;
+                self.add(Node::scalar(text, plain, span), anchor, size);
             }
             Event::Alias(anchor) => {
                 let (node, size) = self.anchors.get(&anchor).ok_or_else(|| {
@@ -105,6 +121,9 @@ fn entries(children: Vec<Node>) -> Result<Vec<(Node, Node)>, Problem> {
         let Some(name) = key.text() else {
             return Err(Problem::at(key.span, "a key must be text").fix("quote a value that starts with `{` or `[`"));
         };
+        if key.plain_text().is_some_and(|key| key.starts_with('\u{a0}')) {
+            return Err(no_break_space(key.span));
+        }
         if key.plain_text() == Some("<<") {
             for map in value.items() {
                 if !matches!(map.content, Content::Map(_)) {

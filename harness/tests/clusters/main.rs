@@ -2,8 +2,10 @@
 
 mod host;
 mod matrix;
+mod mishaps;
 mod network;
 mod releases;
+mod search;
 mod support;
 mod upstream;
 mod vms;
@@ -33,6 +35,8 @@ fn trials(module: &str, tests: Tests, is_skipped: bool) -> impl Iterator<Item = 
 fn main() -> std::process::ExitCode {
     let all = trials("host", host::TESTS, false)
         .chain(trials("matrix", matrix::TESTS, false))
+        .chain(trials("mishaps", mishaps::TESTS, false))
+        .chain(trials("search", search::TESTS, false))
         .chain(trials("vms", vms::TESTS, std::env::var_os("HOPCHECK_TEST_VMS").is_none()))
         .chain(trials("network", network::TESTS, false))
         .chain(trials("upstream", upstream::TESTS, false))

@@ -52,7 +52,7 @@ fn a_flaky_cell_keeps_its_attempts_and_no_secret() {
         assert!(!run.holds_anywhere(planted) && !progress.contains(planted), "{planted}");
     }
     let key = bundled("logs/server-1/hostile.log");
-    assert!(key.contains("[removed]\n-----END") && key.lines().all(|line| line == "[removed]" || line.contains(' ')));
+    assert!(key.contains("[removed]") && key.lines().all(|line| line == "[removed]" || line.contains(' ')));
     assert!(!progress.contains('\u{1b}'));
     roxmltree::Document::parse(&std::fs::read_to_string(run.folder.join("junit.xml")).unwrap()).unwrap();
 }

@@ -25,6 +25,11 @@ const BIN: &str = "/usr/local/bin";
 const IMAGES: &str = "/var/lib/hopcheck/images";
 const PAUSE_IMAGE: &str = "hopcheck.local/pause:1";
 
+/// CoreDNS's pod mounts the program, since an image of it would be copied three times on each node.
+const FINISH_INSTALL: &str = r#"
+"$@"
+[ ! -e /sys/fs/selinux/enforce ] || chcon -t container_file_t /usr/local/bin/coredns || true"#;
+
 pub struct Kubernetes {
     site: Site,
     credentials: Credentials,
@@ -84,14 +89,9 @@ impl Distro for Kubernetes {
         });
         node.upload(programs.collect()).await?;
         if is_first_install {
-            let (pause, coredns) = (format!("{IMAGES}/pause.tar"), format!("{IMAGES}/coredns.tar"));
-            node.run(&helper::command("image", &[&pause, PAUSE_IMAGE, r#"["sleep", "2147483647"]"#])).await?;
-            let command = r#"["/coredns", "-conf", "/etc/coredns/Corefile"]"#;
-            node.run(&helper::command(
-                "image",
-                &[&coredns, "hopcheck.local/coredns:1", command, &format!("{BIN}/coredns:/coredns")],
-            ))
-            .await?;
+            let pause =
+                helper::command("image", &[&format!("{IMAGES}/pause.tar"), PAUSE_IMAGE, r#"["sleep", "2147483647"]"#]);
+            node.script(FINISH_INSTALL, &pause.iter().map(String::as_str).collect::<Vec<_>>()).await?;
         }
         Ok(())
     }
