@@ -35,24 +35,28 @@ bench_hook() {
     done
 }
 
-# compare_checkpoints ARGUMENT...
-compare_checkpoints() {
-    local matrix=(ci/benchmarks/checkpoints.yaml --jobs 1 "$@") name
-    # The last step is the first that a restored cell runs.
-    local ready='.cells[] | "\($title), a cell until its set-up is done\t\([.phases[:-1][] | select(.name != "build the checkpoint").seconds] | add)"'
+# from_checkpoint ARGUMENT...: the cluster that builds the checkpoint gives the time of a cold start.
+from_checkpoint() {
+    local name
+    measure_run "with a checkpoint" ci/benchmarks/checkpoints.yaml --jobs 1 "$@"
+    name=$(jq --exit-status --raw-output 'select(all(.cells[]; .restored_from)).cells[0].restored_from' "$scratch/run/run.json")
+    from_run '.cells[0].phases | "ready from cold\t\(map(select(.name | test("^checkpoint: (?!save)")).seconds) | add)"' ''
+    from_run '.cells[].phases | "ready from the checkpoint\t\(map(select(.name | test("^(fetch|restore|resume)")).seconds) | add)"' ''
+    "$hopcheck" cache prune "$name" >/dev/null
+}
+
+bench_checkpoints() {
     for _ in $(seq "$runs"); do
-        measure_run fresh "${matrix[@]}" --checkpoints none
-        from_run "$ready" fresh
-        measure_run restored "${matrix[@]}"
-        from_run "$ready" restored
-        name=$(jq --exit-status --raw-output 'select(all(.cells[]; .restored_from)).cells[0].restored_from' "$scratch/run/run.json")
-        "$hopcheck" cache prune "$name" >/dev/null
+        measure_run without ci/benchmarks/checkpoints.yaml --jobs 1 --set agents=1 --checkpoints none
+        from_checkpoint --set agents=1
     done
 }
 
-bench_checkpoints() { compare_checkpoints --set agents=1; }
-
-bench_vm_checkpoints() { compare_checkpoints --set provider=vagrant --set "cell=[${CELLS:-a,b}]"; }
+bench_vm_checkpoints() {
+    for _ in $(seq "$runs"); do
+        from_checkpoint --set provider=vagrant
+    done
+}
 
 bench_recorder() {
     for _ in $(seq "$runs"); do

@@ -40,7 +40,7 @@ fn details(cell: &CellResult) -> String {
     let mut parts = vec![format!("### {}: {}", cell.verdict, code(&cell.id))];
     parts.extend(cell.about.as_deref().map(block));
     let step = |(index, phase): (usize, &super::Phase)| {
-        let name = phase.name.split_once(". ").map_or(&*phase.name, |(_, name)| name);
+        let name = phase.name.trim_start_matches(|c: char| c.is_ascii_digit()).trim_start_matches(". ");
         format!(
             "{}. {} {}, {}",
             index + 1,

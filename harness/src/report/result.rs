@@ -177,11 +177,13 @@ impl CellResult {
         (!self.attempts.is_empty()).then(|| format!("{flaky}{} attempts{rate}", self.attempts.len()))
     }
 
-    /// Counts the time of a cluster that came before this one as a first phase.
-    pub fn include_time_of(&mut self, earlier: &Self, name: &str) {
+    /// Puts the phases of a cluster that came before this one first, under a heading.
+    pub fn include_time_of(&mut self, earlier: &Self, heading: &str) {
         self.seconds += earlier.seconds;
-        self.phases
-            .insert(0, Phase { name: name.into(), seconds: earlier.seconds, ok: earlier.verdict == Verdict::Passed });
+        self.phases.splice(
+            0..0,
+            earlier.phases.iter().map(|phase| Phase { name: format!("{heading}: {}", phase.name), ..*phase }),
+        );
     }
 
     /// What a checkpoint had to do with it, if anything.

@@ -80,7 +80,7 @@ impl Life<'_> {
         match origin {
             Origin::ToSave(checkpoint) if self.result.verdict == Verdict::Passed => {
                 let save = async { Ok(checkpoint.keep(secrets, cluster.save(&checkpoint.shelf).await?)?) };
-                progress.phase("save the checkpoint", waiter.within(self.deadline(), save)).await
+                progress.phase("save", waiter.within(self.deadline(), save)).await
             }
             _ => Ok(()),
         }

@@ -82,9 +82,9 @@ pub async fn run_cell(cell: &Cell, result: CellResult, conditions: &Conditions<'
             .warnings
             .extend(restored.kept.iter().map(|cluster| format!("its restored cluster {cluster} was kept too")));
         confirmed.confirms = Some(Attempt::of(&restored));
-        confirmed.include_time_of(&restored, "try from the checkpoint");
+        confirmed.include_time_of(&restored, "restored");
         confirmed
     };
-    built.iter().for_each(|built| outcome.include_time_of(built, "build the checkpoint"));
+    built.iter().for_each(|built| outcome.include_time_of(built, "checkpoint"));
     Ok(outcome)
 }

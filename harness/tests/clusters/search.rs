@@ -19,7 +19,7 @@ fn cells_start_from_a_checkpoint_and_a_failure_is_confirmed() {
 
     run.assert_passed();
     let phases = run.json["cells"].as_array().unwrap().iter().flat_map(|cell| cell["phases"].as_array().unwrap());
-    assert_eq!(phases.filter(|phase| phase["name"] == "build the checkpoint").count(), 1);
+    assert_eq!(phases.filter(|phase| phase["name"] == "checkpoint: save").count(), 1);
     let confirmed = run.cell(1);
     assert_eq!((&confirmed["restored_from"], &confirmed["confirms"]["verdict"]), (&json!(null), &json!("failed")));
     assert!(run.printed.contains("run on a fresh cluster, after it ended failed"));
