@@ -53,28 +53,30 @@ impl Cluster<'_> {
         let (members, servers) = (self.members(), self.servers());
         let units: Vec<_> = self.distro.layout(servers[0].role).units().collect();
         try_join_all(servers.iter().map(|server| self.await_api(server, &units, 0))).await?;
-        let boots = try_join_all(members.iter().map(async |member| {
-            let (now, mut boot) = (self.now_on(member).await?, Started { position: 0, ..self.booted(member).await? });
-            // The mirror has another address on each cell's network.
-            if !self.environment.mirrors.is_empty() && !self.supplies.is_isolated && member.node.is_container {
-                self.configure(member, &servers).await?;
-                boot = Started { second: boot.second, ..self.restart(member, &["containerd"]).await? };
-            }
-            tokio::try_join!(self.settle(member, boot), self.await_heartbeat(member, now.second))?;
-            Done::Ok((member.hostname.as_str(), boot.second))
-        }))
-        .await?;
-        self.recorder.catch_up(self.api(), &[kinds::POD, kinds::DEPLOYMENT, kinds::JOB].map(Source::kind)).await;
-        let is_back = |state: &State| {
-            are_ready_again(state, ready_pods, &boots).and_then(|| super::provision::addons_are_up(state))
+        let are_back = async {
+            let boots = try_join_all(members.iter().map(|member| self.await_revival(member, &servers))).await?;
+            self.recorder.catch_up(self.api(), &[kinds::POD, kinds::DEPLOYMENT, kinds::JOB].map(Source::kind)).await;
+            self.waiter
+                .until(|state| {
+                    are_ready_again(state, ready_pods, &boots).and_then(|| super::provision::addons_are_up(state))
+                })
+                .await
         };
-        tokio::try_join!(
-            self.waiter.until(is_back),
-            self.await_new_pods(),
-            self.prove_policy(&servers),
-            self.prove_selinux(&members)
-        )?;
-        Ok(())
+        tokio::try_join!(are_back, self.await_new_pods(), self.prove_selinux(&members))?;
+        self.prove_policy(&servers).await
+    }
+
+    /// Returns its host name, and the second at which it booted. Its versions were proved before it was saved.
+    async fn await_revival<'m>(&self, member: &'m Member, servers: &[Member]) -> Done<(&'m str, i64)> {
+        let (now, mut boot) = (self.now_on(member).await?, Started { position: 0, ..self.booted(member).await? });
+        // The mirror has another address on each cell's network.
+        if !self.environment.mirrors.is_empty() && !self.supplies.is_isolated && member.node.is_container {
+            self.configure(member, servers).await?;
+            boot.position = self.restart(member, &["containerd"]).await?.position;
+        }
+        self.await_heartbeat(member, now.second).await?;
+        self.waiter.until(|state| self.is_up(state, member, boot)).await?;
+        Ok((&member.hostname, boot.second))
     }
 
     async fn await_heartbeat(&self, member: &Member, second: i64) -> Done {

@@ -159,7 +159,7 @@ impl Cluster<'_> {
         self.label(member).await
     }
 
-    fn is_up(&self, state: &State, member: &Member, started: Started) -> Answer {
+    pub(super) fn is_up(&self, state: &State, member: &Member, started: Started) -> Answer {
         let units: Vec<_> = self.distro.layout(member.role).units().collect();
         check::unit::all_running(state, member.name(), &units, started.position)
             .and_then(|| self.has_finished_starting(state, member, started.position))

@@ -90,7 +90,8 @@ pub async fn restore(project: &Arc<Project>, requests: &[&NodeRequest], shelf: &
 }
 
 async fn make_networks(project: &Project) -> Result<()> {
-    let (plan, [own, ssh]) = (project.plan().clone(), project.networks());
+    let [own, ssh] = project.networks();
+    let plan = project.plan().clone();
     let (forward, host) =
         (if plan.is_isolated { "" } else { "<forward mode='nat'/>" }, |host| plan.management_subnet.host(host));
     let range = format!("<dhcp><range start='{}' end='{}'/></dhcp>", host(2), host(254));
