@@ -2,6 +2,8 @@
 #![no_main]
 #![allow(dead_code, unused_imports, reason = "only the reading half is fuzzed")]
 
+#[path = "../../../harness/src/object.rs"]
+mod object;
 #[path = "../../../harness/src/version.rs"]
 mod version;
 #[path = "../../../harness/src/yaml/mod.rs"]
