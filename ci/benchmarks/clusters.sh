@@ -6,6 +6,7 @@ bench_quickstart() {
     chmod -R +x "$scratch/programs"
     for round in $(seq 0 "$runs"); do
         measure "bare script" ci/benchmarks/bare-kubernetes "$scratch/programs" v1.32.3 v1.33.4
+        sed -n 's/^phase /bare script:   /p' "$scratch/output" >>"$scratch/figures"
         measure_run hopcheck scenarios/quickstart.yaml
         # The first round fills the page cache.
         [ "$round" != 0 ] || : >"$scratch/figures"
@@ -54,7 +55,7 @@ bench_checkpoints() {
 
 bench_vm_checkpoints() {
     for _ in $(seq "$runs"); do
-        from_checkpoint --set provider=vagrant
+        from_checkpoint --set provider=vagrant --set 'cell=[a]'
     done
 }
 
