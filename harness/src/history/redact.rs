@@ -21,7 +21,7 @@ static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
     let forms = [
         r"(?s:-----BEGIN [A-Z ]*PRIVATE KEY-----.*?-----END [A-Z ]*PRIVATE KEY-----)",
         // A log may hand a key over in parts: its start, its end, or lines of its body. Hex digests are not matched.
-        r"(?m:-----BEGIN [A-Z ]*PRIVATE KEY-----.*(?:\n *[A-Za-z0-9+/=]+$)*)",
+        r"(?m:-----BEGIN [A-Z ]*PRIVATE KEY-----.*(?:\n *(?:(?:Proc-Type|DEK-Info):.*|[A-Za-z0-9+/=]*\r?)$)*)",
         r"(?m:^[A-Za-z0-9+/=]+\n-----END [A-Z ]*PRIVATE KEY-----)",
         r"(?m:^[A-Za-z0-9+/]{0,63}[G-Z+/][A-Za-z0-9+/]{40,}={0,2}$)",
         r"eyJ[[:word:]-]{8,}\.[[:word:]-]{8,}\.[[:word:]-]{8,}",
@@ -210,6 +210,10 @@ mod tests {
             ("MHcCAQEEIBkq8Zx0c2VjcmV0c2VjcmV0c2VjcmV0c2VjcmV0oAoGCCqGSM49AwEH", "[removed]"),
             ("-----BEGIN PRIVATE KEY-----\nabc\npanic: lost", "[removed]\npanic: lost"),
             ("c2hvcnQ=\n-----END PRIVATE KEY-----\nnext", "[removed]\nnext"),
+            (
+                "-----BEGIN RSA PRIVATE KEY-----\r\nProc-Type: 4,ENCRYPTED\r\n\r\nabc\r\npanic: lost",
+                "[removed]\npanic: lost",
+            ),
             ("upgrade to v1.33.4+k3s1", "upgrade to v1.33.4+k3s1"),
             (&digest, &digest),
         ] {
