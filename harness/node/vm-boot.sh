@@ -33,6 +33,8 @@ if [ "$network" = isolated ]; then
     for device in /sys/class/net/*/device; do
         out=$(basename "${device%/device}")
         iptables -w -t mangle -A POSTROUTING -o "$out" -p udp --dport 67 -j ACCEPT
+        # The SSH connection that runs this is older than conntrack, which would take its next packet for a new one.
+        iptables -w -t mangle -A POSTROUTING -o "$out" -p tcp --sport 22 ! --syn -j ACCEPT
         iptables -w -t mangle -A POSTROUTING -o "$out" ! -d "$subnet" -m conntrack --ctstate NEW -j DROP
     done
     # Nothing answers there, so a lookup fails at once.
