@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::denial::{Context, Denial, Kind, Time, is_identifier};
 use super::header;
+use super::search::find;
 
 /// Values that may hold spaces once `ausearch -i` has taken their quotes, and that the kernel may encode.
 const TEXT_KEYS: [&str; 6] = ["comm", "name", "path", "exe", "cwd", "proctitle"];
@@ -51,11 +52,17 @@ pub enum Verdict {
 
 /// Where `avc:` stands before a verdict, the verdict, and what follows it.
 pub fn anchor(record: &str) -> Option<(usize, Verdict, &str)> {
-    record.match_indices("avc:").find_map(|(at, word)| {
-        let rest = record[at + word.len()..].trim_start();
-        let denied = rest.strip_prefix("denied").map(|rest| (at, Verdict::Denied, rest.trim_start()));
-        denied.or_else(|| Some((at, Verdict::Granted, rest.strip_prefix("granted")?.trim_start())))
-    })
+    let mut from = 0;
+    loop {
+        let at = from + find!(record[from..], "avc:")?;
+        from = at + "avc:".len();
+        let rest = record[from..].trim_start();
+        if let Some(rest) = rest.strip_prefix("denied") {
+            return Some((at, Verdict::Denied, rest.trim_start()));
+        } else if let Some(rest) = rest.strip_prefix("granted") {
+            return Some((at, Verdict::Granted, rest.trim_start()));
+        }
+    }
 }
 
 /// The `key=value` pairs of a text. Words between them are passed over.
@@ -155,13 +162,14 @@ impl Denial {
 
     /// Takes what it lacks from another record of its event.
     pub(super) fn learn_from(&mut self, companion: &str) {
-        let from = |key: &str| companion.find(key).map(|at| unenriched(&companion[at..]));
-        let value = |key: &str| Some(pairs(from(key)?, self.is_interpreted()).next()?.1.into_owned());
-        if companion.contains("type=SYSCALL") {
-            self.exe = value(" exe=").or(self.exe.take());
-        } else if companion.contains("type=AVC_PATH") {
-            self.path = value(" path=").or(self.path.take());
-        } else if let Some(title) = value(" proctitle=") {
+        let is_interpreted = self.is_interpreted();
+        let value =
+            |at: Option<usize>| Some(pairs(unenriched(&companion[at?..]), is_interpreted).next()?.1.into_owned());
+        if find!(companion, "type=SYSCALL").is_some() {
+            self.exe = value(find!(companion, " exe=")).or(self.exe.take());
+        } else if find!(companion, "type=AVC_PATH").is_some() {
+            self.path = value(find!(companion, " path=")).or(self.path.take());
+        } else if let Some(title) = value(find!(companion, " proctitle=")) {
             self.other.insert("proctitle".into(), title);
         }
     }

@@ -1,11 +1,12 @@
 //! What stands before a record's fields: its node, its type and its stamp.
 
 use super::denial::Time;
+use super::search::{after, find};
 
 /// The text between the brackets of `audit(...)`, which names an event.
 pub fn stamp(record: &str) -> Option<&str> {
-    let start = record.find("audit(")? + "audit(".len();
-    Some(&record[start..start + record[start..].find(')')?])
+    let rest = after!(record, "audit(")?;
+    Some(&rest[..memchr::memchr(b')', rest.as_bytes())?])
 }
 
 pub fn time_and_serial(stamp: &str) -> (Option<Time>, Option<u64>) {
@@ -24,7 +25,7 @@ pub fn node(header: &str) -> Option<&str> {
     if header.starts_with("type=") {
         return None;
     }
-    let header = header.split("type=").next().unwrap_or(header);
+    let header = &header[..find!(header, "type=").unwrap_or(header.len())];
     let words: Vec<_> = header.split_ascii_whitespace().take(16).collect();
     let named = words.iter().find_map(|word| word.strip_prefix("node=").or(word.strip_prefix("host=")));
     named.or_else(|| {
@@ -38,8 +39,8 @@ pub fn node(header: &str) -> Option<&str> {
 
 /// Where a second record starts on the same line. The kernel quotes no spaces, so no value can forge one.
 pub fn next_record(text: &str) -> Option<usize> {
-    let after_first = text.find("audit(")? + "audit(".len();
-    let stamp = after_first + memchr::memmem::find(&text.as_bytes()[after_first..], b" msg=audit(")?;
+    let after_first = find!(text, "audit(")? + "audit(".len();
+    let stamp = after_first + find!(text[after_first..], " msg=audit(")?;
     let word_before = |end: usize| text[..end].rfind(' ').map_or(0, |space| space + 1);
     let start = Some(word_before(stamp)).filter(|start| *start > after_first && text[*start..].starts_with("type="))?;
     let earlier = word_before(start - 1);

@@ -6,6 +6,7 @@ mod denial;
 mod fields;
 mod header;
 mod reader;
+mod search;
 mod summary;
 #[cfg(test)]
 mod tests;

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::denial::{Denial, Kind, Time};
 use super::fields::{self, Verdict};
 use super::header;
+use super::search::{after, find};
 
 /// These three bound the memory that any input takes.
 const LONGEST_LINE: u64 = 4 << 20;
@@ -74,7 +75,11 @@ fn without_wrap_mark(line: &str) -> &str {
 impl<F: FnMut(Finding)> Reader<F> {
     /// A paste from a browser or a terminal may hold no-break spaces and bare carriage returns.
     fn text(&mut self, text: &str) {
-        for line in text.trim_ascii_end().split('\r') {
+        let text = text.trim_ascii_end();
+        if memchr::memchr2(b'\r', 0xa0, text.as_bytes()).is_none() {
+            return self.line(text);
+        }
+        for line in text.split('\r') {
             if line.contains('\u{a0}') { self.line(&line.replace('\u{a0}', " ")) } else { self.line(line) }
         }
     }
@@ -99,7 +104,7 @@ impl<F: FnMut(Finding)> Reader<F> {
     }
 
     fn is_continued_by(&self, line: &str) -> bool {
-        let has_own_start = || line.contains("audit(") || (line.contains("avc:") && self.open.contains("avc:"));
+        let has_own_start = || find!(line, "audit(").is_some() || (line.contains("avc:") && self.open.contains("avc:"));
         if self.open.is_empty() || self.open.len() > LONGEST_WRAPPED_RECORD || line.is_empty() || has_own_start() {
             return false;
         }
@@ -123,12 +128,12 @@ impl<F: FnMut(Finding)> Reader<F> {
             self.close_event();
             self.event.key.extend(key.into_iter().flat_map(|(node, stamp)| [node, stamp]));
         }
-        let kind = record.split_once("type=").map_or("", |(_, rest)| rest);
+        let kind = after!(record, "type=").unwrap_or_default();
         if key.is_some() && ["SYSCALL ", "PROCTITLE ", "AVC_PATH "].iter().any(|name| kind.starts_with(name)) {
             if self.event.companions.len() < LONGEST_WRAPPED_RECORD {
                 self.event.companions.extend([record, "\n"]);
             }
-        } else if record.contains("avc:") || !self.notice(record) && kind.starts_with("AVC ") {
+        } else if find!(record, "avc:").is_some() || !self.notice(record) && kind.starts_with("AVC ") {
             self.open.push_str(record);
             self.parsed = parse(without_wrap_mark(record));
         }
