@@ -36,6 +36,10 @@ done
 
 mkdir -p /etc/systemd/journald.conf.d /etc/systemd/system/multi-user.target.wants
 printf '[Journal]\nReadKMsg=no\nRateLimitBurst=0\nStorage=persistent\n' >/etc/systemd/journald.conf.d/hopcheck.conf
+# The image has these up to date already.
+for unit in ldconfig systemd-sysusers systemd-journal-catalog-update; do
+    ln -sf /dev/null "/etc/systemd/system/$unit.service"
+done
 if [ ! -e /etc/hopcheck-booted ]; then
     touch /etc/hopcheck-booted
     # The image's id would be every node's, and only the distro decides whether Debian's containerd runs.

@@ -16,6 +16,8 @@ cluster:
   box: $(vars.box)
   selinux: enforcing
   config: {disable: $(vars.disable)}
+  # With one emulated CPU, k3s misses its own deadlines.
+  nodes: {servers: {cpus: 2}}
 
 steps:
   - apply: ../fixtures/web.yaml

@@ -1,12 +1,14 @@
 //! `healthy` and `canary`: what every upgrade should leave.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::{Answer, Early, Outcome, components, release, unit, visible};
 use crate::cluster::OWN_LABEL;
 use crate::diagnosis::Suspect;
 use crate::history::{Canary, NodeState, State, kinds};
-use crate::object::Object;
+use crate::object::{Object, list};
 use crate::text::some_of;
 
 pub const KINDS: [&str; 7] =
@@ -84,11 +86,23 @@ fn workload_flaws(state: &State) -> impl Iterator<Item = Flaw> {
     unavailable.map(|workload| flaw(workload, "is not available"))
 }
 
+fn owners(pod: &Value) -> &[Value] {
+    list(&pod["metadata"]["ownerReferences"])
+}
+
+/// Most pods count only through the status of their workload.
+pub fn depends_on_pod(pod: &Value) -> bool {
+    owners(pod).iter().any(|owner| owner["kind"] == "Job")
+        || pod.containers().any(|container| container.number("/restartCount") > 0)
+}
+
 /// A Job is judged, and not its pods: a failed pod under one that later completes is routine.
 fn job_flaws(state: &State) -> impl Iterator<Item = Flaw> {
+    let ready = live(state, kinds::POD).filter(|pod| pod.has_condition("Ready"));
+    let working: HashSet<_> = ready.flat_map(owners).map(|owner| owner.text("/uid")).collect();
     live(state, kinds::JOB).filter(|job| !job.has_condition("Complete") && job["spec"]["suspend"] != true).filter_map(
-        |job| {
-            let is_working = live(state, kinds::POD).any(|pod| pod.is_owned_by(job) && pod.has_condition("Ready"));
+        move |job| {
+            let is_working = working.contains(job.uid());
             // A chart is not installed until its Job is complete.
             let must_complete =
                 job.name().starts_with("helm-install-") || job.label(crate::distro::suc::PLAN_LABEL).is_some();

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::{Answer, is_cumulative, judge, objects, select, unchanged};
+use super::{Answer, healthy, is_cumulative, judge, objects, select, unchanged};
 use crate::history::{Entry, Record, State, kinds};
 use crate::object::Object;
 use crate::scenario::check::{Check, Selection, WrittenCheck};
@@ -66,6 +66,11 @@ impl<'a> Running<'a> {
                     census.count(check, state, object.title());
                 }
                 census.gist(check) != before
+            }
+            (Record::Object { kind, object } | Record::Deleted { kind, object }, None)
+                if kind == kinds::POD && matches!(check, Check::Healthy(_)) =>
+            {
+                healthy::depends_on_pod(object)
             }
             (Record::Object { kind, .. } | Record::Deleted { kind, .. }, None) => {
                 kind != kinds::EVENT && !is_cumulative(check)

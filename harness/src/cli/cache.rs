@@ -104,9 +104,10 @@ impl Command {
         if all {
             if let Some(engine) = engine {
                 engine.discard("").await?;
+                print("removed the node image and the volume of programs");
             }
             downloads(&cache).iter().try_for_each(|folder| files::remove_folder(&cache.path(folder)))?;
-            print("removed the downloads, the node image and the volume of programs");
+            print("removed the downloads");
         }
         Ok(Exit::Success)
     }

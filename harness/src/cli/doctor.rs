@@ -25,7 +25,9 @@ fn show(findings: impl IntoIterator<Item = Finding>, is_broken: &mut bool) {
 
 pub async fn execute(sources: &Sources) -> Result<Exit> {
     let (environment, mut is_broken) = (sources.environment(&[]).await?, false);
-    match Engine::connect().await {
+    // A second attempt says why the first failed.
+    let engine = if let Some(engine) = &environment.docker { Ok(engine.clone()) } else { Engine::connect().await };
+    match engine {
         Err(error) => {
             let (what, fix) = (
                 format!("no Docker engine answers: {}", error.root_cause()),

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use clap::ValueEnum;
 use clap::builder::FalseyValueParser;
 use tokio_util::sync::CancellationToken;
 
@@ -20,6 +21,8 @@ use crate::scenario::Cell;
 use crate::scenario::cluster::{Memory, ProviderName};
 use crate::scenario::values::Time;
 
+const MOST_HISTORY: u64 = 8 << 30;
+
 #[derive(clap::Args)]
 pub(super) struct Shared {
     #[command(flatten)]
@@ -33,9 +36,9 @@ pub(super) struct Shared {
     /// Which cells start from a checkpoint [default: those whose scenario has one]
     #[arg(long, env = "HOPCHECK_CHECKPOINTS", value_name = "WHICH")]
     checkpoints: Option<Checkpoints>,
-    /// A cell whose history grows past this is an error
-    #[arg(long, env = "HOPCHECK_MAX_HISTORY", value_name = "SIZE", default_value = "8Gi", value_parser = |text: &str| Memory::try_from(text.to_owned()))]
-    max_history: Memory,
+    /// A cell whose history grows past this is an error [default: 8Gi]
+    #[arg(long, env = "HOPCHECK_MAX_HISTORY", value_name = "SIZE", value_parser = |text: &str| Memory::try_from(text.to_owned()))]
+    max_history: Option<Memory>,
     /// Pull this registry's images once for all open cells, through a mirror that lasts for the run
     #[arg(long, env = "HOPCHECK_MIRROR", value_name = "HOST[=URL]", value_delimiter = ' ')]
     mirror: Vec<MirrorOf>,
@@ -90,7 +93,7 @@ impl Sitting {
         Ok((run, exit))
     }
 
-    /// Removes the mirrors and whatever an interrupt left, and writes the run's files.
+    /// Writes the run's files, waits until its clusters are gone, and removes its mirrors.
     pub async fn close(self, so_far: Result<()>) -> Result<RunResult> {
         let written = so_far
             .and_then(|()| report::write_results(&self.run, &self.folder))
@@ -157,7 +160,7 @@ impl Shared {
             folder,
             deadline: self.deadline.map(|time| time.0),
             checkpoints: self.checkpoints,
-            most_history: self.max_history.0.unsigned_abs(),
+            most_history: self.max_history.as_ref().map_or(MOST_HISTORY, |size| size.0.unsigned_abs()),
             interrupt,
             mirrors,
         })
@@ -166,12 +169,17 @@ impl Shared {
     fn rerun(&self, cell: &Cell) -> String {
         let mirrors = self.mirror.iter().map(|mirror| format!("--mirror={}={}", mirror.host, mirror.url));
         let mirrors = mirrors.chain((!self.mirror.is_empty()).then(|| format!("--mirror-image={}", self.mirror_image)));
-        let mirrors = mirrors
+        let checkpoints = self.checkpoints.and_then(|which| which.to_possible_value());
+        let flags = mirrors
             .chain(self.time_scale.map(|pace| format!("--time-scale={}", pace.0)))
             .chain(self.emulate.then(|| "--emulate".into()))
+            .chain(checkpoints.map(|which| format!("--checkpoints={}", which.get_name())))
+            .chain(
+                self.max_history.as_ref().map(|size| format!("--max-history={}Mi", size.0 as f64 / f64::from(1 << 20))),
+            )
             .collect();
         let words =
-            [vec!["hopcheck".into(), "run".into()], self.selection.of_cell(cell), self.sources.arguments(), mirrors]
+            [vec!["hopcheck".into(), "run".into()], self.selection.of_cell(cell), self.sources.arguments(), flags]
                 .concat();
         let is_plain = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || "=+-_./:,".contains(c));
         let quoted = words

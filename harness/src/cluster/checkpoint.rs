@@ -75,7 +75,7 @@ impl Cluster<'_> {
             boot.position = self.restart(member, &["containerd"]).await?.position;
         }
         self.await_heartbeat(member, now.second).await?;
-        self.waiter.until(|state| self.is_up(state, member, boot)).await?;
+        self.await_up(member, boot).await?;
         Ok((&member.hostname, boot.second))
     }
 

@@ -5,27 +5,30 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 
 use super::{Cluster, Harm};
+use crate::distro::Member;
 
 const PAUSE: Duration = Duration::from_secs(2);
 const PATIENCE: Duration = Duration::from_secs(60);
 
 impl Cluster<'_> {
+    /// It has not left, and no fault has switched it off.
+    pub fn is_meant_to_run(&self, member: &Member) -> bool {
+        let roster = self.roster();
+        let mut own = roster.faults.iter().filter(|fault| fault.member.number == member.number);
+        roster.members.iter().any(|other| other.number == member.number)
+            && !own.any(|fault| matches!(fault.harm, Harm::Off | Harm::Rebooted))
+    }
+
     pub async fn confirm_nodes_are_on(&self) -> Result<()> {
         for member in self.members() {
-            let is_meant_to_run = || {
-                let roster = self.roster();
-                let mut own = roster.faults.iter().filter(|fault| fault.member.number == member.number);
-                roster.members.iter().any(|other| other.number == member.number)
-                    && !own.any(|fault| matches!(fault.harm, Harm::Off | Harm::Rebooted))
-            };
-            if !is_meant_to_run() {
+            if !self.is_meant_to_run(&member) {
                 continue;
             }
             let answer = tokio::time::timeout(member.node.pace.of(PATIENCE), member.node.machine.is_on()).await;
             let is_on = answer
                 .ok()
                 .with_context(|| format!("the provider hangs, and does not say whether {} runs", member.name()))?;
-            if !is_on? && is_meant_to_run() {
+            if !is_on? && self.is_meant_to_run(&member) {
                 bail!(
                     "{} has stopped or is frozen, and no step asked for that; the engine may have restarted, or its host run out of memory",
                     member.name()

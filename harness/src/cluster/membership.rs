@@ -1,5 +1,7 @@
 //! Nodes that join and leave a running cluster.
 
+use futures::future::try_join_all;
+
 use super::Cluster;
 use super::prepare::Recruit;
 use crate::api::Resource;
@@ -15,13 +17,18 @@ impl Cluster<'_> {
         self.equip(&member).await?;
         self.enrol(&member);
         self.warn_of_skew();
-        self.distro.connect(&self.members()).await?;
+        self.connect_all().await?;
         let started = self.launch(&member, &self.servers()).await?;
         self.settle(&member, started).await?;
         self.prove_policy(std::slice::from_ref(&member)).await?;
         self.prove_selinux(std::slice::from_ref(&member)).await?;
         self.recorder.run_on(self.api(), &self.vantages()).await;
         Ok(member)
+    }
+
+    async fn connect_all(&self) -> Done {
+        let members = self.members();
+        Ok(try_join_all(members.iter().map(|member| self.distro.connect(member, &members))).await.map(drop)?)
     }
 
     pub async fn remove(&self, member: &Member, drain: bool) -> Done {
@@ -34,7 +41,7 @@ impl Cluster<'_> {
         self.waiter.doing(format!("{} was leaving", member.name()));
         self.roster().members.retain(|other| other.number != member.number);
         self.api().choose_server_again().await;
-        self.distro.connect(&self.members()).await?;
+        self.connect_all().await?;
         self.distro.dismiss(member, &self.servers()).await?;
         self.api().delete(&Resource::built_in("v1", "Node").object_path(None, &member.hostname)).await?;
         self.waiter

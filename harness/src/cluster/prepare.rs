@@ -19,6 +19,8 @@ const MAKE_PYTHON_IMAGE: &str = r#"
 library=$(python3 -IS -c 'import os; print(os.path.dirname(os.__file__))')
 "$@" "$(readlink -f "$(command -v python3)"):/usr/bin/python3" "$library""#;
 
+const START_FOR_GOOD: &str = r#"systemctl enable --quiet --no-reload "$1"; systemctl start --no-block "$1""#;
+
 const TRUST_CA: &str = r#"
 if command -v update-ca-certificates >/dev/null; then
     install -D -m 644 "$1" /usr/local/share/ca-certificates/hopcheck.crt && update-ca-certificates
@@ -56,8 +58,8 @@ impl Cluster<'_> {
             .and_then(|node| node.hostname.clone())
             .map_or(name.clone(), |hostname| hostname.0);
         let settings = Settings::of_node(self.spec, &name, role);
-        let request =
-            NodeRequest { name, hostname, number: made.len().try_into().unwrap_or(u8::MAX), memory: settings.memory };
+        let number = made.len().try_into().unwrap_or(u8::MAX);
+        let request = NodeRequest { name, hostname, number, memory: settings.memory, cpus: settings.cpus };
         Recruit { request, role, release, settings }
     }
 
@@ -96,7 +98,7 @@ impl Cluster<'_> {
         node.upload(files).await?;
         self.recorder.follow(node, layout.log_files);
         if node.is_restricted {
-            node.run(&["systemctl", "enable", "--now", "hopcheck-runc"]).await?;
+            node.script(START_FOR_GOOD, &["hopcheck-runc"]).await?;
         }
         if !self.supplies.is_isolated {
             self.open_the_way_out(node, &layout).await?;
@@ -105,10 +107,14 @@ impl Cluster<'_> {
         for command in &self.spec.prepare {
             node.run(&command.0).await.with_context(|| format!("`prepare` failed at `{command}`"))?;
         }
-        if member.is_server() {
-            node.script(r#"mkdir -p "${2%/*}"; ln -sf "$1" "$2""#, &[layout.kubeconfig, KUBECONFIG]).await?;
-        }
+        let link_kubeconfig = async {
+            if member.is_server() {
+                node.script(r#"mkdir -p "${2%/*}"; ln -sf "$1" "$2""#, &[layout.kubeconfig, KUBECONFIG]).await?;
+            }
+            Ok(())
+        };
         tokio::try_join!(
+            link_kubeconfig,
             self.supply_images(node, layout.image_folder),
             self.distro.install(member, &self.environment.store)
         )?;

@@ -3,54 +3,98 @@
 use futures::future::try_join_all;
 
 use super::Cluster;
-use super::settle::apply_all;
-use crate::check::Answer;
+use super::settle::{Started, apply_all};
+use crate::check::{self, Answer, Outcome};
 use crate::diagnosis::Suspect;
 use crate::distro::{Member, Release};
 use crate::history::{State, kinds};
 use crate::object::Object;
+use crate::pace::Pace;
 use crate::wait::Done;
 
 impl Cluster<'_> {
-    /// Creates the nodes and installs the distro on each.
+    /// Creates the nodes, and installs the distro on the first server. The others have time until that is up.
     pub async fn create_nodes(&self, release: &Release) -> Done {
         let recruits: Vec<_> = self.spec.node_names().map(|(_, role)| self.recruit(role, release.clone())).collect();
         let members = self.create(recruits).await?;
         members.iter().for_each(|member| self.enrol(member));
-        try_join_all(members.iter().map(|member| self.equip(member))).await?;
-        Ok(self.distro.connect(&self.members()).await?)
+        self.equip_and_connect(&members[0]).await
     }
 
     /// Starts the servers one at a time and then the agents, and waits until the cluster is usable.
     pub async fn start(&self) -> Done {
-        let (servers, agents): (Vec<Member>, Vec<Member>) = self.members().into_iter().partition(Member::is_server);
-        let warm_up = try_join_all(agents.iter().map(|agent| self.warm_up(agent, &servers)));
+        let members = self.members();
+        let (servers, agents) = members.split_at(members.partition_point(Member::is_server));
+        let warm_up = try_join_all(members[1..].iter().map(|member| self.warm_up(member, servers)));
         let (mut started, _) = tokio::try_join!(self.launch(&servers[0], &servers[..1]), warm_up)?;
-        apply_all(self.api(), &self.distro.addons()).await?;
         for joining in 1..servers.len() {
             self.settle(&servers[joining - 1], started).await?;
             started = self.launch(&servers[joining], &servers[..=joining]).await?;
         }
-        let start_agent = async |agent| self.settle(agent, self.launch(agent, &servers).await?).await;
-        tokio::try_join!(
+        let last_server = &servers[servers.len() - 1];
+        if last_server.node.pace != Pace::USUAL {
+            // A slow server misses its own deadlines if agents join while its controllers start.
+            self.await_up(last_server, started).await?;
+            self.await_default_account().await?;
+        }
+        let start_agent = async |agent| -> Done<_> {
+            let started = self.launch(agent, servers).await?;
+            self.await_up(agent, started).await.map(|()| (agent, started))
+        };
+        let addons = self.distro.addons();
+        let (mut unproved, ..) = tokio::try_join!(
             try_join_all(agents.iter().map(start_agent)),
-            self.settle(&servers[servers.len() - 1], started)
+            self.await_up(last_server, started),
+            apply_all(self.api(), &addons),
         )?;
-        self.await_default_account().await?;
-        self.recorder.catch_up(self.api(), &[kinds::DEPLOYMENT, kinds::JOB].map(crate::recorder::Source::kind)).await;
-        self.waiter.until(addons_are_up).await?;
-        self.prove_policy(&servers).await?;
-        self.prove_selinux(&self.members()).await
+        unproved.push((last_server, started));
+        // Until the controllers have started they need the CPU, and after that the add-ons leave it idle.
+        let usable = async {
+            self.await_default_account().await?;
+            tokio::try_join!(
+                try_join_all(unproved.iter().map(|(member, started)| self.settle(member, *started))),
+                self.await_addons()
+            )
+        };
+        tokio::select! {
+            usable = usable => usable?,
+            Err(crashed) = self.until_a_unit_keeps_crashing(last_server, started) => return Err(crashed),
+        };
+        self.prove_policy(servers).await?;
+        self.prove_selinux(&members).await
     }
 
-    /// Starts an agent's container runtime, which needs no server, so that its images are in when one is up.
-    async fn warm_up(&self, agent: &Member, servers: &[Member]) -> Done {
-        let layout = self.distro.layout(agent.role);
-        for unit in layout.units().filter(|unit| layout.lasting.contains(unit)) {
-            self.configure(agent, servers).await?;
-            agent.node.run(&["systemctl", "start", "--no-block", unit]).await?;
+    async fn equip_and_connect(&self, member: &Member) -> Done {
+        self.equip(member).await?;
+        Ok(self.distro.connect(member, &self.members()).await?)
+    }
+
+    /// Does all that needs no server. An agent's container runtime starts, so that its images are in when one is up.
+    async fn warm_up(&self, member: &Member, servers: &[Member]) -> Done {
+        self.equip_and_connect(member).await?;
+        let layout = self.distro.layout(member.role);
+        for unit in layout.units().filter(|unit| !member.is_server() && layout.lasting.contains(unit)) {
+            self.configure(member, servers).await?;
+            member.node.run(&["systemctl", "start", "--no-block", unit]).await?;
         }
         Ok(())
+    }
+
+    async fn until_a_unit_keeps_crashing(&self, member: &Member, started: Started) -> Done {
+        let units: Vec<_> = self.distro.layout(member.role).units().collect();
+        let crashing = |state: &State| {
+            let answer = check::unit::all_running(state, member.name(), &units, started.position);
+            (answer.outcome == Outcome::Stuck).then_some(())
+        };
+        loop {
+            self.history().until(crashing).await;
+            self.await_up(member, started).await?;
+        }
+    }
+
+    async fn await_addons(&self) -> Done {
+        self.recorder.catch_up(self.api(), &[kinds::DEPLOYMENT, kinds::JOB].map(crate::recorder::Source::kind)).await;
+        self.waiter.until(addons_are_up).await
     }
 
     /// A node is Ready before this exists, and no pod can be created without it.

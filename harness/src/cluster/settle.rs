@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::Context;
+use futures::FutureExt;
 use jiff::Timestamp;
 use serde_json::json;
 
@@ -22,13 +23,16 @@ const VERSION_POLL: Duration = Duration::from_secs(1);
 
 /// Units are stopped before this returns, so nothing can answer in place of the new ones.
 const RESTART: &str = r#"
-lasting=$1 stage=$2
+lasting=$1 all=$2 loaded=/run/hopcheck-units-loaded
 shift 2
 for unit; do
     case " $lasting " in *" $unit "*) ;; *) stopping="${stopping-} $unit" ;; esac
 done
-systemctl enable --quiet --no-reload "$@"
-[ "$stage" != 0 ] || systemctl daemon-reload
+if [ ! -e $loaded ] || [ -n "$(find /etc/systemd/system /usr/local/lib/systemd -cnewer $loaded 2>/dev/null)" ]; then
+    systemctl enable --quiet --no-reload $all
+    touch $loaded
+    systemctl daemon-reload
+fi
 [ -z "${stopping-}" ] || systemctl stop $stopping
 date +%s
 systemctl start --no-block "$@""#;
@@ -62,13 +66,11 @@ impl Cluster<'_> {
     pub async fn restart(&self, member: &Member, also: &[&str]) -> Done<Started> {
         let layout = self.distro.layout(member.role);
         let lasting: Vec<_> = layout.lasting.iter().copied().filter(|unit| !also.contains(unit)).collect();
+        let all = layout.units().collect::<Vec<_>>().join(" ");
         let mut started = Started { position: self.history().read(|state| state.position), second: 0 };
         for (stage, units) in layout.stages.iter().enumerate() {
             self.waiter.doing(format!("{} was restarting", member.name()));
-            let said = member
-                .node
-                .script(RESTART, &[&[lasting.join(" ").as_str(), &stage.to_string()], *units].concat())
-                .await?;
+            let said = member.node.script(RESTART, &[&[lasting.join(" ").as_str(), &all], *units].concat()).await?;
             started.second = said.trim().parse().context("the node's clock is unreadable")?;
             if stage == 0 && member.is_server() {
                 self.await_api(member, units, started.position).await?;
@@ -134,23 +136,17 @@ impl Cluster<'_> {
 
     /// Waits until the member is up since `started`, with every component on its release.
     pub async fn settle(&self, member: &Member, started: Started) -> Done {
-        let (mut hope, mut changes) = (Hope::default(), self.history().changes());
+        let (mut hope, mut pause) = (Hope::default(), Duration::ZERO);
         loop {
-            let is_up = |state: &State| self.is_up(state, member, started);
-            let mut answer = self.history().read(is_up);
-            let asked_versions = answer.outcome == Outcome::Met;
-            if asked_versions {
-                self.recorder.ask_versions(&member.node).await;
-                answer = self.history().read(|state| is_up(state).and_then(|| self.runs_its_release(state, member)));
-            }
+            tokio::try_join!(self.await_up(member, started), self.recorder.ask_versions(&member.node).map(Ok))?;
+            let answer = self
+                .history()
+                .read(|state| self.is_up(state, member, started).and_then(|| self.runs_its_release(state, member)));
             if self.waiter.consider(answer.suspecting(vec![Suspect::Node(member.name().into())]), &mut hope)? {
                 break;
             }
-            if asked_versions {
-                tokio::time::sleep(member.node.pace.of(VERSION_POLL)).await
-            } else {
-                changes.next().await
-            }
+            // The first question may have come too early.
+            tokio::time::sleep(std::mem::replace(&mut pause, member.node.pace.of(VERSION_POLL))).await;
         }
         if member.is_server() {
             let units: Vec<_> = self.distro.layout(member.role).units().collect();
@@ -159,7 +155,12 @@ impl Cluster<'_> {
         self.label(member).await
     }
 
-    pub(super) fn is_up(&self, state: &State, member: &Member, started: Started) -> Answer {
+    pub(super) async fn await_up(&self, member: &Member, started: Started) -> Done {
+        let suspects = || vec![Suspect::Node(member.name().into())];
+        self.waiter.until(|state| self.is_up(state, member, started).suspecting(suspects())).await
+    }
+
+    fn is_up(&self, state: &State, member: &Member, started: Started) -> Answer {
         let units: Vec<_> = self.distro.layout(member.role).units().collect();
         check::unit::all_running(state, member.name(), &units, started.position)
             .and_then(|| self.has_finished_starting(state, member, started.position))

@@ -35,6 +35,7 @@ pub struct Settings {
     args: IndexMap<Component, Vec<String>>,
     pub labels: IndexMap<String, String>,
     pub memory: Option<i64>,
+    pub cpus: Option<u8>,
     pub cis: Option<Cis>,
 }
 
@@ -48,6 +49,7 @@ impl Settings {
             settings.merge(&overlay.config, &overlay.args, None);
             settings.labels.extend(overlay.labels.clone());
             settings.memory = overlay.memory.map(|memory| memory.0).or(settings.memory);
+            settings.cpus = overlay.cpus.map(u8::from).or(settings.cpus);
         }
         settings
     }

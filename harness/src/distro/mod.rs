@@ -98,8 +98,8 @@ pub trait Distro: Send + Sync {
         Ok(())
     }
 
-    /// Lets every node know of the others, after one has come or gone.
-    async fn connect(&self, _members: &[Member]) -> Result<()> {
+    /// Lets a member know of the others, also after one has come or gone.
+    async fn connect(&self, _member: &Member, _members: &[Member]) -> Result<()> {
         Ok(())
     }
 
@@ -137,6 +137,11 @@ pub fn new(name: DistroName, site: Site) -> Result<Box<dyn Distro>> {
         DistroName::Kubernetes => Box::new(kubernetes::Kubernetes::new(site)?),
         DistroName::K3s | DistroName::Rke2 => Box::new(rancher::Rancher { name, site }),
     })
+}
+
+/// For the controller manager, which would otherwise take a late heartbeat for a lost node.
+fn grace_for_slow_nodes(pace: crate::pace::Pace) -> String {
+    format!("--node-monitor-grace-period={}s", 50.0 * pace.0)
 }
 
 pub fn to_yaml(value: &impl serde::Serialize) -> Result<String> {

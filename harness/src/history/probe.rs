@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 /// Clocks are matched up only this well, so a shorter gap between two spans is none.
 const CLOCK_SLACK: f64 = 0.05;
 
+/// One failed request must not read as 0.0s.
+const SHORTEST_SHOWN: f64 = 0.1;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Probe {
     pub target: Target,
@@ -120,8 +123,8 @@ impl std::fmt::Display for Availability {
                 write!(
                     f,
                     "{count} of {:.1}s in all, the longest {:.1}s from {:.1}s on ({why})",
-                    self.total(),
-                    longest.seconds(),
+                    self.total().max(SHORTEST_SHOWN),
+                    longest.seconds().max(SHORTEST_SHOWN),
                     longest.from
                 )?
             }

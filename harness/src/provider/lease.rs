@@ -59,6 +59,17 @@ impl Lease {
         let _ = std::fs::remove_file(&self.path);
     }
 
+    /// Removes whatever exists of the cluster, and then the lease.
+    pub async fn end(self, cluster: &str, is_docker: bool) -> Result<()> {
+        if is_docker {
+            Engine::connect().await?.destroy(cluster).await?;
+        } else if let Some(project) = Project::find(cluster)? {
+            project.destroy().await?;
+        }
+        self.release();
+        Ok(())
+    }
+
     /// Removes the clusters of this user's hopchecks that ended without doing so. Returns the id of each, with
     /// what went wrong if it is still there.
     pub async fn reap() -> Vec<(String, Result<()>)> {
@@ -75,17 +86,7 @@ impl Lease {
             // Its owner may have released it between the opening and the locking.
             let terms = std::fs::read(entry.path()).ok().and_then(|bytes| serde_json::from_slice::<Terms>(&bytes).ok());
             let Some(terms) = terms.filter(|terms| *terms == Terms::here(terms.is_docker)) else { continue };
-            let removed = async {
-                match Project::find(&cluster)? {
-                    _ if terms.is_docker => Engine::connect().await?.destroy(&cluster).await,
-                    Some(project) => project.destroy().await,
-                    None => Ok(()),
-                }
-            };
-            let removed = removed.await;
-            if removed.is_ok() {
-                Self { path: entry.path(), _lock: lock }.release();
-            }
+            let removed = Self { path: entry.path(), _lock: lock }.end(&cluster, terms.is_docker).await;
             reaped.push((cluster, removed));
         }
         reaped

@@ -61,6 +61,7 @@ pub struct NodeRequest {
     /// Unique in the cell, from 1. It decides the node's address.
     pub number: u8,
     pub memory: Option<i64>,
+    pub cpus: Option<u8>,
 }
 
 /// Where the nodes of one checkpoint are kept: in this folder, or elsewhere under this name.

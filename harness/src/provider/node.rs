@@ -96,12 +96,14 @@ impl Process {
     }
 }
 
+#[derive(Clone, PartialEq)]
 pub struct File {
     pub path: String,
     pub mode: u32,
     pub content: Content,
 }
 
+#[derive(Clone, PartialEq)]
 pub enum Content {
     Bytes(Bytes),
     OnHost(PathBuf),

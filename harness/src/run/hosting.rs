@@ -86,24 +86,16 @@ pub async fn open(
 
 /// Removes whatever exists of the cluster, in the background. `Environment::await_teardowns` says how that went.
 pub fn tear_down(cell: &Cell, environment: &Environment, cluster: String, lease: Lease) {
-    let engine = environment.docker.clone().filter(|_| cell.scenario.cluster.provider == ProviderName::Docker);
+    let is_docker = cell.scenario.cluster.provider == ProviderName::Docker;
     let deadline = pace(cell, environment).of(TEARDOWN_DEADLINE);
     environment.add_teardown(tokio::spawn(async move {
-        let destroy = async {
-            match (engine, Project::find(&cluster)?) {
-                (Some(engine), _) => engine.destroy(&cluster).await,
-                (_, Some(project)) => project.destroy().await,
-                _ => Ok(()),
-            }
-        };
+        let destroy = lease.end(&cluster, is_docker);
         let destroyed =
             tokio::time::timeout(deadline, destroy).await.unwrap_or_else(|_| Err(anyhow!("the provider hangs")));
         destroyed.with_context(|| {
             format!(
                 "cannot remove the cluster {cluster}; hopcheck tries again in the background, and when it next starts"
             )
-        })?;
-        lease.release();
-        Ok(())
+        })
     }));
 }

@@ -215,6 +215,7 @@ pub struct NodeSpec {
     #[serde(default)]
     pub labels: IndexMap<String, String>,
     pub memory: Option<Memory>,
+    pub cpus: Option<std::num::NonZeroU8>,
 }
 
 /// A limit such as `2Gi` or `1500M`.

@@ -1,6 +1,6 @@
 //! The commands that a step runs for the user. They are marked, so that they can be ended with it.
 
-use crate::cluster::{Cluster, Harm};
+use crate::cluster::Cluster;
 use crate::history::State;
 use crate::scenario::step::Action;
 use crate::wait::Done;
@@ -30,15 +30,10 @@ pub fn are_run_by(action: &Action) -> bool {
 
 /// Returns how many processes were still running.
 pub async fn end(cluster: &Cluster<'_>, at_once: bool) -> Done<u64> {
-    let (mut count, faults) = (0, cluster.faults());
-    for member in cluster.members() {
-        if !faults
-            .iter()
-            .any(|fault| fault.member.number == member.number && matches!(fault.harm, Harm::Off | Harm::Rebooted))
-        {
-            let said = member.node.script(END, &[&mark(cluster), if at_once { "KILL" } else { "TERM" }]).await?;
-            count += said.trim().parse::<u64>().unwrap_or_default();
-        }
+    let mut count = 0;
+    for member in cluster.members().iter().filter(|member| cluster.is_meant_to_run(member)) {
+        let said = member.node.script(END, &[&mark(cluster), if at_once { "KILL" } else { "TERM" }]).await?;
+        count += said.trim().parse::<u64>().unwrap_or_default();
     }
     Ok(count)
 }

@@ -100,7 +100,7 @@ async fn in_place(cluster: &Cluster<'_>, Change { before, after }: &Change, drai
 async fn replace(cluster: &Cluster<'_>, Change { before, after }: &Change, drain: bool) -> Done<Member> {
     let mut recruit = cluster.recruit(after.role, after.release.clone());
     recruit.settings = after.settings.clone();
-    recruit.request.memory = after.settings.memory;
+    (recruit.request.memory, recruit.request.cpus) = (after.settings.memory, after.settings.cpus);
     let joined = cluster.join(recruit).await?;
     cluster.remove(before, drain).await?;
     Ok(joined)

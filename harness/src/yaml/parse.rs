@@ -25,9 +25,9 @@ struct Open {
     children: Vec<Node>,
 }
 
-/// A web page's indentation is pasted as these, which YAML takes for text.
+/// A web page's spaces are pasted as these.
 fn no_break_space(span: Span) -> Problem {
-    Problem::at(span, "this line is indented with a no-break space").fix("use plain spaces")
+    Problem::at(span, "this line has a no-break space, which YAML takes for text").fix("use plain spaces")
 }
 
 /// How many values a text counts for, by the memory that it takes.
@@ -43,8 +43,12 @@ pub fn documents(text: &str, offset: usize) -> Result<Vec<Node>, Problem> {
             let at = offset + error.marker().index();
             let (span, line) =
                 (Span { start: at, end: at + 1 }, text.lines().nth(error.marker().line().saturating_sub(1)));
-            if line.is_some_and(|line| line.trim_start_matches(' ').starts_with('\u{a0}')) {
+            let line = line.unwrap_or_default().trim_start_matches(' ');
+            if line.starts_with('\u{a0}') || line.contains(":\u{a0}") {
                 return no_break_space(span);
+            } else if line.starts_with('\t') {
+                return Problem::at(span, "this line is indented with a tab, which YAML does not allow")
+                    .fix("indent with spaces");
             }
             Problem::at(span, format!("not valid YAML: {}", error.info()))
                 .fix("indent with spaces, close each bracket, and quote text that holds `: ` or `#`")

@@ -5,8 +5,8 @@ mod etcd;
 mod files;
 mod units;
 
-use std::collections::HashSet;
-use std::sync::Mutex;
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard};
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -33,14 +33,18 @@ const FINISH_INSTALL: &str = r#"
 pub struct Kubernetes {
     site: Site,
     credentials: Credentials,
-    /// The numbers of the members that have their certificates.
-    certified: Mutex<HashSet<u8>>,
+    /// By the number of each member that has its programs and certificates: the other files that it was given, if known.
+    configured: Mutex<HashMap<u8, Vec<File>>>,
 }
 
 impl Kubernetes {
     pub fn new(site: Site) -> Result<Self> {
-        let certified = Mutex::new((1..=site.restored_nodes).collect());
-        Ok(Self { credentials: Credentials::new(&site.secrets.keys)?, certified, site })
+        let configured = Mutex::new((1..=site.restored_nodes).map(|number| (number, Vec::new())).collect());
+        Ok(Self { credentials: Credentials::new(&site.secrets.keys)?, configured, site })
+    }
+
+    fn configured(&self) -> MutexGuard<'_, HashMap<u8, Vec<File>>> {
+        self.configured.lock().expect("no panics under this lock")
     }
 }
 
@@ -78,7 +82,7 @@ impl Distro for Kubernetes {
 
     async fn install(&self, member: &Member, store: &Store) -> Result<()> {
         let node = &member.node;
-        let is_first_install = node.output(&["test", "-e", &format!("{BIN}/coredns")]).await?.code != 0;
+        let is_first_install = !self.configured().contains_key(&member.number);
         let mut artifacts = files::of_release(&member.release.version, member.role, store.arch);
         if is_first_install {
             artifacts.extend(files::lasting(member.role, store.arch));
@@ -98,45 +102,45 @@ impl Distro for Kubernetes {
 
     async fn configure(&self, member: &Member, servers: &[Member]) -> Result<()> {
         let mut files = units::files(member, &self.site)?;
-        // Running components watch their certificates, and a hop keeps them.
-        if self.certified.lock().expect("no panics under this lock").insert(member.number) {
-            files.extend(self.credentials.files(member)?);
-        }
         if member.is_server() {
             files.push(etcd::unit(member, servers));
         }
-        member.node.upload(files).await
+        // Running components watch their certificates, and a hop keeps them. As a package would, it writes only what differs.
+        let earlier = self.configured().insert(member.number, files.clone());
+        match earlier {
+            Some(earlier) => files.retain(|file| !earlier.contains(file)),
+            None => files.extend(self.credentials.files(member)?),
+        }
+        if files.is_empty() { Ok(()) } else { member.node.upload(files).await }
     }
 
     async fn announce(&self, server: &Member, servers: &[Member]) -> Result<()> {
         etcd::add(server, &servers[0]).await
     }
 
-    async fn connect(&self, members: &[Member]) -> Result<()> {
+    async fn connect(&self, member: &Member, members: &[Member]) -> Result<()> {
         let script = format!("{}/pod-network.sh", helper::FOLDER);
-        let connect_one = async |member: &Member| {
-            let others = members.iter().filter(|other| other.number != member.number);
-            let nodes = [member]
-                .into_iter()
-                .chain(others)
-                .map(|each| format!("{}:{}:{}", each.number, each.node.address, each.role));
-            let command: Vec<_> = [script.clone()].into_iter().chain(nodes).collect();
-            // The unit is for the node's next boot.
-            let unit = systemd::service("hopcheck-network", "network.target", &command, "Type=oneshot\nRestart=no");
-            member
-                .node
-                .upload(vec![File::text(&script, include_str!("../../../node/pod-network.sh")).executable(), unit])
-                .await?;
-            member
-                .node
-                .script(
-                    r#"systemctl enable --quiet --no-reload hopcheck-network; "$@""#,
-                    &command.iter().map(String::as_str).collect::<Vec<_>>(),
-                )
-                .await
-        };
-        let connecting: Vec<_> = members.iter().map(connect_one).collect();
-        try_join_all(connecting).await.map(drop)
+
+        let others = members.iter().filter(|other| other.number != member.number);
+        let nodes = [member]
+            .into_iter()
+            .chain(others)
+            .map(|each| format!("{}:{}:{}", each.number, each.node.address, each.role));
+        let command: Vec<_> = [script.clone()].into_iter().chain(nodes).collect();
+        // The unit is for the node's next boot.
+        let unit = systemd::service("hopcheck-network", "network.target", &command, "Type=oneshot\nRestart=no");
+        member
+            .node
+            .upload(vec![File::text(&script, include_str!("../../../node/pod-network.sh")).executable(), unit])
+            .await?;
+        member
+            .node
+            .script(
+                r#"systemctl enable --quiet --no-reload hopcheck-network; "$@""#,
+                &command.iter().map(String::as_str).collect::<Vec<_>>(),
+            )
+            .await
+            .map(drop)
     }
 
     async fn dismiss(&self, member: &Member, remaining_servers: &[Member]) -> Result<()> {

@@ -106,7 +106,7 @@ fn controller_manager(member: &Member) -> Vec<String> {
     let pace = member.node.pace;
     arguments.push(format!("--node-monitor-period={}s", pace.0));
     if pace != Pace::USUAL {
-        arguments.push(format!("--node-monitor-grace-period={}s", 50.0 * pace.0));
+        arguments.push(crate::distro::grace_for_slow_nodes(pace));
     }
     arguments.extend([SERVICES, "--use-service-account-credentials"].map(String::from));
     // At the default rate, making each controller's account takes five seconds.

@@ -103,6 +103,9 @@ pub fn generate(distro: &Rancher, member: &Member, servers: &[Member]) -> Map<St
         // Otherwise pods may be given a public resolver.
         config.set("resolv-conf", "/etc/resolv.conf");
     }
+    if member.is_server() && member.node.pace != crate::pace::Pace::USUAL {
+        config.pass(Component::KubeControllerManager, &[crate::distro::grace_for_slow_nodes(member.node.pace)]);
+    }
     if member.node.is_container {
         // The disk and the connection table are the host's.
         config.pass(

@@ -72,6 +72,7 @@ pub async fn create(provider: &DockerProvider, request: &NodeRequest, from: Opti
                 .collect(),
         ),
         memory: request.memory,
+        nano_cpus: request.cpus.map(|cpus| i64::from(cpus).min(engine.cores as i64) * 1_000_000_000),
         dns: Some(provider.dns.clone()),
         init: Some(false),
         security_opt: Some(["seccomp=unconfined", "apparmor=unconfined", "label=disable"].map(String::from).into()),

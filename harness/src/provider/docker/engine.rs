@@ -114,7 +114,10 @@ impl Engine {
                 Err(error) => return Err(error.into()),
             };
             let started = self.docker.start_container(&id, None).await.is_ok();
-            self.remove_container(&id).await.map(|()| started)
+            // It has its cluster's labels, and goes with that at the latest.
+            let (docker, options) = (self.docker.clone(), RemoveContainerOptions { force: true, ..Default::default() });
+            tokio::spawn(async move { docker.remove_container(&id, Some(options)).await });
+            anyhow::Ok(started)
         };
         self.grants_privileged.get_or_try_init(attempt).await.copied()
     }

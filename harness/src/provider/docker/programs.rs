@@ -11,7 +11,10 @@ use crate::provider::{Content, File, archive};
 pub const VOLUME: &str = "hopcheck-programs";
 const FOLDER: &str = "/opt/hopcheck-programs";
 
-const LIST_MISSING: &str = r#"for path; do [ -e "$path" ] || echo "$path"; done"#;
+/// The others are read ahead: a program that is not in memory takes seconds to start, a page at a time.
+const LIST_MISSING: &str = r#"
+for path; do [ -e "$path" ] || echo "$path"; done
+cat "$@" >/dev/null 2>&1 &"#;
 /// A program appears whole or not at all, and one that another process has put there meanwhile stays.
 const PUBLISH: &str = r#"
 draft=$1

@@ -12,11 +12,10 @@ use futures::future::try_join_all;
 use regex::Regex;
 
 use super::host::virsh;
-use super::project::{POOL, Plan};
+use super::project::{PLAN_FILE, POOL, Plan};
 use super::{Project, vm};
 use crate::provider::{Node, NodeRequest, Shelf};
 
-const PLAN_FILE: &str = "cluster.json";
 const SNAPSHOT: &str = "hopcheck";
 /// Vagrant's files about a machine that a copy needs too.
 const VAGRANTS_OWN: [&str; 2] = ["private_key", "box_meta"];

@@ -15,7 +15,7 @@ use crate::artifact::{Cache, sha256_of_text};
 use crate::pace::Pace;
 use crate::provider::{NodeRequest, Owner, Subnet};
 
-const PLAN_FILE: &str = "cluster.json";
+pub(super) const PLAN_FILE: &str = "cluster.json";
 /// The nodes' own networks come from the first, and libvirt's for SSH from the second.
 const ADDRESSES: [[u8; 2]; 2] = [[10, 214], [10, 215]];
 const BOOT_DEADLINE: Duration = Duration::from_secs(300);
@@ -136,7 +136,7 @@ impl Project {
             name: request.name.clone(),
             address,
             mac: format!("02:68:63:00:{network:02x}:{host:02x}"),
-            cpus: if self.plan().is_emulated && cores <= usize::from(CPUS) { 1 } else { CPUS },
+            cpus: request.cpus.unwrap_or(if self.plan().is_emulated && cores <= usize::from(CPUS) { 1 } else { CPUS }),
             mebibytes: request.memory.map_or(MEBIBYTES, |bytes| bytes >> 20),
         };
         self.plan().machines.push(machine.clone());
