@@ -36,7 +36,8 @@ pub struct Context {
 
 impl Context {
     pub fn parse(text: &str) -> Option<Self> {
-        let mut parts = text.splitn(4, ':');
+        // In words this short, a plain scan is faster than the search that a lone `char` gets.
+        let mut parts = text.splitn(4, [':']);
         let mut word = || parts.next().filter(|part| is_identifier(part)).map(str::to_owned);
         let (user, role, kind) = (word()?, word()?, word()?);
         let level = parts.next();
@@ -51,7 +52,7 @@ impl Context {
 }
 
 pub(super) fn is_identifier(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-'))
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -113,7 +114,7 @@ impl Denial {
                 let operation = self.other.get("op").map_or("an operation", String::as_str);
                 format!("SELinux error in {operation}, from {source} to {target}")
             }
-            _ => format!("{source} was denied {{ {} }} on {class} {target}", self.permissions.join(" ")),
+            _ => [source, " was denied { ", &self.permissions.join(" "), " } on ", class, " ", target].concat(),
         }
     }
 }

@@ -71,7 +71,7 @@ fn pairs(mut rest: &str, is_interpreted: bool) -> impl Iterator<Item = (&str, Co
         let equals = memchr::memchr(b'=', rest.as_bytes())?;
         let key = &rest[memchr::memrchr(b' ', &rest.as_bytes()[..equals]).map_or(0, |space| space + 1)..equals];
         rest = &rest[equals + 1..];
-        if let Some((value, after)) = rest.strip_prefix('"').and_then(|quoted| quoted.split_once('"')) {
+        if let Some((value, after)) = rest.strip_prefix('"').and_then(|quoted| quoted.split_once(['"'])) {
             rest = after;
             return Some((key, value.into()));
         }
@@ -83,11 +83,8 @@ fn pairs(mut rest: &str, is_interpreted: bool) -> impl Iterator<Item = (&str, Co
         let end = memchr::memchr_iter(b' ', rest.as_bytes()).find(is_end).unwrap_or(rest.len());
         let value = rest[..end].trim_end().trim_end_matches(DEBRIS);
         rest = &rest[end..];
-        let first_word = value.split(' ').next().unwrap_or_default();
-        Some((
-            key,
-            (is_text && !is_interpreted).then(|| unhexed(first_word)).flatten().map_or(value.into(), Cow::Owned),
-        ))
+        let decoded = if is_text && !is_interpreted { value.split(' ').next().and_then(unhexed) } else { None };
+        Some((key, decoded.map_or(value.into(), Cow::Owned)))
     })
 }
 

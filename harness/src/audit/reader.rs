@@ -171,7 +171,11 @@ impl<F: FnMut(Finding)> Reader<F> {
     fn close_event(&mut self) {
         for mut denial in self.event.denials.drain(..) {
             if denial.kind != Kind::User {
-                self.event.companions.lines().for_each(|companion| denial.learn_from(companion));
+                let mut start = 0;
+                for end in memchr::memchr_iter(b'\n', self.event.companions.as_bytes()) {
+                    denial.learn_from(&self.event.companions[start..end]);
+                    start = end + 1;
+                }
             }
             (self.found)(Finding::Denial(Box::new(denial)));
         }
