@@ -59,7 +59,7 @@ fn what_cannot_be_read_is_refused_with_its_cause() {
     let axes: String = (0..6).map(|n| format!("  a{n}: [0,1,2,3,4,5,6,7,8,9]\n")).collect();
     for (text, cause) in [
         (CLEAN.replace("\n  distro", "\n\tdistro").into_bytes(), "indented with a tab"),
-        (CLEAN.replace("distro: ", "distro:\u{a0}").into_bytes(), "no-break space"),
+        (CLEAN.replace("distro: ", "distro:\u{a0}").into_bytes(), "demo.yaml:6:10: this line has a no-break space"),
         (CLEAN.replace("\n  ", "\n\u{a0}\u{a0}").into_bytes(), "no-break space"),
         (format!("{CLEAN}---\n{CLEAN}").into_bytes(), "demo.yaml:15:1: a scenario file holds one document"),
         ([CLEAN.as_bytes(), b"about: caf\xe9\n"].concat(), "save it as UTF-8"),

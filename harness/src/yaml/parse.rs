@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use saphyr_parser::{Event, Parser, ScalarStyle};
+use saphyr_parser::{Event, Parser, ScalarStyle, ScanError};
 
 use super::{Content, Node, Problem, Span};
 
@@ -30,6 +30,25 @@ fn no_break_space(span: Span) -> Problem {
     Problem::at(span, "this line has a no-break space, which YAML takes for text").fix("use plain spaces")
 }
 
+fn syntax_problem(error: &ScanError, text: &str, offset: usize) -> Problem {
+    let at = |place: usize| Span { start: offset + place, end: offset + place + 1 };
+    let (place, number) = (error.marker().index(), error.marker().line());
+    let mut start = 0;
+    for (index, line) in text.split_inclusive('\n').enumerate().take(number) {
+        let words = line.trim_start_matches(' ');
+        // What such a space has made into text runs on, and is noticed only on the next line.
+        if index + 2 >= number && (words.starts_with('\u{a0}') || words.contains(":\u{a0}")) {
+            return no_break_space(at(start + line.chars().take_while(|letter| *letter != '\u{a0}').count()));
+        } else if index + 1 == number && words.starts_with('\t') {
+            return Problem::at(at(place), "this line is indented with a tab, which YAML does not allow")
+                .fix("indent with spaces");
+        }
+        start += line.chars().count();
+    }
+    Problem::at(at(place), format!("not valid YAML: {}", error.info()))
+        .fix("indent with spaces, close each bracket, and quote text that holds `: ` or `#`")
+}
+
 /// How many values a text counts for, by the memory that it takes.
 pub fn weight(text: &str) -> usize {
     1 + text.len() / 64
@@ -39,20 +58,7 @@ pub fn weight(text: &str) -> usize {
 pub fn documents(text: &str, offset: usize) -> Result<Vec<Node>, Problem> {
     let mut builder = Builder::default();
     for event in Parser::new_from_str(text) {
-        let (event, span) = event.map_err(|error| {
-            let at = offset + error.marker().index();
-            let (span, line) =
-                (Span { start: at, end: at + 1 }, text.lines().nth(error.marker().line().saturating_sub(1)));
-            let line = line.unwrap_or_default().trim_start_matches(' ');
-            if line.starts_with('\u{a0}') || line.contains(":\u{a0}") {
-                return no_break_space(span);
-            } else if line.starts_with('\t') {
-                return Problem::at(span, "this line is indented with a tab, which YAML does not allow")
-                    .fix("indent with spaces");
-            }
-            Problem::at(span, format!("not valid YAML: {}", error.info()))
-                .fix("indent with spaces, close each bracket, and quote text that holds `: ` or `#`")
-        })?;
+        let (event, span) = event.map_err(|error| syntax_problem(&error, text, offset))?;
         builder.take(event, Span { start: offset + span.start.index(), end: offset + span.end.index() })?;
     }
     builder.documents.retain(|document| !document.is_null());
