@@ -112,7 +112,10 @@ impl Denial {
         match self.kind {
             Kind::Error => {
                 let operation = self.other.get("op").map_or("an operation", String::as_str);
-                format!("SELinux error in {operation}, from {source} to {target}")
+                match self.other.get("invalid_context").filter(|_| self.source.is_none()) {
+                    Some(context) => format!("SELinux error in {operation}: {context} is not valid in this policy"),
+                    None => format!("SELinux error in {operation}, from {source} to {target}"),
+                }
             }
             _ => [source, " was denied { ", &self.permissions.join(" "), " } on ", class, " ", target].concat(),
         }

@@ -126,6 +126,8 @@ fn what_is_no_denial_is_told_apart() {
         "type=SELINUX_ERR msg={STAMP}: op=security_bounded_transition oldcontext=a:b:c newcontext={SOURCE}"
     ));
     assert_eq!(error.rule(), "SELinux error in security_bounded_transition, from c to container_t");
+    let error = only(&format!("type=SELINUX_ERR msg={STAMP}: op=setxattr invalid_context=\"a:b:c:s0\""));
+    assert_eq!(error.rule(), "SELinux error in setxattr: a:b:c:s0 is not valid in this policy");
     let lost = "audit: audit_lost=3 audit_rate_limit=0";
     let apparmor = format!("type=AVC msg={STAMP}: apparmor=\"DENIED\" operation=\"open\"");
     for (text, expected) in [

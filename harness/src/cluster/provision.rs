@@ -32,21 +32,19 @@ impl Cluster<'_> {
             started = self.launch(&servers[joining], &servers[..=joining]).await?;
         }
         let last_server = &servers[servers.len() - 1];
-        if last_server.node.pace != Pace::USUAL {
-            // A slow server misses its own deadlines if agents join while its controllers start.
-            self.await_up(last_server, started).await?;
+        let addons = self.distro.addons();
+        // The controllers go first if the server is slow, since it would miss its own deadlines, or if the agents
+        // can join in the idle time that the add-ons take.
+        if last_server.node.pace != Pace::USUAL || !addons.is_empty() {
+            tokio::try_join!(apply_all(self.api(), &addons), self.await_up(last_server, started))?;
             self.await_default_account().await?;
         }
         let start_agent = async |agent| -> Done<_> {
             let started = self.launch(agent, servers).await?;
             self.await_up(agent, started).await.map(|()| (agent, started))
         };
-        let addons = self.distro.addons();
-        let (mut unproved, ..) = tokio::try_join!(
-            try_join_all(agents.iter().map(start_agent)),
-            self.await_up(last_server, started),
-            apply_all(self.api(), &addons),
-        )?;
+        let (mut unproved, ()) =
+            tokio::try_join!(try_join_all(agents.iter().map(start_agent)), self.await_up(last_server, started))?;
         unproved.push((last_server, started));
         // Until the controllers have started they need the CPU, and after that the add-ons leave it idle.
         let usable = async {
