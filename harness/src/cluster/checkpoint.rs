@@ -58,7 +58,7 @@ impl Cluster<'_> {
             self.recorder.catch_up(self.api(), &[kinds::POD, kinds::DEPLOYMENT, kinds::JOB].map(Source::kind)).await;
             self.waiter
                 .until(|state| {
-                    are_ready_again(state, ready_pods, &boots).and_then(|| super::provision::addons_are_up(state))
+                    are_ready_again(state, ready_pods, &boots).and_then(|| super::addons::addons_are_up(state))
                 })
                 .await
         };

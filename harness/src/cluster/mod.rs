@@ -1,5 +1,6 @@
 //! One cell's cluster: its members, and what can be done to them whatever the distro and provider.
 
+mod addons;
 mod checkpoint;
 mod drain;
 mod faults;

@@ -4,11 +4,9 @@ use futures::future::try_join_all;
 
 use super::Cluster;
 use super::settle::{Started, apply_all};
-use crate::check::{self, Answer, Outcome};
-use crate::diagnosis::Suspect;
+use crate::check::{self, Outcome};
 use crate::distro::{Member, Release};
-use crate::history::{State, kinds};
-use crate::object::Object;
+use crate::history::State;
 use crate::pace::Pace;
 use crate::wait::Done;
 
@@ -90,11 +88,6 @@ impl Cluster<'_> {
         }
     }
 
-    async fn await_addons(&self) -> Done {
-        self.recorder.catch_up(self.api(), &[kinds::DEPLOYMENT, kinds::JOB].map(crate::recorder::Source::kind)).await;
-        self.waiter.until(addons_are_up).await
-    }
-
     /// A node is Ready before this exists, and no pod can be created without it.
     async fn await_default_account(&self) -> Done {
         self.waiter.doing("the default service account did not exist");
@@ -102,17 +95,5 @@ impl Cluster<'_> {
             tokio::time::sleep(super::settle::POLL).await;
         }
         Ok(())
-    }
-}
-
-pub(super) fn addons_are_up(state: &State) -> Answer {
-    let of_system = |kind| state.objects(kind).filter(|object| object.namespace() == "kube-system");
-    let installing =
-        of_system(kinds::JOB).filter(|job| job.name().starts_with("helm-install-") && !job.has_condition("Complete"));
-    match installing.chain(of_system(kinds::DEPLOYMENT).filter(|deployment| !deployment.is_rolled_out())).next() {
-        Some(addon) => {
-            Answer::pending(format!("the add-on {} was not up", addon.name())).waiting_on(vec![Suspect::object(addon)])
-        }
-        None => Answer::met("the add-ons are up"),
     }
 }
