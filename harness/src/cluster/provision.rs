@@ -29,8 +29,17 @@ impl Cluster<'_> {
             self.settle(&servers[joining - 1], started).await?;
             started = self.launch(&servers[joining], &servers[..=joining]).await?;
         }
-        let last_server = &servers[servers.len() - 1];
-        let addons = self.distro.addons();
+        tokio::select! {
+            usable = self.make_usable(servers, agents, started) => usable?,
+            Err(crashed) = self.until_a_unit_keeps_crashing(&servers[servers.len() - 1], started) => return Err(crashed),
+        };
+        self.prove_policy(servers).await?;
+        self.prove_selinux(&members).await
+    }
+
+    /// Goes on from the moment at which the last server was `started`.
+    async fn make_usable(&self, servers: &[Member], agents: &[Member], started: Started) -> Done {
+        let (last_server, addons) = (&servers[servers.len() - 1], self.distro.addons());
         // The controllers go first if the server is slow, since it would miss its own deadlines, or if the agents
         // can join in the idle time that the add-ons take.
         if last_server.node.pace != Pace::USUAL || !addons.is_empty() {
@@ -45,19 +54,9 @@ impl Cluster<'_> {
             tokio::try_join!(try_join_all(agents.iter().map(start_agent)), self.await_up(last_server, started))?;
         unproved.push((last_server, started));
         // Until the controllers have started they need the CPU, and after that the add-ons leave it idle.
-        let usable = async {
-            self.await_default_account().await?;
-            tokio::try_join!(
-                try_join_all(unproved.iter().map(|(member, started)| self.settle(member, *started))),
-                self.await_addons()
-            )
-        };
-        tokio::select! {
-            usable = usable => usable?,
-            Err(crashed) = self.until_a_unit_keeps_crashing(last_server, started) => return Err(crashed),
-        };
-        self.prove_policy(servers).await?;
-        self.prove_selinux(&members).await
+        self.await_default_account().await?;
+        let proved = try_join_all(unproved.iter().map(|(member, started)| self.settle(member, *started)));
+        tokio::try_join!(proved, self.await_addons()).map(drop)
     }
 
     async fn equip_and_connect(&self, member: &Member) -> Done {
