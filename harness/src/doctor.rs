@@ -158,8 +158,8 @@ pub async fn of_vms() -> Vec<Finding> {
             ),
             doubt(
                 !vagrant::is_emulated(),
-                format!("this user {} /dev/kvm", has(!vagrant::is_emulated())),
-                "join the group kvm, or VMs are emulated and slow",
+                format!("this user {} KVM", has(!vagrant::is_emulated())),
+                "turn on the CPU's virtualisation and join the group kvm, or VMs are emulated and slow",
             ),
         ]);
     }

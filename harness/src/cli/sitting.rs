@@ -48,7 +48,7 @@ pub(super) struct Shared {
     /// Multiply every deadline by this, for a slow host [default: 1, and 6 for emulated VMs]
     #[arg(long, env = "HOPCHECK_TIME_SCALE", value_name = "FACTOR")]
     time_scale: Option<Pace>,
-    /// Run libvirt's VMs without KVM [default: only if /dev/kvm cannot be opened]
+    /// Run libvirt's VMs without KVM [default: only if this user has no working KVM]
     #[arg(long, env = "HOPCHECK_EMULATE", value_parser = FalseyValueParser::new())]
     emulate: bool,
     #[command(flatten)]

@@ -26,6 +26,13 @@ fn is_on_path(program: &str) -> bool {
 /// Whether libvirt must do without KVM.
 pub fn is_emulated() -> bool {
     std::fs::File::options().read(true).write(true).open("/dev/kvm").is_err()
+        || std::fs::read_to_string("/proc/cpuinfo").is_ok_and(|cpus| cannot_virtualise(&cpus))
+}
+
+/// Some sandboxes have a /dev/kvm all the same, and an ordinary guest hangs on it. Only x86 has `flags`.
+fn cannot_virtualise(cpuinfo: &str) -> bool {
+    let flags = cpuinfo.lines().find(|line| line.starts_with("flags"));
+    flags.is_some_and(|flags| !flags.split_whitespace().any(|flag| matches!(flag, "vmx" | "svm")))
 }
 
 /// Unless a line comes first, the end of its input ends its whole process group. So it does not go on making VMs
@@ -135,5 +142,17 @@ impl Hypervisor {
         let mut add = vagrant();
         add.args(["box", "add", "--provider", self.name(), "--", name]).current_dir(store.cache.path("vagrant-boxes"));
         run(&mut add).await.map(drop)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_x86_cpu_needs_its_extension_for_kvm() {
+        assert!(cannot_virtualise("processor\t: 0\nflags\t\t: fpu svm_lock hypervisor\n"));
+        assert!(!cannot_virtualise("flags\t\t: fpu vmx\n") && !cannot_virtualise("flags\t\t: svm fpu\n"));
+        assert!(!cannot_virtualise("Features\t: fp asimd\n"));
     }
 }
