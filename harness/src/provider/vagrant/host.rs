@@ -80,6 +80,8 @@ pub(super) async fn run(command: &mut Command) -> Result<String> {
     let _ = tokio::io::AsyncWriteExt::write_all(&mut tie, b"\n").await;
     let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     if !output.status.success() {
+        // Ruby's backtrace comes after the error, and would push it out.
+        let stderr = stderr.lines().filter(|line| !line.starts_with("\tfrom ")).collect::<Vec<_>>().join("\n");
         bail!("`{called}` failed:\n{}", last_lines(&format!("{}\n{stderr}", last_lines(&stdout, 5)), 25));
     }
     Ok(stdout)

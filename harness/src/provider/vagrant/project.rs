@@ -23,6 +23,8 @@ const BOOT_DEADLINE: Duration = Duration::from_secs(300);
 pub(super) const POOL: &str = "default";
 const CPUS: u8 = 2;
 const MEBIBYTES: i64 = 4096;
+/// Each removal of a project holds this for reading. `vagrant up` can fail if another's VMs vanish while it looks around.
+static REMOVALS: tokio::sync::RwLock<()> = tokio::sync::RwLock::const_new(());
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Plan {
@@ -156,6 +158,7 @@ impl Project {
         let _lock = Some(cache.lock(&folder).await?).filter(|_| !imported.exists());
         let names: Vec<_> = machines.iter().map(|machine| machine.name.as_str()).collect();
         if self.plan().hypervisor == Hypervisor::Libvirt {
+            drop(REMOVALS.write().await);
             self.vagrant(&[&["up", "--parallel"], &names[..]].concat()).await?;
         } else {
             // Vagrant takes VirtualBox's machines in turn, so each but the first gets a process of its own.
@@ -177,6 +180,7 @@ impl Project {
 
     /// Removes the VMs, their networks and the folder.
     pub async fn destroy(&self) -> Result<()> {
+        let _under_way = REMOVALS.read().await;
         let plan = self.plan().clone();
         if !plan.machines.is_empty() {
             self.vagrant(&["destroy", "--force"]).await?;
