@@ -50,7 +50,9 @@ pub async fn save(project: &Project, names: &[&str], shelf: &Shelf) -> Result<()
         virsh(&["snapshot-create-as", &domain, SNAPSHOT]).await?;
         std::fs::write(folder.join("snapshot.xml"), virsh(&["snapshot-dumpxml", &domain, SNAPSHOT]).await?)?;
         virsh(&["snapshot-delete", "--metadata", &domain, SNAPSHOT]).await?;
+        let turn = project.take_turn().await?;
         virsh(&["destroy", &domain]).await?;
+        drop(turn);
         std::fs::write(folder.join("domain.xml"), virsh(&["dumpxml", &domain]).await?)?;
         virsh(&["vol-download", "--pool", POOL, &format!("{domain}.img"), text(&folder.join("disk.qcow2"))?]).await?;
         copy_vagrants_own(&vagrants_folder(project, name), &folder)?;
@@ -89,6 +91,7 @@ pub async fn restore(project: &Arc<Project>, requests: &[&NodeRequest], shelf: &
 }
 
 async fn make_networks(project: &Project) -> Result<()> {
+    let _turn = project.take_turn().await?;
     let [own, ssh] = project.networks();
     let plan = project.plan().clone();
     let (forward, host) =

@@ -2,6 +2,7 @@
 
 mod checkpoint;
 mod host;
+mod lifecycle;
 mod project;
 mod ssh;
 mod vm;
@@ -32,7 +33,8 @@ pub struct VagrantProvider {
 impl Provider for VagrantProvider {
     async fn create(&self, requests: &[&NodeRequest]) -> Result<Vec<Node>> {
         let machines = requests.iter().map(|request| self.project.add(request)).collect::<Result<Vec<_>>>()?;
-        self.project.first_up(&machines, &self.cache).await?;
+        let names: Vec<_> = machines.iter().map(|machine| machine.name.as_str()).collect();
+        self.project.first_up(&names, &self.cache).await?;
         let preparing: Vec<_> = requests
             .iter()
             .zip(machines)

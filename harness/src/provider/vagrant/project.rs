@@ -10,8 +10,8 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::Hypervisor;
-use super::host::{run, vagrant, virsh};
-use crate::artifact::{Cache, sha256_of_text};
+use super::host::{run, vagrant};
+use crate::artifact::Cache;
 use crate::pace::Pace;
 use crate::provider::{NodeRequest, Owner, Subnet};
 
@@ -23,8 +23,6 @@ const BOOT_DEADLINE: Duration = Duration::from_secs(300);
 pub(super) const POOL: &str = "default";
 const CPUS: u8 = 2;
 const MEBIBYTES: i64 = 4096;
-/// Each removal of a project holds this for reading. `vagrant up` can fail if another's VMs vanish while it looks around.
-static REMOVALS: tokio::sync::RwLock<()> = tokio::sync::RwLock::const_new(());
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Plan {
@@ -56,7 +54,7 @@ pub struct Project {
     plan: Mutex<Plan>,
 }
 
-fn root() -> Result<PathBuf> {
+pub(super) fn root() -> Result<PathBuf> {
     Ok(crate::provider::state_folder()?.join("vagrant"))
 }
 
@@ -151,58 +149,8 @@ impl Project {
         run(vagrant().args(arguments).current_dir(&self.folder).env("VAGRANT_DEFAULT_PROVIDER", hypervisor)).await
     }
 
-    pub(super) async fn first_up(&self, machines: &[MachinePlan], cache: &Cache) -> Result<()> {
-        // A box's first use imports it into the hypervisor, which two processes must not do at once.
-        let folder = format!("vagrant-boxes/{}", &sha256_of_text(&self.plan().box_name)[..16]);
-        let imported = cache.path(&folder).join("imported");
-        let _lock = Some(cache.lock(&folder).await?).filter(|_| !imported.exists());
-        let names: Vec<_> = machines.iter().map(|machine| machine.name.as_str()).collect();
-        if self.plan().hypervisor == Hypervisor::Libvirt {
-            drop(REMOVALS.write().await);
-            self.vagrant(&[&["up", "--parallel"], &names[..]].concat()).await?;
-        } else {
-            // Vagrant takes VirtualBox's machines in turn, so each but the first gets a process of its own.
-            let (first, others) = names.split_at(usize::from(!imported.exists()));
-            for group in [first, others] {
-                let starting: Vec<_> =
-                    group.iter().map(|name| async move { self.vagrant(&["up", name]).await }).collect();
-                futures::future::try_join_all(starting).await?;
-            }
-        }
-        Ok(std::fs::write(imported, "")?)
-    }
-
-    pub(super) async fn remove(&self, name: &str) -> Result<()> {
-        self.vagrant(&["destroy", "--force", name]).await?;
+    pub(super) fn forget(&self, name: &str) -> Result<()> {
         self.plan().machines.retain(|machine| machine.name != name);
         self.save()
-    }
-
-    /// Removes the VMs, their networks and the folder.
-    pub async fn destroy(&self) -> Result<()> {
-        let _under_way = REMOVALS.read().await;
-        let plan = self.plan().clone();
-        if !plan.machines.is_empty() {
-            self.vagrant(&["destroy", "--force"]).await?;
-        }
-        if plan.hypervisor == Hypervisor::Libvirt {
-            // Vagrant forgets a machine whose making was cut short, and a network whose first machine has gone.
-            for domain in plan.machines.iter().map(|machine| self.name_of(&machine.name)) {
-                let disk = format!("{domain}.img");
-                for removal in [
-                    &["destroy", &domain][..],
-                    &["undefine", "--snapshots-metadata", &domain],
-                    &["vol-delete", &disk, POOL],
-                ] {
-                    let _already_gone = virsh(removal).await;
-                }
-            }
-            for network in self.networks() {
-                for verb in ["net-destroy", "net-undefine"] {
-                    let _already_gone = virsh(&[verb, &network]).await;
-                }
-            }
-        }
-        std::fs::remove_dir_all(&self.folder).with_context(|| format!("cannot remove {}", self.folder.display()))
     }
 }

@@ -216,22 +216,18 @@ impl Machine for Vm {
         if self.connection.try_lock().is_ok_and(|mut connection| connection.as_mut().is_some_and(Connection::is_open)) {
             return Ok(true);
         }
-        let hypervisor = self.project.plan().hypervisor;
-        if hypervisor == super::Hypervisor::Libvirt {
-            return Ok(super::host::virsh(&["domstate", &self.project.name_of(&self.name)]).await?.trim() == "running");
-        }
-        Ok(self.project.vagrant(&["status", "--machine-readable", &self.name]).await?.contains(",state,running"))
+        self.project.is_running(&self.name).await
     }
 
     async fn power_off(&self) -> Result<()> {
-        self.project.vagrant(&["halt", "--force", &self.name]).await?;
+        self.project.halt(&self.name).await?;
         self.is_off.store(true, Relaxed);
         self.disconnect().await;
         Ok(())
     }
 
     async fn power_on(&self) -> Result<()> {
-        self.project.vagrant(&["up", &self.name]).await?;
+        self.project.up(&[&self.name]).await?;
         self.learn_the_way_in().await?;
         self.is_off.store(false, Relaxed);
         self.await_boot_after("").await;
