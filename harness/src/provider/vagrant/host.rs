@@ -48,10 +48,13 @@ fn tied(program: &str) -> Command {
     command
 }
 
+pub(super) fn libvirt_uri() -> String {
+    std::env::var("LIBVIRT_DEFAULT_URI").unwrap_or_else(|_| "qemu:///system".into())
+}
+
 pub(super) async fn virsh(arguments: &[&str]) -> Result<String> {
-    let uri = std::env::var("LIBVIRT_DEFAULT_URI").unwrap_or_else(|_| "qemu:///system".into());
     run(tied("virsh")
-        .env("LIBVIRT_DEFAULT_URI", uri)
+        .env("LIBVIRT_DEFAULT_URI", libvirt_uri())
         .env_remove("VIRSH_DEFAULT_CONNECT_URI")
         .env("LC_ALL", "C")
         .args(arguments))

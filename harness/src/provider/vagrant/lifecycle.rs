@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
+use super::box_import::refuse_a_partial_copy;
 use super::host::virsh;
 use super::project::{POOL, root};
 use super::{Hypervisor, Project};
@@ -33,6 +34,10 @@ impl Project {
 
     pub(super) async fn up(&self, names: &[&str]) -> Result<()> {
         let turn = self.take_turn().await?;
+        if self.is_on_libvirt() {
+            let box_name = self.plan().box_name.clone();
+            refuse_a_partial_copy(&box_name).await?;
+        }
         // Once they run, Vagrant only waits for them to boot.
         let give_way = async {
             if turn.is_some() {

@@ -1,5 +1,6 @@
 //! Nodes as VMs, by Vagrant with libvirt or VirtualBox.
 
+mod box_import;
 mod checkpoint;
 mod host;
 mod lifecycle;
