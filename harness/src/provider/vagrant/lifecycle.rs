@@ -74,8 +74,12 @@ impl Project {
         Ok(std::fs::write(imported, "")?)
     }
 
-    pub(super) async fn halt(&self, name: &str) -> Result<()> {
+    pub(super) async fn cut_power(&self, name: &str) -> Result<()> {
         let _turn = self.take_turn().await?;
+        if self.is_on_libvirt() {
+            // Even with --force, vagrant-libvirt asks the guest to shut down, and fails if it does not.
+            return virsh(&["destroy", &self.name_of(name)]).await.map(drop);
+        }
         self.vagrant(&["halt", "--force", name]).await.map(drop)
     }
 

@@ -220,7 +220,7 @@ impl Machine for Vm {
     }
 
     async fn power_off(&self) -> Result<()> {
-        self.project.halt(&self.name).await?;
+        self.project.cut_power(&self.name).await?;
         self.is_off.store(true, Relaxed);
         self.disconnect().await;
         Ok(())
