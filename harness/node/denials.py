@@ -82,6 +82,8 @@ class Logs:
             offset, found = self.offsets.get(inode, 0), os.fstat(descriptor)
             whole, newline, _ = os.pread(descriptor, max(found.st_size - offset, 0), offset).rpartition(b"\n")
             if newline:
+                # Or a power cut could shorten the log, and the next boot's records would come before this place.
+                os.fdatasync(descriptor)
                 lines += whole.decode(errors="replace").split("\n")
                 self.offsets[inode] = offset + len(whole) + 1
                 places[str(inode)] = str(self.offsets[inode])

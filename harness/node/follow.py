@@ -25,6 +25,7 @@ LONGEST_LINE = 16384
 SYNC_TAG = "hopcheck-sync"
 RESTART_SCHEDULED = "5eb03494b6584870a536b337290809b3"
 JOURNAL_FIELDS = "MESSAGE,MESSAGE_ID,UNIT,SYSLOG_IDENTIFIER,_SYSTEMD_UNIT,_PID"
+JOURNALCTL = ["journalctl", "--all", "--output=json", f"--output-fields={JOURNAL_FIELDS}"]
 
 
 def send(kind: str, body: Any) -> None:
@@ -178,6 +179,23 @@ def forward_journal(lines: list[str], files: Files) -> int:
     return len(syncs)
 
 
+def resume_journal(cursor: str | None, files: Files) -> list[str]:
+    """Forwards what is left of earlier boots, and returns the flags that go on from there."""
+    if cursor is None:
+        return ["--boot"]
+    # Unless it is told to merge, it may read only this boot.
+    after = ["--merge", f"--after-cursor={cursor}"]
+    with open("/proc/sys/kernel/random/boot_id", encoding="ascii") as file:
+        boot = file.read().strip().replace("-", "")
+    if f"b={boot}" in cursor:
+        return after
+    # After a power cut, a new boot reuses the numbers of entries that were lost, so a cursor would skip its first.
+    said = subprocess.run(JOURNALCTL + after, capture_output=True, check=False).stdout
+    lines = [line.decode(errors="replace") for line in said.splitlines() if line.startswith(b"{")]
+    forward_journal([line for line in lines if json.loads(line)["_BOOT_ID"] != boot], files)
+    return ["--boot"]
+
+
 def wake_journal_readers() -> None:
     """journald itself wakes them only four times a second."""
     for path in glob.glob("/var/log/journal/*/system.journal"):
@@ -210,10 +228,7 @@ def main() -> None:
     syslog.openlog(SYNC_TAG)
     places = json.loads(sys.argv[1])
     files = Files(dict(argument.split("=", 1) for argument in sys.argv[3:]), places)
-    command = ["journalctl", "--follow", "--lines=all", "--all", "--output=json", f"--output-fields={JOURNAL_FIELDS}"]
-    if "journal" in places:
-        # Unless it is told to merge, it follows only this boot.
-        command += ["--merge", f"--after-cursor={places['journal']}"]
+    command = [*JOURNALCTL, "--follow", "--lines=all", *resume_journal(places.get("journal"), files)]
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as journal:
         assert journal.stdout is not None
         try:

@@ -18,6 +18,9 @@ STOP) until grep -q '^State:.T' "/proc/$pid/status"; do sleep 0.01; done ;;
 esac
 [ $# = 2 ] || systemctl stop -- "$1""#;
 
+/// Takes UNIT=FILE. A log that lost its end would be read on from too far in.
+const SAVE_LOGS: &str = r#"for log; do sync -- "${log#*=}" || true; done"#;
+
 const CUT: &str = r#"for peer; do iptables -w -t mangle -I PREROUTING -s "$peer" -j DROP; done"#;
 /// A reboot has taken the rules away already.
 const MEND: &str = r#"for peer; do iptables -w -t mangle -D PREROUTING -s "$peer" -j DROP 2>/dev/null || true; done"#;
@@ -102,6 +105,10 @@ impl Cluster<'_> {
                 Ok(())
             }
             Harm::Off => {
+                let log_files = self.distro.layout(member.role).log_files;
+                if !member.node.is_container && !log_files.is_empty() {
+                    let _not_answering = member.node.script(SAVE_LOGS, log_files).await;
+                }
                 member.node.machine.power_off().await?;
                 match member.node.run(&["true"]).await {
                     Ok(_) => Err(Stop::failed(format!("{} still runs", member.name()))),
@@ -160,12 +167,17 @@ impl Cluster<'_> {
     }
 
     async fn await_return(&self, member: &Member, before: super::settle::Started) -> Done {
-        let booted = self.booted(member).await?;
+        let mut booted = self.booted(member).await?;
         if booted.second < before.second {
             return Err(Stop::failed(format!("{} did not boot again", member.name())));
         }
         self.waiter.doing(format!("the logs of {} could not be read again", member.name()));
         self.recorder.await_return(member.name()).await;
+        // A boot starts all stages at once. The later ones exit until the API answers, and that is no crash loop.
+        if let [first, _, ..] = self.distro.layout(member.role).stages {
+            self.await_api(member, first, booted.position).await?;
+            booted.position = self.history().read(|state| state.position);
+        }
         self.settle(member, booted).await
     }
 

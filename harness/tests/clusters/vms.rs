@@ -10,6 +10,7 @@ crate::tests!(
     a_denied_mount_after_an_upgrade_is_tied_to_its_pod,
     the_canal_denial_is_reproduced,
     denials_survive_rotation_and_a_reboot,
+    a_copy_of_a_vm_comes_back_from_a_power_cut,
     runs_side_by_side_all_get_their_vms,
     a_run_killed_while_it_boots_leaves_nothing,
     a_box_whose_import_was_cut_short_is_refused_with_the_fix
@@ -99,6 +100,16 @@ fn denials_survive_rotation_and_a_reboot() {
     assert_eq!((run.code, run.verdicts()), (Some(3), vec!["error"]));
     assert_eq!(run.cell(0)["failures"], serde_json::json!([]));
     assert!(run.cell(0)["cause"].as_str().unwrap().ends_with("enforcement was switched off on server-1"));
+}
+
+fn a_copy_of_a_vm_comes_back_from_a_power_cut() {
+    let run = run_in_vms("harness/tests/scenarios/vm-checkpoint.yaml");
+    // Pass or fail, it must go: its box may be in a libvirt that ends with the tests.
+    for line in succeed(&mut hopcheck(&["cache"])).lines().filter(|line| line.contains("built by vm-checkpoint,")) {
+        succeed(&mut hopcheck(&["cache", "prune", line.split_whitespace().nth(2).unwrap()]));
+    }
+    run.assert_passed();
+    assert!(run.cell(0)["restored_from"].is_string());
 }
 
 fn runs_side_by_side_all_get_their_vms() {
