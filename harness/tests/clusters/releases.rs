@@ -1,7 +1,7 @@
 //! Real k3s, RKE2 and system-upgrade-controller, from the folder that HOPCHECK_ARTIFACTS names.
 //! docs/coverage.md lists what it must hold.
 
-use crate::support::{Run, artifact_folder, hopcheck};
+use crate::support::{Run, artifact_folder, hopcheck, node_image, succeed};
 
 crate::tests!(
     k3s_upgrades_in_place,
@@ -21,6 +21,8 @@ const K3S: [&str; 3] =
 const RKE2: [&str; 3] = ["from=v1.21.5+rke2r1", "target=v1.21.5+rke2r2", "config={disable-cloud-controller: true}"];
 
 fn run(scenario: &str, settings: &[&str], flags: &[&str]) -> Run {
+    // No artifact folder holds it, and --offline does not build it.
+    node_image();
     let mut command = hopcheck(&["run", scenario, "--artifacts"]);
     command.arg(artifact_folder().unwrap()).args(settings.iter().map(|setting| format!("--set={setting}"))).args(flags);
     Run::of(&mut command, &format!("release-{}", scenario.replace('/', "-")))
@@ -70,7 +72,7 @@ fn an_rke2_server_joins_at_a_newer_version() {
 fn rke2_shows_the_stuck_hook() {
     let scenario = "scenarios/bugs/fleet-hook-cis/offline.yaml";
     // For Helm, which an artifact folder need not hold.
-    crate::support::succeed(&mut hopcheck(&["pull", scenario]));
+    succeed(&mut hopcheck(&["pull", scenario]));
     let cluster = "cluster={distro: rke2, version: v1.21.5+rke2r1, config: {disable-cloud-controller: true}}";
     let run = run(scenario, &[cluster], &["--offline", "--only=cis=true", "--only=chart=unfixed"]);
     assert_eq!(run.verdicts(), ["reproduced"]);
