@@ -51,8 +51,8 @@ impl Cluster<'_> {
     /// All that the API says at first is from before the checkpoint, so only what is new counts.
     pub async fn resume(&self, ready_pods: &[String]) -> Done {
         let (members, servers) = (self.members(), self.servers());
-        let units: Vec<_> = self.distro.layout(servers[0].role).units().collect();
-        try_join_all(servers.iter().map(|server| self.await_api(server, &units, 0))).await?;
+        let first_stage = self.distro.layout(servers[0].role).stages[0];
+        try_join_all(servers.iter().map(|server| self.await_api(server, first_stage, 0))).await?;
         let are_back = async {
             let boots = try_join_all(members.iter().map(|member| self.await_revival(member, &servers))).await?;
             self.recorder.catch_up(self.api(), &[kinds::POD, kinds::DEPLOYMENT, kinds::JOB].map(Source::kind)).await;
@@ -68,7 +68,8 @@ impl Cluster<'_> {
 
     /// Returns its host name, and the second at which it booted. Its versions were proved before it was saved.
     async fn await_revival<'m>(&self, member: &'m Member, servers: &[Member]) -> Done<(&'m str, i64)> {
-        let (now, mut boot) = (self.now_on(member).await?, Started { position: 0, ..self.booted(member).await? });
+        let now = self.now_on(member).await?;
+        let mut boot = self.await_first_stage(member, Started { position: 0, ..self.booted(member).await? }).await?;
         // The mirror has another address on each cell's network.
         if !self.environment.mirrors.is_empty() && !self.supplies.is_isolated && member.node.is_container {
             self.configure(member, servers).await?;

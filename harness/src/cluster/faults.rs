@@ -167,18 +167,13 @@ impl Cluster<'_> {
     }
 
     async fn await_return(&self, member: &Member, before: super::settle::Started) -> Done {
-        let mut booted = self.booted(member).await?;
+        let booted = self.booted(member).await?;
         if booted.second < before.second {
             return Err(Stop::failed(format!("{} did not boot again", member.name())));
         }
         self.waiter.doing(format!("the logs of {} could not be read again", member.name()));
         self.recorder.await_return(member.name()).await;
-        // A boot starts all stages at once. The later ones exit until the API answers, and that is no crash loop.
-        if let [first, _, ..] = self.distro.layout(member.role).stages {
-            self.await_api(member, first, booted.position).await?;
-            booted.position = self.history().read(|state| state.position);
-        }
-        self.settle(member, booted).await
+        self.settle(member, self.await_first_stage(member, booted).await?).await
     }
 
     /// Each side drops what the other sends. A knock then proves it.

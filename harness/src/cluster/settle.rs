@@ -81,6 +81,14 @@ impl Cluster<'_> {
         Ok(started)
     }
 
+    /// A boot starts all stages at once. The later ones exit until the API answers, and that is no crash loop, so this
+    /// returns the moment from which their restarts count.
+    pub(super) async fn await_first_stage(&self, member: &Member, booted: Started) -> Done<Started> {
+        let [first, _, ..] = self.distro.layout(member.role).stages else { return Ok(booted) };
+        self.await_api(member, first, booted.position).await?;
+        Ok(Started { position: self.history().read(|state| state.position), ..booted })
+    }
+
     /// Waits until this server's API is ready, or one of `units` has kept crashing.
     pub async fn await_api(&self, server: &Member, units: &[&str], since: Position) -> Done {
         let why_not = Mutex::new("it had not answered".to_owned());
