@@ -1,41 +1,12 @@
 //! From a kind as people type it to its path. Nothing is cached, since each hop may change the answer.
 
 use futures::future::join_all;
+use hopcheck_core::base::object::{Object, list};
+use hopcheck_core::base::text::escaped;
+use hopcheck_core::history::KindName;
 use serde_json::Value;
 
-use super::{Api, ApiError, Reply, escaped};
-use crate::object::{Object, list};
-
-/// A kind as typed: `Deployment`, `deploy` or `plans.upgrade.cattle.io`, perhaps with an API version.
-#[derive(Clone, Debug, PartialEq)]
-pub struct KindName {
-    pub kind: String,
-    pub api_version: Option<String>,
-}
-
-impl KindName {
-    pub fn new(kind: &str, api_version: Option<&str>) -> Self {
-        Self { kind: kind.to_owned(), api_version: api_version.map(str::to_owned) }
-    }
-
-    pub fn of(object: &Value) -> Self {
-        Self::new(object.text("/kind"), Some(object.text("/apiVersion")))
-    }
-
-    /// What the history files its objects under.
-    pub fn key(&self) -> String {
-        let kind = self.kind.to_lowercase();
-        self.api_version.as_ref().map_or(kind.clone(), |version| format!("{kind} {version}"))
-    }
-
-    /// In kubectl's words, which people search for.
-    pub fn not_served(&self) -> String {
-        match &self.api_version {
-            Some(version) => format!("no matches for kind \"{}\" in version \"{version}\"", self.kind),
-            None => format!("no matches for kind \"{}\"", self.kind),
-        }
-    }
-}
+use super::{Api, ApiError, Reply};
 
 #[derive(Clone, Debug)]
 pub struct Resource {

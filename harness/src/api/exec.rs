@@ -1,13 +1,13 @@
 //! Commands in pods.
 
+use hopcheck_core::base::object::Object;
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::AttachParams;
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 use super::{Api, ApiError};
-use crate::object::Object;
-use crate::provider::Output;
+use crate::machine::Output;
 
 const OUTPUT_LIMIT: u64 = 4 << 20;
 

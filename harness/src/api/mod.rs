@@ -4,19 +4,21 @@ mod discovery;
 mod exec;
 mod transport;
 
-pub use discovery::{KindName, Resource};
+pub use discovery::Resource;
 pub use transport::{PORT, Servers};
 
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use futures::Stream;
+use hopcheck_core::base::text::escaped;
+use hopcheck_core::history::Stop;
 use http::Method;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::core::WatchEvent;
 use serde_json::Value;
 
-use crate::provider::Node;
+use crate::machine::Node;
 use transport::Transport;
 
 pub const MERGE_PATCH: &str = "application/merge-patch+json";
@@ -95,7 +97,7 @@ impl Api {
     }
 
     /// Asks whether `user` could create this object, and creates nothing.
-    pub async fn rehearse(&self, path: &str, object: &Value, user: Option<&'static str>) -> Reply<()> {
+    pub async fn dry_run(&self, path: &str, object: &Value, user: Option<&'static str>) -> Reply<()> {
         let mut request = request(Method::POST, &format!("{path}?dryRun=All"), JSON, object.to_string().into_bytes())?;
         if let Some(user) = user {
             request.headers_mut().insert("Impersonate-User", http::HeaderValue::from_static(user));
@@ -197,6 +199,9 @@ fn request(method: Method, path: &str, content_type: &str, body: Vec<u8>) -> Rep
     request.body(body).map_err(|error| ApiError::Refused { code: 400, message: format!("{path}: {error}") })
 }
 
-pub fn escaped(text: &str) -> String {
-    form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")
+/// What the API refuses is a finding about the cluster.
+impl From<ApiError> for Stop {
+    fn from(error: ApiError) -> Self {
+        Self::failed(error.to_string())
+    }
 }

@@ -13,7 +13,7 @@ use rustls::ClientConfig;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
 
-use crate::provider::Node;
+use crate::machine::Node;
 
 pub const PORT: u16 = 6443;
 /// Every distro's serving certificate has this name.
@@ -106,7 +106,7 @@ impl Transport {
                 let is_ready = servers.len() == 1 || route.send(probe).await?.status().is_success();
                 Ok((route, is_ready))
             };
-            match timeout(server.pace.of(CONNECT_TIMEOUT), attempt)
+            match timeout(server.time_scale.of(CONNECT_TIMEOUT), attempt)
                 .await
                 .with_context(|| format!("{} is silent", server.name))
                 .flatten()
@@ -143,7 +143,7 @@ impl Route {
         };
         let connection = match idle {
             Some(idle) => idle,
-            None => timeout(self.server.pace.of(CONNECT_TIMEOUT), self.connect(&["http/1.1"])).await??,
+            None => timeout(self.server.time_scale.of(CONNECT_TIMEOUT), self.connect(&["http/1.1"])).await??,
         };
         let Connection::Single(mut sender) = connection else { unreachable!("HTTP/2 was not offered") };
         request.headers_mut().insert(header::HOST, header::HeaderValue::from_static(HOST));
@@ -165,7 +165,7 @@ impl Route {
         let (sender, connection) = http2::Builder::new(TokioExecutor::new())
             .timer(TokioTimer::new())
             .keep_alive_interval(Duration::from_secs(5))
-            .keep_alive_timeout(self.server.pace.of(Duration::from_secs(15)))
+            .keep_alive_timeout(self.server.time_scale.of(Duration::from_secs(15)))
             .handshake(TokioIo::new(stream))
             .await?;
         tokio::spawn(connection);

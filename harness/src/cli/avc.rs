@@ -4,10 +4,10 @@ use std::io::{BufRead, BufReader, BufWriter, Read, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
+use hopcheck_core::audit::{self, Finding, Kind, Summary};
+use hopcheck_core::yaml::Invalid;
 
 use super::{Exit, print};
-use crate::audit::{self, Finding, Kind, Summary};
-use crate::yaml::Invalid;
 
 #[derive(clap::Args)]
 pub struct Avc {
@@ -64,7 +64,7 @@ impl Avc {
             return Ok(Exit::Success);
         }
         if !notes.is_empty() {
-            let _ = writeln!(std::io::stderr(), "{}", crate::text::printable(&notes));
+            let _ = writeln!(std::io::stderr(), "{}", hopcheck_core::base::text::printable(&notes));
         }
         if self.signature {
             print(

@@ -3,17 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use hopcheck_core::base::Verdict;
+use hopcheck_core::bisect::{self, Question, Record, Seen, Space};
+use hopcheck_core::report::{self, CellResult, RunResult};
+use hopcheck_core::scenario::Cell;
+use hopcheck_core::yaml::{Invalid, Problem};
 use serde::{Deserialize, Serialize};
 
 use super::run::count_from;
+use super::session::{RunSession, Shared};
 use super::share::Portion;
-use super::sitting::{Shared, Sitting};
 use super::{Exit, print};
-use crate::bisect::{self, Question, Record, Seen, Space};
-use crate::report::{self, CellResult, RunResult};
-use crate::run::{Keep, Verdict, run_cell};
-use crate::scenario::Cell;
-use crate::yaml::{Invalid, Problem};
+use crate::run::run_cell;
 
 const FILE: &str = "bisect.json";
 const REPEATS_IF_INTERMITTENT: usize = 5;
@@ -49,7 +50,7 @@ struct Stored {
 
 impl Stored {
     fn new(cells: &[Cell]) -> Self {
-        let digest = crate::artifact::sha256_of_text(
+        let digest = hopcheck_core::base::text::sha256_of_text(
             cells.iter().map(|cell| format!("{}{}", cell.id, cell.resolved())).collect::<String>(),
         );
         let cells = cells.iter().map(|cell| cell.id.clone()).collect();
@@ -75,7 +76,7 @@ impl Stored {
     }
 
     fn write(&self, folder: &Path) -> Result<()> {
-        crate::files::write_whole(&folder.join(FILE), serde_json::to_string_pretty(self)? + "\n")
+        hopcheck_core::base::files::write_whole(&folder.join(FILE), serde_json::to_string_pretty(self)? + "\n")
     }
 }
 
@@ -106,29 +107,27 @@ impl Bisect {
         let is_intermittent = cells[0].scenario.bug.iter().any(|bug| bug.intermittent);
         let repeat = self.repeat.unwrap_or(if is_intermittent { REPEATS_IF_INTERMITTENT } else { 1 });
         // Where the bug shows is the question, so any cell may show it and none must.
-        for bug in cells.iter_mut().flat_map(|cell| &mut cell.scenario.bug.0) {
-            (bug.value.when, bug.value.intermittent) = (None, true);
-        }
+        cells.iter_mut().for_each(Cell::open_bugs);
         let earlier = self
             .resume
             .as_deref()
             .map(|folder| stored.resume(folder).and_then(|()| RunResult::read(folder)))
             .transpose()?;
 
-        let mut sitting = self.shared.open(Portion::whole(cells), self.resume.as_deref()).await?;
-        let unfinished = std::mem::replace(&mut sitting.run.cells, earlier.map_or(Vec::new(), |run| run.cells));
+        let mut session = self.shared.open(Portion::whole(cells), self.resume.as_deref()).await?;
+        let unfinished = std::mem::replace(&mut session.run.cells, earlier.map_or(Vec::new(), |run| run.cells));
         let mut exit = Exit::Interrupted;
         let searched = async {
-            while !sitting.interrupt.is_cancelled() {
-                report::write_results(&sitting.run, &sitting.folder)?;
-                stored.write(&sitting.folder)?;
+            while !session.settings.interrupt.is_cancelled() {
+                report::write_results(&session.run, &session.settings.folder)?;
+                stored.write(&session.settings.folder)?;
                 match stored.record.conclude(&space, &question, repeat) {
                     Err(place) => stored
                         .record
                         .runs
                         .entry(place)
                         .or_default()
-                        .extend(try_cell(&mut sitting, place, &unfinished[place]).await?),
+                        .extend(try_cell(&mut session, place, &unfinished[place]).await),
                     Ok(conclusion) => {
                         stored.conclusion = bisect::describe(&space, &question, &stored.record, &conclusion, repeat);
                         exit = match conclusion.finding {
@@ -140,10 +139,10 @@ impl Bisect {
                     }
                 }
             }
-            stored.write(&sitting.folder)
+            stored.write(&session.settings.folder)
         };
-        let (searched, folder) = (searched.await, sitting.folder.clone());
-        let closed = sitting.close(searched).await;
+        let (searched, folder) = (searched.await, session.settings.folder.clone());
+        let closed = session.close(searched).await;
         print(&match exit {
             Exit::Interrupted => format!("to go on, add --resume {}", folder.display()),
             _ => stored.conclusion.join("\n"),
@@ -153,28 +152,28 @@ impl Bisect {
 }
 
 /// `None` if it was interrupted.
-async fn try_cell(sitting: &mut Sitting, place: usize, unfinished: &CellResult) -> Result<Option<Seen>> {
-    let (cell, mut result) = (&sitting.cells[place], unfinished.clone());
-    let earlier = sitting.run.cells.iter().position(|earlier| earlier.id == cell.id);
+async fn try_cell(session: &mut RunSession, place: usize, unfinished: &CellResult) -> Option<Seen> {
+    let (cell, mut result) = (&session.cells[place], unfinished.clone());
+    let earlier = session.run.cells.iter().position(|earlier| earlier.id == cell.id);
     if let Some(earlier) = earlier {
-        result.folder += &format!("/attempt-{}", sitting.run.cells[earlier].attempts.len().max(1) + 1);
+        result.folder += &format!("/attempt-{}", session.run.cells[earlier].attempts.len().max(1) + 1);
     }
-    let result = run_cell(cell, result, &sitting.conditions(&Keep::default())).await?;
+    let result = run_cell(cell, result, &session.settings).await;
     if !result.finished {
-        return Ok(None);
+        return None;
     }
-    sitting.environment.terminal.cell_ended(&result);
+    session.settings.environment.console.cell_ended(&result);
     let seen = match result.verdict {
         Verdict::Passed => Seen::Good,
         Verdict::Reproduced => Seen::Bad,
         Verdict::Failed if cell.scenario.bug.is_empty() => Seen::Bad,
         _ => Seen::Unknown,
     };
-    match earlier.map(|earlier| &mut sitting.run.cells[earlier]) {
+    match earlier.map(|earlier| &mut session.run.cells[earlier]) {
         Some(earlier) => *earlier = earlier.clone().followed_by(result),
-        None => sitting.run.cells.push(result),
+        None => session.run.cells.push(result),
     }
-    sitting.run.cells.sort_by_key(|cell| cell.index);
-    sitting.run.artifacts.extend(sitting.environment.store.used());
-    Ok(Some(seen))
+    session.run.cells.sort_by_key(|cell| cell.index);
+    session.run.artifacts.extend(session.settings.environment.store.used());
+    Some(seen)
 }

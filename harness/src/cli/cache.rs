@@ -3,16 +3,16 @@
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
+use hopcheck_core::base::files;
+use hopcheck_core::values::Time;
+use hopcheck_core::yaml::{Invalid, Problem};
 use indicatif::HumanBytes;
 
 use super::sources::CacheFolder;
 use super::{Exit, print, warn};
-use crate::artifact::{Arch, Cache};
-use crate::files;
+use crate::fetch::{Arch, Cache};
 use crate::provider::docker::Engine;
 use crate::run::checkpoint;
-use crate::scenario::values::Time;
-use crate::yaml::{Invalid, Problem};
 
 #[derive(clap::Args)]
 pub struct Command {
@@ -56,13 +56,13 @@ async fn show(cache: &Cache, engine: Option<&Engine>) -> Result<()> {
         }
     }
     print("checkpoints");
-    for shelf in checkpoint::shelves(cache) {
-        let about = checkpoint::read(&shelf).map_or("not whole".to_owned(), |(saved, used)| {
+    for location in checkpoint::locations(cache) {
+        let about = checkpoint::read(&location).map_or("not whole".to_owned(), |(saved, used)| {
             format!("built by {}, used {} ago", saved.cell, indicatif::HumanDuration(age(used)))
         });
-        let size = files::size(&shelf.folder)
-            + if let Some(engine) = engine { engine.size_of_kept(&shelf.prefix()).await? } else { 0 };
-        print(&format!("  {:>10}  {}  {about}", HumanBytes(size).to_string(), shelf.name));
+        let size = files::size(&location.folder)
+            + if let Some(engine) = engine { engine.size_of_kept(&location.prefix()).await? } else { 0 };
+        print(&format!("  {:>10}  {}  {about}", HumanBytes(size).to_string(), location.name));
     }
     if let Some(engine) = engine {
         print("in Docker");
@@ -85,20 +85,23 @@ impl Command {
         let Some(Action::Prune { checkpoints, older_than, all }) = self.action else {
             return show(&cache, engine).await.map(|()| Exit::Success);
         };
-        let shelves = checkpoint::shelves(&cache);
-        if let Some(unknown) = checkpoints.iter().find(|name| shelves.iter().all(|shelf| shelf.name != **name)) {
+        let locations = checkpoint::locations(&cache);
+        if let Some(unknown) = checkpoints.iter().find(|name| locations.iter().all(|location| location.name != **name))
+        {
             return Err(Invalid::from(Problem::unknown(
                 "checkpoint",
                 unknown,
-                shelves.iter().map(|shelf| shelf.name.as_str()),
+                locations.iter().map(|location| location.name.as_str()),
             ))
             .into());
         }
-        for shelf in shelves.iter().filter(|shelf| checkpoints.is_empty() || checkpoints.contains(&shelf.name)) {
-            let _lock = cache.lock(&checkpoint::lock_name(shelf)).await?;
-            if checkpoint::read(shelf).zip(older_than).is_none_or(|((_, used), limit)| age(used) > limit.0) {
-                checkpoint::discard(shelf, engine).await?;
-                print(&format!("removed the checkpoint {}", shelf.name));
+        for location in
+            locations.iter().filter(|location| checkpoints.is_empty() || checkpoints.contains(&location.name))
+        {
+            let _lock = cache.lock(&checkpoint::lock_name(location)).await?;
+            if checkpoint::read(location).zip(older_than).is_none_or(|((_, used), limit)| age(used) > limit.0) {
+                checkpoint::discard(location, engine).await?;
+                print(&format!("removed the checkpoint {}", location.name));
             }
         }
         if all {

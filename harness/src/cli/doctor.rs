@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
+use hopcheck_core::base::ProviderName;
+use hopcheck_core::scenario::Cell;
 
 use super::sources::Sources;
 use super::{Exit, print, warn};
-use crate::doctor::{self, Finding, Grade};
 use crate::environment::Environment;
 use crate::provider::docker::Engine;
-use crate::scenario::Cell;
-use crate::scenario::cluster::ProviderName;
+use crate::provider::doctor::{self, Finding, Grade};
 
 fn show(findings: impl IntoIterator<Item = Finding>, is_broken: &mut bool) {
     for Finding { grade, what, fix } in findings {
@@ -37,7 +37,7 @@ pub async fn execute(sources: &Sources) -> Result<Exit> {
         }
         Ok(engine) => {
             show(doctor::of_engine(&engine), &mut is_broken);
-            let tell = |doing: &str| environment.terminal.progress(doing);
+            let tell = |doing: &str| environment.console.progress(doing);
             let findings = match engine
                 .node_image(environment.node_base.as_deref(), &environment.store, &environment.egress, &tell)
                 .await

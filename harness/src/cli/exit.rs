@@ -1,7 +1,7 @@
 //! Exit codes.
 
-use crate::report::RunResult;
-use crate::run::Verdict;
+use hopcheck_core::base::Verdict;
+use hopcheck_core::report::RunResult;
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Exit {

@@ -4,15 +4,15 @@ use std::io::IsTerminal;
 use std::os::unix::process::CommandExt;
 
 use anyhow::{Context, Result};
+use hopcheck_core::yaml::{Invalid, Problem, Source};
 use indexmap::IndexMap;
 use tokio::net::TcpListener;
 
 use super::{Exit, print};
 use crate::api::PORT;
 use crate::cluster::KUBECONFIG;
-use crate::provider::Node;
+use crate::machine::Node;
 use crate::provider::existing::{self, Existing};
-use crate::yaml::{Invalid, Problem, Source};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -120,7 +120,7 @@ async fn kubeconfig(node: &Node, forward: bool) -> Result<()> {
     config["clusters"][0]["cluster"]["server"] = format!("https://{address}").into();
     // A node from a checkpoint has another address in its certificate than the one that the host reaches.
     config["clusters"][0]["cluster"]["tls-server-name"] = "localhost".into();
-    print(crate::distro::to_yaml(&config)?.trim_end());
+    print(hopcheck_core::yaml::to_yaml(&config)?.trim_end());
     let Some(listener) = listener else { return Ok(()) };
     eprintln!("serving the API at {address} until interrupted");
     loop {

@@ -8,14 +8,17 @@ mod doctor;
 mod ending;
 mod exit;
 mod kept;
+mod log;
 mod new;
+mod progress;
 mod pull;
 mod run;
 mod selection;
+mod session;
 mod share;
-mod sitting;
 mod sources;
 mod stored;
+mod terminal;
 mod tests;
 
 pub use tests::tests;
@@ -24,9 +27,9 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
+use hopcheck_core::base::text::{counted, printable};
+use hopcheck_core::yaml::Invalid;
 
-use crate::text::{counted, printable};
-use crate::yaml::Invalid;
 use ending::Watchdog;
 use exit::Exit;
 use selection::Selection;
@@ -35,7 +38,16 @@ use share::Share;
 /// Upgrades real Kubernetes clusters, and judges what happened.
 #[derive(Parser)]
 #[command(name = "hopcheck", version, max_term_width = 100)]
-enum Cli {
+struct Cli {
+    /// Show each command that hopcheck runs, with its output. Give it twice for API requests too [env: HOPCHECK_LOG]
+    #[arg(long, short, global = true, action = clap::ArgAction::Count, display_order = 1000)]
+    verbose: u8,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
     /// Run scenarios
     Run(run::Run),
     /// Validate scenarios, with no cluster and no network
@@ -77,8 +89,13 @@ enum Cli {
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
-    let command = Cli::parse();
-    let watchdog = matches!(command, Cli::Run(_) | Cli::Up(_) | Cli::Bisect(_)).then(Watchdog::start).flatten();
+    let Cli { verbose, command } = Cli::parse();
+    if let Err(invalid) = log::start(verbose) {
+        complain(&invalid.0);
+        return ExitCode::from(Exit::Invalid as u8);
+    }
+    let watchdog =
+        matches!(command, Command::Run(_) | Command::Up(_) | Command::Bisect(_)).then(Watchdog::start).flatten();
     let exit = block_on(dispatch(command));
     // After an error, something may be left for it.
     watchdog.filter(|_| exit.as_ref().is_ok_and(|exit| *exit != Exit::Error)).into_iter().for_each(Watchdog::dismiss);
@@ -90,7 +107,8 @@ pub fn main() -> ExitCode {
 }
 
 fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
-    let runtime = tokio::runtime::Runtime::new()?;
+    // Each cell runs on one of the runtime's threads, and a debug build's futures are large.
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(16 << 20).build()?;
     let done = runtime.block_on(Box::pin(work));
     // Blocking work that an interrupt left behind is not waited for.
     runtime.shutdown_background();
@@ -110,20 +128,20 @@ fn print(text: &str) {
     let _ = writeln!(std::io::stdout(), "{}", printable(text));
 }
 
-async fn dispatch(command: Cli) -> anyhow::Result<Exit> {
+async fn dispatch(command: Command) -> anyhow::Result<Exit> {
     match command {
-        Cli::Run(run) => run.execute().await,
-        Cli::Up(up) => up.execute().await,
-        Cli::Bisect(bisect) => bisect.execute().await,
-        Cli::Cache(cache) => cache.execute().await,
-        Cli::Doctor(sources) => doctor::execute(&sources).await,
-        Cli::BuildBox => build_box::execute(),
-        Cli::Check(selection) => {
+        Command::Run(run) => run.execute().await,
+        Command::Up(up) => up.execute().await,
+        Command::Bisect(bisect) => bisect.execute().await,
+        Command::Cache(cache) => cache.execute().await,
+        Command::Doctor(sources) => doctor::execute(&sources).await,
+        Command::BuildBox => build_box::execute(),
+        Command::Check(selection) => {
             let Some(cells) = selection.some_cells()? else { return Ok(Exit::NothingRan) };
             print(&format!("{} valid", counted(cells.len(), "cell")));
             Ok(Exit::Success)
         }
-        Cli::List { selection, share } => {
+        Command::List { selection, share } => {
             let Some(portion) = selection.some_cells()?.map(|cells| share.of(cells)).transpose()?.flatten() else {
                 return Ok(Exit::NothingRan);
             };
@@ -134,20 +152,20 @@ async fn dispatch(command: Cli) -> anyhow::Result<Exit> {
             std::mem::forget(portion);
             Ok(Exit::Success)
         }
-        Cli::Stored(command) => command.execute(),
-        Cli::Watchdog => Watchdog::serve().await,
-        Cli::Completions { shell } => {
+        Command::Stored(command) => command.execute(),
+        Command::Watchdog => Watchdog::serve().await,
+        Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "hopcheck", &mut script);
             print(String::from_utf8_lossy(&script).trim_end());
             Ok(Exit::Success)
         }
-        Cli::Kept(command) => command.execute().await,
-        Cli::Avc(avc) => avc.execute(),
-        Cli::Pull(pull) => pull.execute().await,
-        Cli::New(new) => new.execute(),
-        Cli::Schema => {
-            print(&serde_json::to_string_pretty(&crate::scenario::json_schema())?);
+        Command::Kept(command) => command.execute().await,
+        Command::Avc(avc) => avc.execute(),
+        Command::Pull(pull) => pull.execute().await,
+        Command::New(new) => new.execute(),
+        Command::Schema => {
+            print(&serde_json::to_string_pretty(&hopcheck_core::scenario::json_schema())?);
             Ok(Exit::Success)
         }
     }

@@ -4,10 +4,10 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use hopcheck_core::base::DistroName;
+use hopcheck_core::yaml::Invalid;
 
 use super::Exit;
-use crate::scenario::cluster::DistroName;
-use crate::yaml::Invalid;
 
 #[derive(clap::Args)]
 pub struct New {

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use hopcheck_core::base::text::counted;
+use hopcheck_core::scenario::cluster::Network;
 
 use super::Exit;
 use super::selection::Selection;
 use super::sources::Sources;
 use crate::run::{fetch_all, gather};
-use crate::scenario::cluster::Network;
-use crate::text::counted;
 
 #[derive(clap::Args)]
 pub struct Pull {
@@ -26,10 +26,10 @@ impl Pull {
     pub(super) async fn execute(self) -> Result<Exit> {
         let Some(cells) = self.selection.some_cells()? else { return Ok(Exit::NothingRan) };
         let environment = self.sources.environment(&cells).await?;
-        let (terminal, mut has_charts) = (&environment.terminal, false);
+        let (terminal, mut has_charts) = (&environment.console, false);
         for mut cell in cells {
             terminal.progress(&cell.id);
-            if let Some(why) = crate::run::hindrance(&cell) {
+            if let Some(why) = crate::run::skip_reason(&cell) {
                 terminal.progress(&format!("  skipped: {why}"));
                 continue;
             }

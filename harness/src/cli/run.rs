@@ -2,13 +2,13 @@
 
 use anyhow::Result;
 use clap::builder::{FalseyValueParser, RangedU64ValueParser};
+use hopcheck_core::report::RunResult;
+use hopcheck_core::yaml::{Invalid, Problem};
 
 use super::Exit;
+use super::session::Shared;
 use super::share::{Portion, Share};
-use super::sitting::Shared;
-use crate::report::RunResult;
 use crate::run::{Keep, Schedule, fitting_jobs};
-use crate::yaml::{Invalid, Problem};
 
 pub fn count_from(least: u64) -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(least..=100_000)
@@ -60,11 +60,13 @@ impl Run {
     }
 
     pub(super) async fn run(&self, portion: Portion) -> Result<(RunResult, Exit)> {
-        let mut sitting = self.shared.open(portion, None).await?;
-        let jobs = self.jobs.unwrap_or_else(|| fitting_jobs(&sitting.cells, &sitting.environment));
-        sitting.environment.terminal.is_shared = jobs > 1 && sitting.cells.len() * self.repeat > 1;
+        let session = self.shared.open(portion, None).await?;
+        let jobs = self.jobs.unwrap_or_else(|| fitting_jobs(&session.cells, &session.settings.environment));
+        if jobs > 1 && session.cells.len() * self.repeat > 1 {
+            session.settings.environment.console.share();
+        }
         let schedule = Schedule { jobs, repeat: self.repeat, retries: self.retries, fail_fast: self.fail_fast };
-        sitting.run(&schedule, &Keep { cluster: self.keep, after_step: None }, self.no_skips).await
+        session.run(&schedule, Keep { cluster: self.keep, after_step: None }, self.no_skips).await
     }
 }
 
@@ -72,7 +74,7 @@ impl Up {
     pub(super) async fn execute(self) -> Result<Exit> {
         let Some(cells) = self.shared.selection.some_cells()? else { return Ok(Exit::NothingRan) };
         let [cell] = cells.as_slice() else {
-            let ids = crate::text::some_of(cells.iter().map(|cell| cell.id.clone()), "\n  ");
+            let ids = hopcheck_core::base::text::some_of(cells.iter().map(|cell| cell.id.clone()), "\n  ");
             return Err(Invalid(format!("`up` takes one cell; choose among these with --only:\n  {ids}")).into());
         };
         let names: Vec<_> = cell.steps().filter_map(|(_, step)| Some(step.name.as_ref()?.as_str())).collect();
@@ -83,6 +85,6 @@ impl Up {
             Schedule { jobs: 1, repeat: 1, retries: 0, fail_fast: false },
             Keep { cluster: true, after_step: Some(self.to.unwrap_or_default()) },
         );
-        Ok(self.shared.open(Portion::whole(cells), None).await?.run(&schedule, &keep, false).await?.1)
+        Ok(self.shared.open(Portion::whole(cells), None).await?.run(&schedule, keep, false).await?.1)
     }
 }

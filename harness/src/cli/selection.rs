@@ -3,11 +3,10 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
+use hopcheck_core::scenario::{Assignment, Cell, ScenarioFile, find_files};
+use hopcheck_core::yaml::{Invalid, Problem};
 use indexmap::IndexMap;
 use serde_json::Value;
-
-use crate::scenario::{Assignment, Cell, ScenarioFile, find_files};
-use crate::yaml::{Invalid, Problem};
 
 #[derive(clap::Args)]
 pub struct Selection {

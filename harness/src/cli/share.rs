@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use crate::artifact::sha256_of_text;
-use crate::report::{RunResult, Shards};
+use hopcheck_core::base::text::sha256_of_text;
+use hopcheck_core::report::{RunResult, Shards};
+use hopcheck_core::scenario::Cell;
+use hopcheck_core::yaml::Invalid;
+
 use crate::run::Shard;
-use crate::scenario::Cell;
-use crate::yaml::Invalid;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Shares")]

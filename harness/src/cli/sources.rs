@@ -4,15 +4,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
+use hopcheck_core::base::ProviderName;
+use hopcheck_core::history::Redactor;
+use hopcheck_core::scenario::Cell;
+use hopcheck_core::yaml::Invalid;
 
-use crate::artifact::{Arch, Downloader, Rewrite, Store};
-use crate::environment::{Egress, Environment};
-use crate::history::Redactor;
+use super::terminal::Terminal;
+use crate::environment::Environment;
+use crate::fetch::{Arch, Downloader, Egress, Rewrite, Store};
 use crate::provider::docker::Engine;
-use crate::report::Terminal;
-use crate::scenario::Cell;
-use crate::scenario::cluster::ProviderName;
-use crate::yaml::Invalid;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Sources")]
@@ -87,8 +87,8 @@ impl Sources {
         }
         let cache = self.cache.path()?;
         let (egress, redactor) = (self.egress()?, Arc::new(Redactor::default()));
-        let terminal = Terminal::new(redactor.clone());
-        let downloader = Downloader::new(&egress, self.rewrite_url.clone(), terminal.bars.clone())?;
+        let console = Arc::new(Terminal::new(redactor.clone()));
+        let downloader = Downloader::new(&egress, self.rewrite_url.clone(), super::terminal::BARS.clone())?;
         let docker = match Engine::connect().await {
             Err(error) if cells.iter().any(|cell| cell.scenario.cluster.provider == ProviderName::Docker) => {
                 return Err(error);
@@ -99,7 +99,7 @@ impl Sources {
         let store = Store::new(self.artifacts.clone(), &cache, downloader, arch, self.offline);
         Ok(Environment {
             docker,
-            pace: None,
+            time_scale: None,
             emulate: false,
             store,
             releases: Default::default(),
@@ -107,7 +107,7 @@ impl Sources {
             node_base: self.node_base.clone(),
             mirrors: Vec::new(),
             redactor,
-            terminal,
+            console,
             teardowns: Default::default(),
         })
     }

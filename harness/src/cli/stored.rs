@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use hopcheck_core::report::compare::Changes;
+use hopcheck_core::report::{self, RUN_FILE, RunResult};
+use hopcheck_core::yaml::Invalid;
+use indexmap::IndexSet;
 
 use super::{Exit, complain, print};
-use crate::report::{self, RUN_FILE, RunResult, compare::Changes};
-use crate::yaml::Invalid;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -69,13 +71,15 @@ fn merge(paths: &[PathBuf], out: Option<&Path>) -> Result<Exit> {
     let run = report::merge::runs(runs, &folder)?;
     std::fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
     report::write_results(&run, &folder)?;
-    render(&run, &folder)?;
+    render(&run, &folder, IndexSet::new())?;
     run.gaps().iter().for_each(|gap| complain(gap));
     Ok(Exit::of(&run, false))
 }
 
-fn render(run: &RunResult, folder: &Path) -> Result<()> {
-    report::write_pages(run, folder)?;
+/// Writes the pages. `unread` is what is already known not to be readable.
+fn render(run: &RunResult, folder: &Path, mut unread: IndexSet<String>) -> Result<()> {
+    unread.extend(report::write_pages(run, folder)?);
+    unread.iter().for_each(|warning| super::warn(warning));
     print(&format!("{}; see {}", run.tally(), folder.join("index.html").display()));
     Ok(())
 }
@@ -85,10 +89,11 @@ impl Command {
         match self {
             Self::Report { run: path } => {
                 let (run, folder) = (RunResult::read(&path)?, folder_of(&path));
+                let mut unread = IndexSet::new();
                 for cell in run.cells.iter().filter(|cell| !cell.finished) {
-                    report::recover_logs(&folder.join(&cell.folder))?;
+                    unread.extend(report::recover_logs(&folder.join(&cell.folder))?);
                 }
-                render(&run, folder).map(|()| Exit::Success)
+                render(&run, folder, unread).map(|()| Exit::Success)
             }
             Self::Merge { runs, out } => merge(&runs, out.as_deref()),
             Self::Compare { before, after } => {

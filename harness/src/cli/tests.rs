@@ -3,13 +3,13 @@
 use std::process::ExitCode;
 
 use clap::Parser;
+use hopcheck_core::base::Verdict;
+use hopcheck_core::scenario::Cell;
 use libtest_mimic::{Arguments, Failed, Trial};
 
 use super::run::Run;
 use super::share::Portion;
 use super::{Exit, complain};
-use crate::run::Verdict;
-use crate::scenario::Cell;
 
 #[derive(Parser)]
 #[command(name = "hopcheck::tests", no_binary_name = true)]
@@ -31,7 +31,8 @@ struct Flags {
 /// A test has its cell's id for a name, and passes if the cell is `passed` or `reproduced`. A cell that this host
 /// cannot run is ignored. With `--out`, each test replaces a folder of its own in that one.
 pub fn tests(arguments: &[&str]) -> ExitCode {
-    let cells = match Flags::parse_from(arguments).run.shared.selection.some_cells() {
+    let cells = match super::log::start(0).and_then(|()| Flags::parse_from(arguments).run.shared.selection.some_cells())
+    {
         Ok(Some(cells)) => cells,
         Ok(None) => return ExitCode::from(Exit::NothingRan as u8),
         Err(invalid) => {
@@ -40,7 +41,7 @@ pub fn tests(arguments: &[&str]) -> ExitCode {
         }
     };
     let trial = |cell: Cell| {
-        let (flags, is_ignored) = (Flags::parse_from(arguments), crate::run::hindrance(&cell).is_some());
+        let (flags, is_ignored) = (Flags::parse_from(arguments), crate::run::skip_reason(&cell).is_some());
         Trial::test(cell.id.clone(), move || run_one(flags.run, cell)).with_ignored_flag(is_ignored)
     };
     let mut options = Arguments::from_args();
@@ -51,7 +52,7 @@ pub fn tests(arguments: &[&str]) -> ExitCode {
 fn run_one(mut run: Run, cell: Cell) -> Result<(), Failed> {
     if let Some(out) = &mut run.shared.out {
         out.push(cell.folder_name());
-        if out.join(crate::report::RUN_FILE).exists() {
+        if out.join(hopcheck_core::report::RUN_FILE).exists() {
             std::fs::remove_dir_all(out)?;
         }
     }
@@ -59,9 +60,11 @@ fn run_one(mut run: Run, cell: Cell) -> Result<(), Failed> {
     match &result.cells[0] {
         _ if exit == Exit::Interrupted => std::process::exit(exit as i32),
         cell if matches!(cell.verdict, Verdict::Passed | Verdict::Reproduced) => Ok(()),
-        cell => {
-            Err(crate::text::printable(&format!("{}: {}", cell.verdict, cell.cause.as_deref().unwrap_or_default()))
-                .into())
-        }
+        cell => Err(hopcheck_core::base::text::printable(&format!(
+            "{}: {}",
+            cell.verdict,
+            cell.cause.as_deref().unwrap_or_default()
+        ))
+        .into()),
     }
 }

@@ -2,16 +2,13 @@
 
 use std::time::Duration;
 
+use hopcheck_core::base::object::Object;
+use hopcheck_core::check::Answer;
+use hopcheck_core::history::{Done, Source, State, Suspect, kinds};
 use serde_json::{Value, json};
 
 use super::Cluster;
 use crate::api::{MERGE_PATCH, Resource};
-use crate::check::Answer;
-use crate::diagnosis::Suspect;
-use crate::history::{State, kinds};
-use crate::object::Object;
-use crate::recorder::Source;
-use crate::wait::Done;
 
 const NAMESPACE: &str = "kube-system";
 const NUDGES: u32 = 5;
@@ -31,7 +28,7 @@ impl Cluster<'_> {
         for nudge in 1..=NUDGES {
             let pods =
                 self.history().until(|state| Some(came_before_flannel(state)).filter(|pods| !pods.is_empty())).await;
-            tokio::time::sleep(self.history().pace.of(NUDGE_PAUSE)).await;
+            tokio::time::sleep(self.history().time_scale.of(NUDGE_PAUSE)).await;
             let change = json!({"metadata": {"annotations": {"hopcheck.local/nudge": nudge.to_string()}}});
             for pod in pods {
                 // It only saves time, and the pod may be gone.

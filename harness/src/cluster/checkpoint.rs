@@ -2,22 +2,20 @@
 
 use anyhow::Result;
 use futures::future::try_join_all;
+use hopcheck_core::base::labels::OWN_LABEL;
+use hopcheck_core::base::object::Object;
+use hopcheck_core::check::{self, Answer};
+use hopcheck_core::history::{Done, Record, Source, State, Suspect, kinds};
 use jiff::Timestamp;
 
 use super::settle::Started;
-use super::{Cluster, OWN_LABEL, POLL};
-use crate::check::{self, Answer};
-use crate::diagnosis::Suspect;
+use super::{Cluster, POLL};
 use crate::distro::{Member, Release};
-use crate::history::{Record, State, kinds};
-use crate::object::Object;
-use crate::provider::Shelf;
-use crate::recorder::Source;
-use crate::wait::Done;
+use crate::provider::CheckpointLocation;
 
 impl Cluster<'_> {
     /// Returns the pods that were ready.
-    pub async fn save(self, shelf: &Shelf) -> Result<Vec<String>> {
+    pub async fn save(self, location: &CheckpointLocation) -> Result<Vec<String>> {
         self.recorder.catch_up(self.api(), &[Source::kind(kinds::POD)]).await;
         let ready = self.history().read(|state| {
             let pods =
@@ -26,16 +24,18 @@ impl Cluster<'_> {
         });
         let members = self.members();
         // Its helpers must have ended on the nodes, or a saved memory would hold them.
-        drop(self.recorder);
+        drop(self.session);
         try_join_all(members.iter().map(|member| member.node.run(&["sync"]))).await?;
-        self.provider.save(&members.iter().map(Member::name).collect::<Vec<_>>(), shelf).await?;
+        self.provider.save(&members.iter().map(Member::name).collect::<Vec<_>>(), location).await?;
         Ok(ready)
     }
 
-    pub async fn restore_nodes(&self, release: &Release, shelf: &Shelf) -> Done {
+    pub async fn restore_nodes(&self, release: &Release, location: &CheckpointLocation) -> Done {
         let recruits: Vec<_> = self.spec.node_names().map(|(_, role)| self.recruit(role, release.clone())).collect();
-        let nodes =
-            self.provider.restore(&recruits.iter().map(|recruit| &recruit.request).collect::<Vec<_>>(), shelf).await?;
+        let nodes = self
+            .provider
+            .restore(&recruits.iter().map(|recruit| &recruit.request).collect::<Vec<_>>(), location)
+            .await?;
         for (recruit, node) in recruits.into_iter().zip(nodes) {
             let member = self.admit(recruit, node);
             self.enrol(&member);
@@ -84,7 +84,7 @@ impl Cluster<'_> {
         let path = format!("/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/{}", member.hostname);
         while !is_since(self.api().get(&path).await?.text("/spec/renewTime"), second) {
             self.waiter.doing(format!("{} had sent no new heartbeat", member.name()));
-            tokio::time::sleep(member.node.pace.of(POLL)).await;
+            tokio::time::sleep(member.node.time_scale.of(POLL)).await;
         }
         Ok(())
     }
@@ -98,7 +98,7 @@ impl Cluster<'_> {
                 return Ok(());
             }
             self.waiter.note(answer);
-            tokio::time::sleep(self.history().pace.of(3 * POLL)).await;
+            tokio::time::sleep(self.history().time_scale.of(3 * POLL)).await;
         }
     }
 }

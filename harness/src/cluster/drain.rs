@@ -3,16 +3,15 @@
 use std::time::Duration;
 
 use futures::future::try_join_all;
+use hopcheck_core::base::object::{Object, list};
+use hopcheck_core::check::Answer;
+use hopcheck_core::history::{Done, Stop, Suspect, kinds};
+use hopcheck_core::judge::GiveUpTimer;
 use serde_json::{Value, json};
 
 use super::Cluster;
 use crate::api::{MERGE_PATCH, Resource};
-use crate::check::Answer;
-use crate::diagnosis::Suspect;
 use crate::distro::Member;
-use crate::history::kinds;
-use crate::object::{Object, list};
-use crate::wait::{Done, Hope, Stop};
 
 const EVICTION_PAUSE: Duration = Duration::from_secs(1);
 
@@ -33,7 +32,7 @@ impl Cluster<'_> {
         };
         let pods: Vec<_> = list(&listed["items"]).iter().filter(|pod| !belongs_to_node(pod)).collect();
         try_join_all(pods.iter().map(|pod| self.evict(pod))).await?;
-        self.recorder.catch_up(self.api(), &[crate::recorder::Source::kind(kinds::POD)]).await;
+        self.recorder.catch_up(self.api(), &[hopcheck_core::history::Source::kind(kinds::POD)]).await;
         self.waiter
             .until(|state| {
                 match state.objects(kinds::POD).find(|pod| pods.iter().any(|evicted| evicted.uid() == pod.uid())) {
@@ -51,7 +50,7 @@ impl Cluster<'_> {
         let path = format!("{}/eviction", Resource::built_in("v1", "Pod").path_of(pod));
         // With no apiVersion, each server reads it as the version of Eviction that it has.
         let eviction = json!({"metadata": {"name": pod.name(), "namespace": pod.namespace()}});
-        let mut hope = Hope::default();
+        let mut timer = GiveUpTimer::default();
         loop {
             let Err(error) = self.api().post(&path, &eviction).await else { return Ok(()) };
             let refusal = format!("{} could not be evicted: {error}", pod.title());
@@ -69,7 +68,7 @@ impl Cluster<'_> {
                         .read(|state| !state.can_see(kinds::POD) || state.objects(kinds::POD).any(is_in_motion));
                     self.waiter.consider(
                         if may_change { Answer::pending(refusal) } else { Answer::stuck(refusal) },
-                        &mut hope,
+                        &mut timer,
                     )?;
                 }
                 _ => return Err(Stop::failed(refusal)),

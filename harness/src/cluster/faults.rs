@@ -1,11 +1,10 @@
 //! Breaking nodes on purpose, seeing that it took, and undoing it.
 
 use futures::future::try_join_all;
+use hopcheck_core::history::{Done, Record, Stop};
 
 use super::Cluster;
 use crate::distro::Member;
-use crate::history::Record;
-use crate::wait::{Done, Stop};
 
 /// Returns once the main process is gone or frozen. With a third argument, systemd may not start it again.
 const SIGNAL: &str = r#"
@@ -34,11 +33,11 @@ print(knock.connect_ex((sys.argv[1], 10250)) in (0, errno.ECONNREFUSED))";
 #[derive(Clone)]
 pub struct Fault {
     pub member: Member,
-    pub harm: Harm,
+    pub harm: FaultKind,
 }
 
 #[derive(Clone, PartialEq)]
-pub enum Harm {
+pub enum FaultKind {
     Killed {
         unit: String,
         stays_down: bool,
@@ -59,16 +58,16 @@ impl Fault {
 
     fn record(&self, undone: bool) -> Record {
         let what = match &self.harm {
-            Harm::Killed { unit, .. } => format!("{unit} killed"),
-            Harm::Paused { unit } => format!("{unit} paused"),
-            Harm::Rebooted => "rebooted".into(),
-            Harm::Off => "powered off".into(),
-            Harm::CutOff(peers) => format!("cut off from {}", peers.join(", ")),
+            FaultKind::Killed { unit, .. } => format!("{unit} killed"),
+            FaultKind::Paused { unit } => format!("{unit} paused"),
+            FaultKind::Rebooted => "rebooted".into(),
+            FaultKind::Off => "powered off".into(),
+            FaultKind::CutOff(peers) => format!("cut off from {}", peers.join(", ")),
         };
         Record::Fault {
             node: self.member.name().into(),
             what,
-            is_outage: matches!(self.harm, Harm::Rebooted | Harm::Off),
+            is_outage: matches!(self.harm, FaultKind::Rebooted | FaultKind::Off),
             undone,
         }
     }
@@ -83,7 +82,7 @@ impl Cluster<'_> {
             sent.map(drop)
                 .map_err(|error| Stop::failed(format!("cannot signal {} on {}: {error}", arguments[0], member.name())))
         };
-        if matches!(harm, Harm::Rebooted | Harm::Off) {
+        if matches!(harm, FaultKind::Rebooted | FaultKind::Off) {
             // What the node has not yet written to its disk is lost with its power.
             self.recorder.catch_up_everything_running().await;
         }
@@ -93,18 +92,18 @@ impl Cluster<'_> {
             self.api().choose_server_again().await;
         }
         match harm {
-            Harm::Killed { unit, stays_down: true } => signal(&[unit, "KILL", "and stay down"]).await,
-            Harm::Killed { unit, .. } => signal(&[unit, "KILL"]).await,
-            Harm::Paused { unit } => signal(&[unit, "STOP"]).await,
-            Harm::CutOff(peers) => self.set_cut(member, peers, true).await,
-            Harm::Rebooted => {
+            FaultKind::Killed { unit, stays_down: true } => signal(&[unit, "KILL", "and stay down"]).await,
+            FaultKind::Killed { unit, .. } => signal(&[unit, "KILL"]).await,
+            FaultKind::Paused { unit } => signal(&[unit, "STOP"]).await,
+            FaultKind::CutOff(peers) => self.set_cut(member, peers, true).await,
+            FaultKind::Rebooted => {
                 let before = self.now_on(member).await?;
                 member.node.machine.reboot().await?;
                 self.await_return(member, before).await?;
                 self.forget(fault);
                 Ok(())
             }
-            Harm::Off => {
+            FaultKind::Off => {
                 let log_files = self.distro.layout(member.role).log_files;
                 if !member.node.is_container && !log_files.is_empty() {
                     let _not_answering = member.node.script(SAVE_LOGS, log_files).await;
@@ -128,10 +127,10 @@ impl Cluster<'_> {
         let standing = self.faults();
         let faults = faults.iter().filter(|fault| standing.iter().any(|other| other.is(fault)));
         let (off, others): (Vec<_>, Vec<_>) =
-            faults.partition(|fault| matches!(fault.harm, Harm::Off | Harm::Rebooted));
+            faults.partition(|fault| matches!(fault.harm, FaultKind::Off | FaultKind::Rebooted));
         self.waiter.doing("the faults were being undone");
         let starts = try_join_all(off.iter().map(async |Fault { member, harm }| {
-            if *harm == Harm::Off {
+            if *harm == FaultKind::Off {
                 member.node.machine.power_on().await?;
             }
             self.booted(member).await
@@ -139,11 +138,11 @@ impl Cluster<'_> {
         .await?;
         let was_off = |member: &Member| off.iter().any(|fault| fault.member.number == member.number);
         try_join_all(others.iter().map(async |Fault { member, harm }| match harm {
-            Harm::CutOff(peers) => self.set_cut(member, peers, false).await,
-            Harm::Paused { unit } if !was_off(member) => {
+            FaultKind::CutOff(peers) => self.set_cut(member, peers, false).await,
+            FaultKind::Paused { unit } if !was_off(member) => {
                 Ok(member.node.script(SIGNAL, &[unit, "CONT"]).await.map(drop)?)
             }
-            Harm::Killed { unit, .. } => self.control_unit(member, "start", unit, true).await,
+            FaultKind::Killed { unit, .. } => self.control_unit(member, "start", unit, true).await,
             _ => Ok(()),
         }))
         .await?;
@@ -181,12 +180,12 @@ impl Cluster<'_> {
         let off = self
             .faults()
             .into_iter()
-            .filter(|fault| fault.harm == Harm::Off)
+            .filter(|fault| fault.harm == FaultKind::Off)
             .map(|fault| fault.member.number)
             .collect::<Vec<_>>();
         let peers = self.members().into_iter().filter(|peer| peers.iter().any(|name| name == peer.name()));
         let peers: Vec<_> = peers.filter(|peer| !off.contains(&peer.number)).collect();
-        let patience = (0.5 * member.node.pace.0).to_string();
+        let patience = (0.5 * member.node.time_scale.0).to_string();
         try_join_all(peers.iter().map(async |peer| {
             let (script, [own, other]) =
                 (if is_cut { CUT } else { MEND }, [member, peer].map(|each| each.node.address.to_string()));
@@ -194,7 +193,7 @@ impl Cluster<'_> {
             let is_reached =
                 member.node.run(&["python3", "-IS", "-c", KNOCK, &other, &patience]).await?.trim() == "True";
             // Another partition may still stand between the two.
-            let cuts = self.faults().into_iter().filter(|fault| matches!(fault.harm, Harm::CutOff(_))).count();
+            let cuts = self.faults().into_iter().filter(|fault| matches!(fault.harm, FaultKind::CutOff(_))).count();
             match (is_cut, is_reached) {
                 (true, true) => Err(Stop::failed(format!("{} still reaches {}", member.name(), peer.name()))),
                 (false, false) if cuts == 1 => {

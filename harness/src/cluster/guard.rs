@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
-use super::{Cluster, Harm};
+use super::{Cluster, FaultKind};
 use crate::distro::Member;
 
 const PAUSE: Duration = Duration::from_secs(2);
@@ -16,7 +16,7 @@ impl Cluster<'_> {
         let roster = self.roster();
         let mut own = roster.faults.iter().filter(|fault| fault.member.number == member.number);
         roster.members.iter().any(|other| other.number == member.number)
-            && !own.any(|fault| matches!(fault.harm, Harm::Off | Harm::Rebooted))
+            && !own.any(|fault| matches!(fault.harm, FaultKind::Off | FaultKind::Rebooted))
     }
 
     pub async fn confirm_nodes_are_on(&self) -> Result<()> {
@@ -24,7 +24,7 @@ impl Cluster<'_> {
             if !self.is_meant_to_run(&member) {
                 continue;
             }
-            let answer = tokio::time::timeout(member.node.pace.of(PATIENCE), member.node.machine.is_on()).await;
+            let answer = tokio::time::timeout(member.node.time_scale.of(PATIENCE), member.node.machine.is_on()).await;
             let is_on = answer
                 .ok()
                 .with_context(|| format!("the provider hangs, and does not say whether {} runs", member.name()))?;
@@ -40,7 +40,7 @@ impl Cluster<'_> {
 
     pub async fn until_a_node_stops(&self) -> anyhow::Error {
         loop {
-            tokio::time::sleep(self.history().pace.of(PAUSE)).await;
+            tokio::time::sleep(self.history().time_scale.of(PAUSE)).await;
             if let Err(error) = self.confirm_nodes_are_on().await {
                 return error;
             }

@@ -1,14 +1,13 @@
 //! Nodes that join and leave a running cluster.
 
 use futures::future::try_join_all;
+use hopcheck_core::check::Answer;
+use hopcheck_core::history::{Done, Stop, kinds};
 
 use super::Cluster;
 use super::prepare::Recruit;
 use crate::api::Resource;
-use crate::check::Answer;
 use crate::distro::Member;
-use crate::history::kinds;
-use crate::wait::{Done, Stop};
 
 impl Cluster<'_> {
     pub async fn join(&self, recruit: Recruit) -> Done<Member> {

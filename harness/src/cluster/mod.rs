@@ -10,44 +10,42 @@ mod policy;
 mod prepare;
 mod provision;
 mod selinux;
+mod session;
 mod settle;
 mod snapshot;
 mod units;
 
-pub use faults::{Fault, Harm};
-pub use prepare::{BUSYBOX_IMAGE, PYTHON_IMAGE, Supplies};
+pub use faults::{Fault, FaultKind};
+pub use prepare::{PYTHON_IMAGE, Supplies};
+pub use session::Session;
 pub use settle::POLL;
 
 use std::collections::HashMap;
 use std::ops::Deref;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::sync::Arc;
 
-use crate::api::Api;
+use hopcheck_core::base::Role;
+use hopcheck_core::history::{Done, Record, Stop};
+use hopcheck_core::scenario::cluster::ClusterSpec;
+use parking_lot::{Mutex, MutexGuard};
+
 use crate::distro::{Distro, Member};
 use crate::environment::Environment;
-use crate::history::{History, Record};
-use crate::provider::{Node, Provider};
-use crate::recorder::Recorder;
-use crate::scenario::cluster::{ClusterSpec, Role};
-use crate::wait::{Done, Stop, Waiter};
+use crate::live::Waiter;
+use crate::machine::Node;
+use crate::provider::Provider;
 
 /// Every server has the admin's kubeconfig here, whatever its distro calls it.
 pub const KUBECONFIG: &str = "/root/.kube/config";
-
-/// On the objects that hopcheck makes to try the cluster. No check selects them.
-pub const OWN_LABEL: &str = "hopcheck.local/own";
 
 pub struct Cluster<'a> {
     pub environment: &'a Environment,
     pub spec: &'a ClusterSpec,
     pub distro: &'a dyn Distro,
-    pub waiter: &'a Waiter,
-    pub recorder: Recorder,
+    pub session: Session<'a>,
     pub supplies: Supplies,
     provider: Box<dyn Provider>,
     roster: Arc<Mutex<Roster>>,
-    /// The admin's kubeconfig, and the client made from it, once the first server has written it.
-    api: OnceLock<Api>,
     /// The members as they were at each snapshot.
     snapshots: Mutex<HashMap<String, Vec<Member>>>,
 }
@@ -79,31 +77,20 @@ impl<'a> Cluster<'a> {
         provider: Box<dyn Provider>,
         supplies: Supplies,
     ) -> Self {
-        let recorder = Recorder::new(waiter.history.clone());
         Self {
             environment,
             spec,
             distro,
-            waiter,
-            recorder,
+            session: Session::new(waiter),
             supplies,
             provider,
             roster: Arc::default(),
-            api: OnceLock::new(),
             snapshots: Mutex::default(),
         }
     }
 
-    pub fn history(&self) -> &History {
-        &self.waiter.history
-    }
-
-    pub fn api(&self) -> &Api {
-        self.api.get().expect("steps run only once the first server is up")
-    }
-
     fn roster(&self) -> MutexGuard<'_, Roster> {
-        self.roster.lock().expect("no panics under this lock")
+        self.roster.lock()
     }
 
     /// Servers first, and then by age.
@@ -159,8 +146,16 @@ impl<'a> Cluster<'a> {
                 .map(|member| &member.release.version)
                 .collect::<Vec<_>>()
         };
-        if let Some(warning) = crate::version::skew_warning(&of(Role::Server), &of(Role::Agent)) {
-            self.waiter.progress.warn(warning);
+        if let Some(warning) = hopcheck_core::base::version::skew_warning(&of(Role::Server), &of(Role::Agent)) {
+            self.history().warn(warning);
         }
+    }
+}
+
+impl<'a> Deref for Cluster<'a> {
+    type Target = Session<'a>;
+
+    fn deref(&self) -> &Session<'a> {
+        &self.session
     }
 }

@@ -1,12 +1,12 @@
 //! Proves that the CIS admission policy bites.
 
+use hopcheck_core::history::{Done, Stop};
 use serde_json::{Value, json};
 
 use super::Cluster;
 use super::settle::POLL;
 use crate::api::{Api, Resource};
 use crate::distro::{Member, cis};
-use crate::wait::{Done, Stop};
 
 /// Admins may use any PodSecurityPolicy, so the proof asks as the controller that creates Jobs' pods.
 const ORDINARY_CREATOR: &str = "system:serviceaccount:kube-system:job-controller";
@@ -33,9 +33,9 @@ impl Cluster<'_> {
 
 async fn find_flaw(api: &Api, namespace: &str, server: &Member) -> Option<String> {
     let pods = Resource::built_in("v1", "Pod").path(Some(namespace));
-    let rehearse = async |security: Value| {
+    let dry_run = async |security: Value| {
         let container = json!({"name": "proof", "image": "proof", "securityContext": security});
-        api.rehearse(
+        api.dry_run(
             &pods,
             &json!({"metadata": {"name": "hopcheck-proof"}, "spec": {"containers": [container]}}),
             Some(ORDINARY_CREATOR),
@@ -43,7 +43,7 @@ async fn find_flaw(api: &Api, namespace: &str, server: &Member) -> Option<String
         .await
     };
     let by_policy = |refusal: &str| refusal.contains("PodSecurity") || refusal.contains("pod security policy");
-    match rehearse(json!({"privileged": true})).await {
+    match dry_run(json!({"privileged": true})).await {
         Ok(()) => return Some("admitted a privileged pod".into()),
         Err(error) if !by_policy(&error.to_string()) => return Some(format!("could not be tried: {error}")),
         Err(_) => {}
@@ -53,6 +53,6 @@ async fn find_flaw(api: &Api, namespace: &str, server: &Member) -> Option<String
         restricted["seccompProfile"] = json!({"type": "RuntimeDefault"});
     }
     // A webhook runs after the policy, so its refusal means that the policy had none.
-    let refusal = rehearse(restricted).await.err().filter(|error| !error.to_string().contains("webhook"));
+    let refusal = dry_run(restricted).await.err().filter(|error| !error.to_string().contains("webhook"));
     refusal.map(|error| format!("refused a restricted pod: {error}"))
 }

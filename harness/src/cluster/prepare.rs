@@ -3,16 +3,15 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use hopcheck_core::base::Role;
+use hopcheck_core::base::labels::BUSYBOX_IMAGE;
+use hopcheck_core::history::{Done, Record};
 
 use super::{Cluster, KUBECONFIG};
-use crate::distro::{Layout, Member, Release, Settings, cis, systemd};
-use crate::helper;
-use crate::history::Record;
-use crate::provider::{File, Node, NodeRequest};
-use crate::scenario::cluster::Role;
-use crate::wait::Done;
+use crate::distro::{Layout, Member, Release, Settings, cis};
+use crate::machine::{File, Node, helper, systemd};
+use crate::provider::NodeRequest;
 
-pub const BUSYBOX_IMAGE: &str = "hopcheck.local/busybox:1";
 pub const PYTHON_IMAGE: &str = "hopcheck.local/python:1";
 
 const MAKE_PYTHON_IMAGE: &str = r#"

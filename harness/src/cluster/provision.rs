@@ -1,14 +1,13 @@
 //! Brings up the cluster that a scenario starts with.
 
 use futures::future::try_join_all;
+use hopcheck_core::base::TimeScale;
+use hopcheck_core::check::{self, Outcome};
+use hopcheck_core::history::{Done, State};
 
 use super::Cluster;
 use super::settle::{Started, apply_all};
-use crate::check::{self, Outcome};
 use crate::distro::{Member, Release};
-use crate::history::State;
-use crate::pace::Pace;
-use crate::wait::Done;
 
 impl Cluster<'_> {
     /// Creates the nodes, and installs the distro on the first server. The others have time until that is up.
@@ -42,7 +41,7 @@ impl Cluster<'_> {
         let (last_server, addons) = (&servers[servers.len() - 1], self.distro.addons());
         // The controllers go first if the server is slow, since it would miss its own deadlines, or if the agents
         // can join in the idle time that the add-ons take.
-        if last_server.node.pace != Pace::USUAL || !addons.is_empty() {
+        if last_server.node.time_scale != TimeScale::USUAL || !addons.is_empty() {
             tokio::try_join!(apply_all(self.api(), &addons), self.await_up(last_server, started))?;
             self.await_default_account().await?;
         }

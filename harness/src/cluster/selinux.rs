@@ -1,20 +1,18 @@
 //! Setting the SELinux mode, and proving that it bites and that its denials are seen.
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
 use futures::future::try_join_all;
+use hopcheck_core::audit;
+use hopcheck_core::base::Selinux;
+use hopcheck_core::base::labels::{BUSYBOX_IMAGE, OWN_LABEL};
+use hopcheck_core::base::object::Object;
+use hopcheck_core::check::Answer;
+use hopcheck_core::history::{Done, LogSource, NodeDenial, Record, State, Stop, Suspect, kinds};
 use serde_json::{Value, json};
 
-use super::prepare::BUSYBOX_IMAGE;
-use super::{Cluster, OWN_LABEL};
+use super::Cluster;
 use crate::api::Resource;
-use crate::audit;
-use crate::check::Answer;
-use crate::diagnosis::Suspect;
 use crate::distro::Member;
-use crate::history::{AuditSight, LogSource, NodeDenial, Record, State, kinds};
-use crate::object::Object;
-use crate::scenario::cluster::Selinux;
-use crate::wait::{Done, Stop};
 
 /// The configuration file is for the node's next boot. Prints the kernel's answer.
 const SET_MODE: &str = r#"
@@ -82,19 +80,6 @@ impl Cluster<'_> {
             Done::Ok(())
         };
         try_join_all(members.iter().filter(|_| self.spec.selinux_mode().is_some()).map(prove)).await.map(drop)
-    }
-
-    /// A cell that ran unenforced says nothing of enforcing SELinux, whatever its checks.
-    pub async fn confirm_enforcement(&self) -> Done {
-        self.recorder.catch_up_nodes().await;
-        let is_unenforced = |(_, sight): &(_, AuditSight)| *sight == AuditSight::Unenforced;
-        match self
-            .history()
-            .read(|state| Some(state.nodes.values().find(|node| node.audit.iter().any(is_unenforced))?.name.clone()))
-        {
-            Some(node) => Err(anyhow!("enforcement was switched off on {node}, and no `selinux` step did it").into()),
-            None => Ok(()),
-        }
     }
 }
 

@@ -1,22 +1,22 @@
 //! Starting a member's units, and proving that it then runs what it should.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
 use futures::FutureExt;
+use hopcheck_core::base::object::{Object, list};
+use hopcheck_core::base::version::Version;
+use hopcheck_core::check::{self, Answer, Outcome};
+use hopcheck_core::history::{Done, KindName, LogSource, Position, State, Stop, Suspect, kinds};
+use hopcheck_core::judge::GiveUpTimer;
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use serde_json::json;
 
 use super::{Cluster, KUBECONFIG};
-use crate::api::{Api, KindName, MERGE_PATCH, Resource};
-use crate::check::{self, Answer, Outcome};
-use crate::diagnosis::Suspect;
+use crate::api::{Api, MERGE_PATCH, Resource};
 use crate::distro::Member;
-use crate::history::{LogSource, Position, State, kinds};
-use crate::object::{Object, list};
-use crate::version::Version;
-use crate::wait::{Done, Hope, Stop};
 
 pub const POLL: Duration = Duration::from_millis(150);
 const VERSION_POLL: Duration = Duration::from_secs(1);
@@ -97,21 +97,16 @@ impl Cluster<'_> {
             while let Err(error) = api.try_get("/readyz").await {
                 let error = error.to_string();
                 let failing: Vec<_> = error.split(['\n', '\\']).filter(|line| line.contains("[-]")).collect();
-                *why_not.lock().expect("no panics under this lock") =
-                    if failing.is_empty() { error.clone() } else { failing.join(" ") };
-                tokio::time::sleep(server.node.pace.of(POLL)).await;
+                *why_not.lock() = if failing.is_empty() { error.clone() } else { failing.join(" ") };
+                tokio::time::sleep(server.node.time_scale.of(POLL)).await;
             }
             self.recorder.watch_built_in(self.api());
             Ok(())
         };
         let crashing = self.waiter.until(|state| match check::unit::all_running(state, server.name(), units, since) {
             stuck if stuck.outcome == Outcome::Stuck => stuck,
-            _ => Answer::pending(format!(
-                "the API of {} was not ready: {}",
-                server.name(),
-                why_not.lock().expect("no panics under this lock")
-            ))
-            .suspecting(vec![Suspect::Node(server.name().into())]),
+            _ => Answer::pending(format!("the API of {} was not ready: {}", server.name(), why_not.lock()))
+                .suspecting(vec![Suspect::Node(server.name().into())]),
         });
         tokio::select! {
             ready = ready => ready,
@@ -127,7 +122,7 @@ impl Cluster<'_> {
                 .await?;
             let roster = self.roster.clone();
             let servers = Arc::new(move || {
-                let roster = roster.lock().expect("no panics under this lock");
+                let roster = roster.lock();
                 roster.servers().into_iter().map(|server| server.node).collect()
             });
             let api = Api::new(&kubeconfig, servers).await?;
@@ -144,17 +139,17 @@ impl Cluster<'_> {
 
     /// Waits until the member is up since `started`, with every component on its release.
     pub async fn settle(&self, member: &Member, started: Started) -> Done {
-        let (mut hope, mut pause) = (Hope::default(), Duration::ZERO);
+        let (mut timer, mut pause) = (GiveUpTimer::default(), Duration::ZERO);
         loop {
             tokio::try_join!(self.await_up(member, started), self.recorder.ask_versions(&member.node).map(Ok))?;
             let answer = self
                 .history()
                 .read(|state| self.is_up(state, member, started).and_then(|| self.runs_its_release(state, member)));
-            if self.waiter.consider(answer.suspecting(vec![Suspect::Node(member.name().into())]), &mut hope)? {
+            if self.waiter.consider(answer.suspecting(vec![Suspect::Node(member.name().into())]), &mut timer)? {
                 break;
             }
             // The first question may have come too early.
-            tokio::time::sleep(std::mem::replace(&mut pause, member.node.pace.of(VERSION_POLL))).await;
+            tokio::time::sleep(std::mem::replace(&mut pause, member.node.time_scale.of(VERSION_POLL))).await;
         }
         if member.is_server() {
             let units: Vec<_> = self.distro.layout(member.role).units().collect();
@@ -214,7 +209,7 @@ impl Cluster<'_> {
 
     async fn label(&self, member: &Member) -> Done {
         let mut labels = member.settings.labels.clone();
-        if member.is_server() && self.spec.distro == crate::scenario::cluster::DistroName::Kubernetes {
+        if member.is_server() && self.spec.distro == hopcheck_core::base::DistroName::Kubernetes {
             labels.insert("node-role.kubernetes.io/control-plane".into(), "true".into());
         }
         if !labels.is_empty() {

@@ -1,10 +1,10 @@
 //! Snapshots of the datastore, and rolling back to one.
 
 use futures::future::try_join_all;
+use hopcheck_core::history::{Done, Stop};
 
 use super::Cluster;
 use crate::distro::Member;
-use crate::wait::{Done, Stop};
 
 const FOLDER: &str = "/var/lib/hopcheck/snapshots";
 
@@ -16,13 +16,13 @@ impl Cluster<'_> {
         if server.node.output(&["test", "-s", &file]).await?.code != 0 {
             return Err(Stop::failed(format!("{} saved an empty snapshot", server.name())));
         }
-        self.snapshots.lock().expect("no panics under this lock").insert(name.to_owned(), self.members());
+        self.snapshots.lock().insert(name.to_owned(), self.members());
         Ok(())
     }
 
     /// Stops everything, puts the old releases back, restores the first server, and lets the others join it.
     pub async fn roll_back(&self, name: &str) -> Done {
-        let then = self.snapshots.lock().expect("no panics under this lock").get(name).cloned();
+        let then = self.snapshots.lock().get(name).cloned();
         let then = then.ok_or_else(|| Stop::failed(format!("the snapshot {name} was not taken")))?;
         if !then.iter().map(Member::name).eq(self.members().iter().map(Member::name)) {
             return Err(Stop::failed(format!(

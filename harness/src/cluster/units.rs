@@ -1,10 +1,11 @@
 //! Starting and stopping one systemd unit.
 
+use hopcheck_core::check::{self, Answer};
+use hopcheck_core::history::{Done, Stop};
+use hopcheck_core::yaml::Spanned;
+
 use super::Cluster;
-use crate::check::{self, Answer};
 use crate::distro::Member;
-use crate::wait::{Done, Stop};
-use crate::yaml::Spanned;
 
 impl Cluster<'_> {
     /// Those of these nodes that have the unit or run the component, servers first, each with the unit's name there.

@@ -1,11 +1,11 @@
 //! The CIS profile's parts that the distros share: kernel settings and the admission policy for pods.
 
 use anyhow::Result;
+use hopcheck_core::base::version::Version;
+use hopcheck_core::scenario::cluster::Cis;
 use serde_json::{Value, json};
 
-use crate::provider::{File, Node};
-use crate::scenario::cluster::Cis;
-use crate::version::Version;
+use crate::machine::{File, Node};
 
 pub const ADMISSION_FILE: &str = "/etc/hopcheck/pod-security.yaml";
 
@@ -27,7 +27,7 @@ pub async fn prepare(node: &Node, cis: &Cis) -> Result<()> {
     let settings = "/etc/sysctl.d/60-hopcheck-cis.conf";
     node.upload(vec![
         File::text(settings, KERNEL_SETTINGS).public(),
-        File::text(ADMISSION_FILE, super::to_yaml(&admission(cis))?),
+        File::text(ADMISSION_FILE, hopcheck_core::yaml::to_yaml(&admission(cis))?),
     ])
     .await?;
     node.run(&["sysctl", "--load", settings]).await.map(drop)

@@ -1,11 +1,12 @@
 //! A node as part of a cluster: its role, its release and its settings.
 
+use hopcheck_core::base::Role;
+use hopcheck_core::scenario::cluster::{Args, Cis, ClusterSpec, Component};
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
 use super::Release;
-use crate::provider::Node;
-use crate::scenario::cluster::{Args, Cis, ClusterSpec, Component, Role};
+use crate::machine::Node;
 
 #[derive(Clone)]
 pub struct Member {
@@ -81,7 +82,7 @@ impl Settings {
 impl Member {
     /// A member for testing what is generated for it. Nothing can be run on it.
     pub fn example(name: &str, version: &str, cluster: &str) -> Self {
-        use crate::provider::{File, Machine, Process};
+        use crate::machine::{File, Machine, Process};
 
         struct Absent;
         #[async_trait::async_trait]
@@ -92,7 +93,7 @@ impl Member {
             async fn upload(&self, _: Vec<File>) -> anyhow::Result<()> {
                 anyhow::bail!("no machine")
             }
-            async fn connect(&self, _: u16) -> anyhow::Result<Box<dyn crate::provider::Duplex>> {
+            async fn connect(&self, _: u16) -> anyhow::Result<Box<dyn crate::machine::Duplex>> {
                 anyhow::bail!("no machine")
             }
             async fn is_on(&self) -> anyhow::Result<bool> {
@@ -111,7 +112,8 @@ impl Member {
 
         let text = format!("version: {version}\n{cluster}");
         let cluster: ClusterSpec =
-            crate::yaml::read(&crate::yaml::Source::new("example", &text).documents().unwrap()[0]).unwrap();
+            hopcheck_core::yaml::read(&hopcheck_core::yaml::Source::new("example", &text).documents().unwrap()[0])
+                .unwrap();
         let role = if name.starts_with("server") { Role::Server } else { Role::Agent };
         let number = name.rsplit('-').next().unwrap().parse::<u8>().unwrap() + if role == Role::Agent { 3 } else { 0 };
         let address = [192, 0, 2, number].into();
@@ -121,7 +123,7 @@ impl Member {
             is_container: false,
             is_restricted: false,
             private_interface: None,
-            pace: crate::pace::Pace::USUAL,
+            time_scale: hopcheck_core::base::TimeScale::USUAL,
             machine: std::sync::Arc::new(Absent),
         };
         let release = Release { version: version.parse().unwrap(), commit: None, stand_ins: None };

@@ -6,17 +6,17 @@ mod member;
 mod rancher;
 mod release;
 pub mod suc;
-pub mod systemd;
 
 pub use member::{Member, Settings};
 pub use release::{Release, Releases};
 
 use anyhow::Result;
 use async_trait::async_trait;
+use hopcheck_core::base::{DistroName, Role};
+use hopcheck_core::scenario::cluster::Registries;
 use serde_json::Value;
 
-use crate::artifact::{Artifact, Store};
-use crate::scenario::cluster::{DistroName, Registries, Role};
+use crate::fetch::{Artifact, Store};
 
 /// What holds for every node of a cluster, for as long as it lives.
 #[derive(Clone, Default)]
@@ -140,15 +140,12 @@ pub fn new(name: DistroName, site: Site) -> Result<Box<dyn Distro>> {
 }
 
 /// For the controller manager, which would otherwise take a late heartbeat for a lost node.
-fn grace_for_slow_nodes(pace: crate::pace::Pace) -> String {
-    format!("--node-monitor-grace-period={}s", 50.0 * pace.0)
-}
-
-pub fn to_yaml(value: &impl serde::Serialize) -> Result<String> {
-    Ok(serde_saphyr::to_string(value)?)
+fn grace_for_slow_nodes(time_scale: hopcheck_core::base::TimeScale) -> String {
+    format!("--node-monitor-grace-period={}s", 50.0 * time_scale.0)
 }
 
 /// The objects of a manifest that the binary carries.
 fn built_in_objects(manifest: &'static str) -> Vec<Value> {
-    crate::manifest::parse(&crate::yaml::Source::new("built-in", manifest)).expect("built-in manifests are valid")
+    hopcheck_core::yaml::manifest::parse(&hopcheck_core::yaml::Source::new("built-in", manifest))
+        .expect("built-in manifests are valid")
 }

@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 
 use anyhow::{Context, Result, bail};
+use hopcheck_core::base::DistroName;
+use hopcheck_core::base::version::{Version, Wanted};
+use hopcheck_core::yaml::{self, Source};
 use regex::Regex;
 use serde::Deserialize;
 use tokio::sync::Mutex;
 
-use crate::artifact::{Artifact, Checksum, Form, Missing, Store};
-use crate::scenario::cluster::DistroName;
-use crate::version::{Version, Wanted};
-use crate::yaml::{self, Source};
+use crate::fetch::{Artifact, Checksum, Form, Missing, Store};
 
 const CHANNELS: &str = "channels";
 

@@ -1,19 +1,16 @@
 //! system-upgrade-controller: its release files, the Plans for a hop, and the images that those run.
 
+use hopcheck_core::base::DistroName;
+use hopcheck_core::base::object::{Object, list};
+use hopcheck_core::base::version::Version;
 use serde_json::{Value, json};
 
 use super::{Member, Release};
-use crate::artifact::{Artifact, Checksum, Form};
-use crate::object::{Object, list};
-use crate::scenario::cluster::DistroName;
-use crate::version::Version;
+use crate::fetch::{Artifact, Checksum, Form};
 
-pub const NAMESPACE: &str = "system-upgrade";
+pub use hopcheck_core::base::labels::suc::{CONTROLLER_LABEL, NAMESPACE};
+
 pub const DEFAULT_VERSION: &str = "v0.20.1";
-/// On the controller's own pods, and on its Jobs and theirs.
-pub const CONTROLLER_LABEL: &str = "upgrade.cattle.io/controller";
-pub const PLAN_LABEL: &str = "upgrade.cattle.io/plan";
-pub const NODE_LABEL: &str = "upgrade.cattle.io/node";
 const SERVER_PLAN: &str = "hopcheck-server";
 const AGENT_PLAN: &str = "hopcheck-agent";
 

@@ -8,7 +8,7 @@ use futures::StreamExt;
 use futures::stream::{self, BoxStream};
 use tokio_util::io::ReaderStream;
 
-use super::{Content, File};
+use crate::machine::{Content, File};
 
 pub type Stream = BoxStream<'static, io::Result<Bytes>>;
 

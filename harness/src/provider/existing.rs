@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::Owner;
 use super::docker::{self, Engine};
 use super::vagrant::{self, Project};
-use super::{Node, Owner};
+use crate::machine::Node;
 
 pub struct Existing {
     pub owner: Owner,

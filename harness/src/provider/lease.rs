@@ -8,11 +8,11 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use hopcheck_core::base::ProviderName;
 use serde::{Deserialize, Serialize};
 
 use super::docker::Engine;
 use super::vagrant::Project;
-use crate::scenario::cluster::ProviderName;
 
 pub struct Lease {
     path: PathBuf,

@@ -2,18 +2,18 @@
 
 mod archive;
 pub mod docker;
+pub mod doctor;
 pub mod existing;
 mod lease;
-mod node;
 pub mod vagrant;
 
 pub use lease::Lease;
-pub use node::{Chunk, Content, Duplex, File, Machine, Node, Output, Process};
-
 use std::net::Ipv4Addr;
 
 use anyhow::{Context, Result};
 use async_trait::async_trait;
+
+use crate::machine::Node;
 
 /// What is known of the clusters that exist. It is not in the cache, which people delete.
 fn state_folder() -> Result<std::path::PathBuf> {
@@ -65,7 +65,7 @@ pub struct NodeRequest {
 }
 
 /// Where the nodes of one checkpoint are kept: in this folder, or elsewhere under this name.
-pub struct Shelf {
+pub struct CheckpointLocation {
     pub name: String,
     pub folder: std::path::PathBuf,
 }
@@ -79,10 +79,10 @@ pub trait Provider: Send + Sync {
     async fn remove(&self, name: &str) -> Result<()>;
 
     /// Keeps the nodes as they are now. They run no more after it.
-    async fn save(&self, names: &[&str], shelf: &Shelf) -> Result<()>;
+    async fn save(&self, names: &[&str], location: &CheckpointLocation) -> Result<()>;
 
     /// As `create`, from what was saved. The nodes have the addresses that they had.
-    async fn restore(&self, requests: &[&NodeRequest], shelf: &Shelf) -> Result<Vec<Node>>;
+    async fn restore(&self, requests: &[&NodeRequest], location: &CheckpointLocation) -> Result<Vec<Node>>;
 
     /// The ranges that hold the nodes and their neighbours.
     fn subnets(&self) -> Vec<String>;

@@ -6,18 +6,19 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use anyhow::{Result, bail};
+use hopcheck_core::base::ProviderName;
+use hopcheck_core::base::text::sha256_of_text;
+use hopcheck_core::scenario::Cell;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{gather, hosting, needs};
-use crate::artifact::{Cache, sha256_of_text};
 use crate::distro::{Secrets, cis};
 use crate::environment::Environment;
-use crate::provider::Shelf;
+use crate::fetch::Cache;
+use crate::provider::CheckpointLocation;
 use crate::provider::docker::Engine;
 use crate::provider::vagrant::{self, Hypervisor};
-use crate::scenario::Cell;
-use crate::scenario::cluster::ProviderName;
 use crate::step;
 
 pub const FOLDER: &str = "checkpoints";
@@ -27,7 +28,7 @@ const SAVED_FILE: &str = "saved.json";
 const LARGEST_FILE_READ: u64 = 16 << 20;
 
 pub struct Checkpoint {
-    pub shelf: Shelf,
+    pub location: CheckpointLocation,
     /// The cell with just the steps before it, and with just those after.
     pub before: Cell,
     pub after: Cell,
@@ -69,7 +70,7 @@ async fn inputs(cell: &Cell, environment: &Environment, uses_psp: bool) -> Resul
             inputs.push(sha256_of_text(step::helm_values(cell, environment, values).await?).into());
         }
         for chart in needs::charts_of(action, uses_psp).into_iter().flatten() {
-            inputs.push(fingerprint(&chart.fetch(cell, environment).await?)?);
+            inputs.push(fingerprint(&chart.fetch(cell, &environment.store, &environment.egress).await?)?);
         }
     }
     Ok(inputs)
@@ -83,7 +84,7 @@ impl Checkpoint {
             bail!("VMs are saved only on libvirt");
         }
         let (needs, (before, after)) =
-            (gather(cell, environment, &|doing| environment.terminal.progress(doing)).await?, cell.divided_at(place));
+            (gather(cell, environment, &|doing| environment.console.progress(doing)).await?, cell.divided_at(place));
         let (release, store, resolved) = (&needs.releases[0].1, &environment.store, cell.resolved());
         let mut files = Vec::new();
         for artifact in &needs.first_files {
@@ -103,71 +104,71 @@ impl Checkpoint {
         let makings = json!({
             "hopcheck": fingerprint(&std::env::current_exe()?)?,
             "system": system,
-            "pace": hosting::pace(cell, environment).0,
+            "time_scale": hosting::time_scale(cell, environment).0,
             "cluster": [resolved["cluster"], release.version, files],
             "site": [site.is_isolated, site.is_highly_available, needs.supplies.needs_python],
             "images": needs.supplies.image_archives.iter().map(|path| fingerprint(path)).collect::<Result<Vec<_>>>()?,
             "egress": (!site.is_isolated).then(|| json!([egress.proxy, egress.no_proxy, egress.ca, egress.dns])),
             "mirrors": environment.mirrors.iter().map(|mirror| &mirror.host).collect::<Vec<_>>(),
-            "steps": crate::object::list(&resolved["steps"])[..before.steps().count()],
+            "steps": hopcheck_core::base::object::list(&resolved["steps"])[..before.steps().count()],
             "inputs": inputs(&before, environment, cis::uses_psp(&release.version)).await?,
         });
-        Ok(Self { shelf: shelf(&store.cache, &sha256_of_text(makings.to_string())[..12]), before, after })
+        Ok(Self { location: location(&store.cache, &sha256_of_text(makings.to_string())[..12]), before, after })
     }
 
     /// Whoever holds this lock of the cache may build or remove it.
     pub fn lock_name(&self) -> String {
-        lock_name(&self.shelf)
+        lock_name(&self.location)
     }
 
     /// Also marks it as used now.
     pub fn saved(&self) -> Option<Saved> {
-        let (saved, _) = read(&self.shelf)?;
-        let _ = std::fs::File::open(self.shelf.folder.join(SAVED_FILE))
+        let (saved, _) = read(&self.location)?;
+        let _ = std::fs::File::open(self.location.folder.join(SAVED_FILE))
             .and_then(|file| file.set_modified(SystemTime::now()));
         Some(saved)
     }
 
-    /// Makes an empty shelf. It will hold the cluster's keys.
+    /// Makes an empty location. It will hold the cluster's keys.
     pub async fn clear(&self, environment: &Environment) -> Result<()> {
-        discard(&self.shelf, environment.docker.as_deref()).await?;
-        std::fs::create_dir_all(&self.shelf.folder)?;
-        Ok(std::fs::set_permissions(&self.shelf.folder, Permissions::from_mode(0o700))?)
+        discard(&self.location, environment.docker.as_deref()).await?;
+        std::fs::create_dir_all(&self.location.folder)?;
+        Ok(std::fs::set_permissions(&self.location.folder, Permissions::from_mode(0o700))?)
     }
 
     pub fn keep(&self, secrets: Secrets, ready_pods: Vec<String>) -> Result<()> {
         let saved = Saved { cell: self.before.id.clone(), secrets, ready_pods };
-        crate::files::write_whole(&self.shelf.folder.join(SAVED_FILE), serde_json::to_vec(&saved)?)
+        hopcheck_core::base::files::write_whole(&self.location.folder.join(SAVED_FILE), serde_json::to_vec(&saved)?)
     }
 
     /// The next cell builds it again.
     pub fn forget(&self) {
-        let _ = std::fs::remove_file(self.shelf.folder.join(SAVED_FILE));
+        let _ = std::fs::remove_file(self.location.folder.join(SAVED_FILE));
     }
 }
 
-fn shelf(cache: &Cache, name: &str) -> Shelf {
-    Shelf { name: name.to_owned(), folder: cache.path(FOLDER).join(name) }
+fn location(cache: &Cache, name: &str) -> CheckpointLocation {
+    CheckpointLocation { name: name.to_owned(), folder: cache.path(FOLDER).join(name) }
 }
 
-pub fn lock_name(shelf: &Shelf) -> String {
-    format!("{FOLDER}/.locks/{}", shelf.name)
+pub fn lock_name(location: &CheckpointLocation) -> String {
+    format!("{FOLDER}/.locks/{}", location.name)
 }
 
-pub fn shelves(cache: &Cache) -> Vec<Shelf> {
-    let names = crate::files::names_in(&cache.path(FOLDER));
-    names.iter().filter(|name| !name.starts_with('.')).map(|name| shelf(cache, name)).collect()
+pub fn locations(cache: &Cache) -> Vec<CheckpointLocation> {
+    let names = hopcheck_core::base::files::names_in(&cache.path(FOLDER));
+    names.iter().filter(|name| !name.starts_with('.')).map(|name| location(cache, name)).collect()
 }
 
 /// With when it was last used. `None` if it is not whole.
-pub fn read(shelf: &Shelf) -> Option<(Saved, SystemTime)> {
-    let path = shelf.folder.join(SAVED_FILE);
+pub fn read(location: &CheckpointLocation) -> Option<(Saved, SystemTime)> {
+    let path = location.folder.join(SAVED_FILE);
     Some((serde_json::from_slice(&std::fs::read(&path).ok()?).ok()?, path.metadata().ok()?.modified().ok()?))
 }
 
-pub async fn discard(shelf: &Shelf, engine: Option<&Engine>) -> Result<()> {
+pub async fn discard(location: &CheckpointLocation, engine: Option<&Engine>) -> Result<()> {
     if let Some(engine) = engine {
-        engine.discard(&shelf.prefix()).await?;
+        engine.discard(&location.prefix()).await?;
     }
-    crate::files::remove_folder(&shelf.folder)
+    hopcheck_core::base::files::remove_folder(&location.folder)
 }

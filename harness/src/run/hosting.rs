@@ -3,20 +3,19 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
+use hopcheck_core::base::{DistroName, ProviderName, TimeScale};
+use hopcheck_core::scenario::Cell;
 
 use crate::distro::Site;
 use crate::environment::Environment;
-use crate::pace::Pace;
 use crate::provider::docker::DockerProvider;
 use crate::provider::vagrant::{self, Hypervisor, Project, VagrantProvider};
 use crate::provider::{Lease, Owner, Provider};
-use crate::scenario::Cell;
-use crate::scenario::cluster::{DistroName, ProviderName};
 
 const TEARDOWN_DEADLINE: std::time::Duration = std::time::Duration::from_secs(120);
 
 /// Why this host cannot run the cell, if it cannot.
-pub fn hindrance(cell: &Cell) -> Option<String> {
+pub fn skip_reason(cell: &Cell) -> Option<String> {
     let spec = &cell.scenario.cluster;
     match spec.provider {
         ProviderName::Docker => spec.selinux_mode().map(|mode| {
@@ -34,8 +33,12 @@ pub fn is_emulated(cell: &Cell, environment: &Environment) -> bool {
         && (environment.emulate || vagrant::is_emulated())
 }
 
-pub fn pace(cell: &Cell, environment: &Environment) -> Pace {
-    environment.pace.unwrap_or(if is_emulated(cell, environment) { Pace::EMULATED } else { Pace::USUAL })
+pub fn time_scale(cell: &Cell, environment: &Environment) -> TimeScale {
+    environment.time_scale.unwrap_or(if is_emulated(cell, environment) {
+        TimeScale::EMULATED
+    } else {
+        TimeScale::USUAL
+    })
 }
 
 /// The name of the image or the box that nodes start from, once the host has it.
@@ -61,12 +64,18 @@ pub async fn open(
     site: &mut Site,
     has_checkpoint: bool,
 ) -> Result<Box<dyn Provider>> {
-    let (spec, pace, dns) = (&cell.scenario.cluster, pace(cell, environment), &environment.egress.dns);
+    let (spec, time_scale, dns) = (&cell.scenario.cluster, time_scale(cell, environment), &environment.egress.dns);
     if spec.provider == ProviderName::Vagrant {
         let hypervisor = Hypervisor::find().map_err(|why| anyhow!(why))?;
-        let project =
-            Project::new(owner.clone(), hypervisor, image, site.is_isolated, is_emulated(cell, environment), pace)
-                .await?;
+        let project = Project::new(
+            owner.clone(),
+            hypervisor,
+            image,
+            site.is_isolated,
+            is_emulated(cell, environment),
+            time_scale,
+        )
+        .await?;
         return Ok(Box::new(VagrantProvider {
             project: Arc::new(project),
             cache: environment.store.cache.clone(),
@@ -76,7 +85,7 @@ pub async fn open(
     }
     let engine = environment.engine()?;
     let provider =
-        DockerProvider::new(engine.clone(), image, owner, site.is_isolated, has_checkpoint, dns, pace).await?;
+        DockerProvider::new(engine.clone(), image, owner, site.is_isolated, has_checkpoint, dns, time_scale).await?;
     for mirror in environment.mirrors.iter().filter(|_| !site.is_isolated) {
         let endpoint = mirror.join(engine, provider.network()).await?;
         site.registries.mirrors.entry(mirror.host.clone()).or_default().endpoint.push(endpoint);
@@ -87,7 +96,7 @@ pub async fn open(
 /// Removes whatever exists of the cluster, in the background. `Environment::await_teardowns` says how that went.
 pub fn tear_down(cell: &Cell, environment: &Environment, cluster: String, lease: Lease) {
     let is_docker = cell.scenario.cluster.provider == ProviderName::Docker;
-    let deadline = pace(cell, environment).of(TEARDOWN_DEADLINE);
+    let deadline = time_scale(cell, environment).of(TEARDOWN_DEADLINE);
     environment.add_teardown(tokio::spawn(async move {
         let destroy = lease.end(&cluster, is_docker);
         let destroyed =

@@ -1,20 +1,21 @@
 //! Running cells, each from the files that it needs to its verdict.
 
-mod cell;
+mod attempt;
+mod capacity;
 pub mod checkpoint;
+mod cluster;
 mod hosting;
-mod life;
+mod lifecycle;
 mod needs;
-mod origin;
 mod schedule;
+mod settings;
 mod shard;
 mod steps;
-mod verdict;
 
-pub use cell::{Conditions, Keep};
-pub use hosting::hindrance;
+pub use attempt::run_cell;
+pub use capacity::fitting_jobs;
+pub use hosting::skip_reason;
 pub use needs::{Needs, fetch_all, gather};
-pub use origin::{Checkpoints, run_cell};
-pub use schedule::{Schedule, fitting_jobs};
+pub use schedule::Schedule;
+pub use settings::{Checkpoints, Keep, RunSettings};
 pub use shard::Shard;
-pub use verdict::Verdict;

@@ -5,20 +5,21 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use futures::{StreamExt, stream};
+use hopcheck_core::base::object::Object;
+use hopcheck_core::base::version::Wanted;
+use hopcheck_core::base::{DistroName, Role};
+use hopcheck_core::scenario::Cell;
+use hopcheck_core::scenario::cluster::Network;
+use hopcheck_core::scenario::step::{Action, Method, OnFailure};
+use hopcheck_core::values::Document;
+use hopcheck_core::yaml::manifest::is_image_archive;
 
-use crate::artifact::{Artifact, Missing, Store};
-use crate::chart::{self, Chart};
 use crate::cluster::Supplies;
 use crate::distro::{self, Release, Settings, Site, cis, suc};
 use crate::environment::Environment;
-use crate::manifest::is_image_archive;
-use crate::object::Object;
-use crate::scenario::Cell;
-use crate::scenario::cluster::{DistroName, Network, Role};
-use crate::scenario::step::{Action, Method, OnFailure};
-use crate::scenario::values::Document;
+use crate::fetch::chart::{self, Chart};
+use crate::fetch::{Artifact, Missing, Store};
 use crate::step;
-use crate::version::Wanted;
 
 const PARALLEL_DOWNLOADS: usize = 3;
 
@@ -112,7 +113,7 @@ pub async fn gather(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str)
         lacking.note(file)?;
     }
     for chart in &charts {
-        lacking.note(chart.fetch(cell, environment).await)?;
+        lacking.note(chart.fetch(cell, &environment.store, &environment.egress).await)?;
     }
     let mut images: Vec<String> = spec.images.iter().map(|image| image.value.clone()).collect();
     let of_plans = images_of_plans(cell, environment, &releases, &mut lacking).await?;

@@ -50,7 +50,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(proptest::test_runner::Config { rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
         #[test]
         fn shards_divide_the_cells_and_their_time(seconds in prop::collection::vec(prop::option::of(1.0..900.0), 0..60), count in 1..9_usize) {

@@ -1,9 +1,9 @@
 //! The commands that a step runs for the user. They are marked, so that they can be ended with it.
 
+use hopcheck_core::history::{Done, State};
+use hopcheck_core::scenario::step::Action;
+
 use crate::cluster::Cluster;
-use crate::history::State;
-use crate::scenario::step::Action;
-use crate::wait::Done;
 
 /// Prints how many there were. Helm takes TERM as its cue to mark the release failed, and gets time to.
 const END: &str = r#"

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
+use hopcheck_core::base::object::Object;
+use hopcheck_core::base::text::last_lines;
+use hopcheck_core::history::{Done, KindName, Stop};
+use hopcheck_core::scenario::step::Exec;
+
 use super::commands;
-use crate::api::KindName;
 use crate::cluster::Cluster;
-use crate::object::Object;
-use crate::provider::Output;
-use crate::scenario::step::Exec;
-use crate::text::last_lines;
-use crate::wait::{Done, Stop};
+use crate::machine::Output;
 
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
 
@@ -17,7 +17,7 @@ pub async fn perform(cluster: &Cluster<'_>, step: &Exec) -> Done {
     cluster.waiter.doing(format!("`{}` had not ended", step.run));
     loop {
         match attempt(cluster, step).await {
-            Err(Stop::Failed(failure)) if step.retry => cluster.waiter.doing(failure.message),
+            Err(Stop::Failed(failure)) if step.retry => cluster.waiter.doing(failure.to_string()),
             done => return done,
         }
         tokio::time::sleep(RETRY_PAUSE).await;

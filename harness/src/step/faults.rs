@@ -3,32 +3,33 @@
 use std::time::{Duration, Instant};
 
 use futures::future::{join_all, try_join_all};
+use hopcheck_core::history::{Acted, Done, Failure, Statement, Stop};
+use hopcheck_core::scenario::FAULT_DEADLINE;
+use hopcheck_core::scenario::step::{Action, Signal, Step};
 use tokio_util::sync::CancellationToken;
 
 use super::{Context, commands, expect};
-use crate::cluster::{Cluster, Fault, Harm};
-use crate::scenario::step::{Action, Signal, Step};
-use crate::wait::{Done, Stop};
+use crate::cluster::{Cluster, Fault, FaultKind};
 
 /// What a verb does to which nodes; none for a verb that is no fault.
 async fn planned(cluster: &Cluster<'_>, action: &Action, lasts: bool) -> Done<Vec<Fault>> {
-    let each = |harm: Harm| -> Done<Vec<Fault>> {
+    let each = |harm: FaultKind| -> Done<Vec<Fault>> {
         Ok(cluster.select(action.nodes())?.into_iter().map(|member| Fault { member, harm: harm.clone() }).collect())
     };
     match action {
         Action::Kill(victim) | Action::Pause(victim) => {
             let harm = |unit| {
                 if matches!(action, Action::Kill(_)) {
-                    Harm::Killed { unit, stays_down: lasts }
+                    FaultKind::Killed { unit, stays_down: lasts }
                 } else {
-                    Harm::Paused { unit }
+                    FaultKind::Paused { unit }
                 }
             };
             let holders = cluster.holders_of(&victim.unit, &victim.nodes).await?;
             Ok(holders.into_iter().map(|(member, unit)| Fault { member, harm: harm(unit) }).collect())
         }
-        Action::Reboot(_) => each(Harm::Rebooted),
-        Action::PowerOff(_) => each(Harm::Off),
+        Action::Reboot(_) => each(FaultKind::Rebooted),
+        Action::PowerOff(_) => each(FaultKind::Off),
         Action::Partition(partition) => {
             let cut_off = cluster.select(&partition.nodes)?;
             let others = cluster
@@ -39,7 +40,7 @@ async fn planned(cluster: &Cluster<'_>, action: &Action, lasts: bool) -> Done<Ve
             if peers.is_empty() {
                 return Err(Stop::failed("there is no other node to be cut off from"));
             }
-            each(Harm::CutOff(peers))
+            each(FaultKind::CutOff(peers))
         }
         _ => Ok(Vec::new()),
     }
@@ -66,24 +67,21 @@ pub async fn heal(cluster: &Cluster<'_>, action: &Action) -> Done {
 
 /// Runs a step with its faults, and then undoes them. A fault that never fired fails the step, which has not
 /// tested what it says.
-pub async fn around(context: Context<'_>, step: &Step) -> Done {
+pub async fn with_faults(context: Context<'_>, step: &Step, action: impl Future<Output = Done>) -> Acted {
     let (cluster, earlier) = (context.cluster, context.cluster.faults());
     let (ended, interrupted) = (CancellationToken::new(), CancellationToken::new());
     let work = async {
-        let done = interrupted.run_until_cancelled(super::perform(context, step)).await;
+        let done = interrupted.run_until_cancelled(action).await;
         ended.cancel();
-        done.unwrap_or(Ok(()))
+        done
     };
     let fire = async |fault: &Step| {
-        let Some(fired) = ended.run_until_cancelled(expect::first_moment(context, &fault.once)).await else {
+        if ended.run_until_cancelled(expect::first_moment(context.session, &fault.once)).await.is_none() {
             let words: Vec<_> = fault.once.iter().map(|check| check.words()).collect();
-            return Err(Stop::failed(format!(
-                "the step ended before its fault `{}` could fire\nexpected {}",
-                fault.action.verb(),
-                words.join(", ")
-            )));
-        };
-        fired?;
+            let unmet = Failure::of([Statement::Expected(words.join(", "))]);
+            let heading = format!("the step ended before its fault `{}` could fire", fault.action.verb());
+            return Err(Stop::Failed(unmet.under(heading)));
+        }
         let Action::Interrupt(signal) = &fault.action else { return super::perform(context, fault).await };
         interrupted.cancel();
         let signalled = commands::end(cluster, **signal == Signal::Kill).await?;
@@ -95,7 +93,21 @@ pub async fn around(context: Context<'_>, step: &Step) -> Done {
     let (done, fired) = tokio::join!(work, join_all(context.cell.faults(step).map(fire)));
     let is_new = |fault: &Fault| !fired.is_empty() && !earlier.iter().any(|old| old.is(fault));
     let own: Vec<_> = cluster.faults().into_iter().filter(is_new).collect();
-    let undone =
-        if own.is_empty() { Ok(()) } else { cluster.waiter.within(super::FAULT_DEADLINE, cluster.undo(&own)).await };
-    done.and(fired.into_iter().collect::<Done>()).and(undone)
+    let undone = if own.is_empty() { Ok(()) } else { cluster.waiter.within(FAULT_DEADLINE, cluster.undo(&own)).await };
+    Acted {
+        acts: step.acts(),
+        preparation: None,
+        interrupted: done.is_none(),
+        action: done.and_then(Result::err),
+        faults: fired.into_iter().collect::<Done>().and(undone).err(),
+    }
+}
+
+/// Whether any fault has not been undone.
+pub fn has_standing_faults(context: Context<'_>) -> bool {
+    !context.cluster.faults().is_empty()
+}
+
+pub async fn undo_standing_faults(context: Context<'_>) -> Done {
+    context.cluster.undo(&context.cluster.faults()).await
 }

@@ -4,22 +4,21 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
+use hopcheck_core::base::text::last_lines;
+use hopcheck_core::check::Answer;
+use hopcheck_core::history::{Done, Failure, Stop, Suspect};
+use hopcheck_core::scenario::Cell;
+use hopcheck_core::scenario::step::Helm;
+use hopcheck_core::values::Document;
+use hopcheck_core::yaml::{Source, Spanned};
 use serde_json::Value;
 
 use super::{Context, commands};
-use crate::artifact::Artifact;
-use crate::chart::{self, Chart};
-use crate::check::Answer;
 use crate::cluster::KUBECONFIG;
-use crate::diagnosis::Suspect;
 use crate::environment::Environment;
-use crate::provider::{File, Node, Output};
-use crate::scenario::Cell;
-use crate::scenario::step::Helm;
-use crate::scenario::values::Document;
-use crate::text::last_lines;
-use crate::wait::{Done, Failure, Stop};
-use crate::yaml::{Source, Spanned};
+use crate::fetch::Artifact;
+use crate::fetch::chart::{self, Chart};
+use crate::machine::{File, Node, Output};
 
 const PROGRAM: &str = "/usr/local/bin/helm";
 
@@ -50,9 +49,9 @@ pub async fn stage(
     defaults: Option<Value>,
     documents: &[Spanned<Document>],
 ) -> Result<Vec<String>> {
-    let Context { cell, cluster } = context;
+    let Context { cell, cluster, .. } = context;
     let folder = format!("/var/lib/hopcheck/charts/{:08x}", fastrand::u32(..));
-    let source = chart.fetch(cell, cluster.environment).await?;
+    let source = chart.fetch(cell, &cluster.environment.store, &cluster.environment.egress).await?;
     let target = format!("{folder}/{}", if source.is_dir() { "chart" } else { "chart.tgz" });
     let mut files = Vec::new();
     gather(&source, &target, &mut files).with_context(|| format!("cannot read the chart {}", source.display()))?;
@@ -116,7 +115,7 @@ impl Call<'_> {
     pub async fn run(&self, context: Context<'_>, mut arguments: Vec<String>) -> Done {
         let options = [
             format!("--namespace={}", self.namespace),
-            format!("--timeout={}s", context.cluster.history().pace.of(self.within).as_secs().max(1)),
+            format!("--timeout={}s", context.cluster.history().time_scale.of(self.within).as_secs().max(1)),
             format!("--wait={}", self.wait),
             format!("--no-hooks={}", !self.hooks),
         ];
@@ -131,7 +130,7 @@ impl Call<'_> {
         tokio::select! {
             output = helm(context, &arguments) => match output? {
                 Output { code: 0, .. } => Ok(()),
-                output => Err(Stop::Failed(Failure { message: last_lines(&output.both(), 12), suspects })),
+                output => Err(Stop::Failed(Failure::new(last_lines(&output.both(), 12)).suspecting(suspects))),
             },
             hopeless = context.cluster.waiter.until(|_| waiting.clone()) => hopeless,
         }

@@ -8,35 +8,29 @@ mod helm;
 mod objects;
 mod rancher;
 mod suc;
-mod throughout;
 mod upgrade;
 mod webhook;
 
-pub use faults::around as perform_with_faults;
+pub use expect::{Poller, keep_polling};
+pub use faults::{has_standing_faults, undo_standing_faults, with_faults};
 pub use helm::values as helm_values;
 pub use objects::load;
 pub use suc::controller_manifests;
-pub use throughout::Vigil;
 
 use std::time::Duration;
+
+use hopcheck_core::base::version::Wanted;
+use hopcheck_core::history::Done;
+use hopcheck_core::scenario::Cell;
+use hopcheck_core::scenario::step::{Action, Step};
 
 use crate::cluster::Cluster;
 use crate::distro::Release;
 
-use crate::scenario::Cell;
-use crate::scenario::step::{Action, Step};
-use crate::version::Wanted;
-use crate::wait::Done;
-
-const fn minutes(count: u64) -> Duration {
-    Duration::from_secs(60 * count)
-}
-
-const FAULT_DEADLINE: Duration = minutes(5);
-
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub cell: &'a Cell,
+    pub session: &'a crate::cluster::Session<'a>,
     pub cluster: &'a Cluster<'a>,
 }
 
@@ -47,30 +41,16 @@ impl Context<'_> {
     }
 }
 
-fn default_deadline(action: &Action, nodes: u64) -> Duration {
-    match action {
-        Action::Upgrade(upgrade) => minutes(5 * (1 + nodes) * upgrade.to.len().max(1) as u64),
-        Action::Rollback(_) => minutes(5 * (1 + nodes)),
-        Action::Rancher(_) => minutes(20),
-        Action::Join(_) | Action::Remove(_) => minutes(10),
-        Action::Helm(_) | Action::Controller(_) | Action::Start(_) | Action::Restart(_) => minutes(5),
-        Action::Kill(_)
-        | Action::Pause(_)
-        | Action::Reboot(_)
-        | Action::PowerOff(_)
-        | Action::Partition(_)
-        | Action::Heal(_) => FAULT_DEADLINE,
-        _ => minutes(2),
-    }
+/// Where probes run: each node, and whether it is a server.
+pub fn vantages(context: Context<'_>) -> Vec<(crate::machine::Node, bool)> {
+    context.cluster.vantages()
 }
 
-async fn perform(context: Context<'_>, step: &Step) -> Done {
+/// Takes the action of a step or of a fault, within its deadline. The judge runs `expect`, which is no action.
+pub async fn perform(context: Context<'_>, step: &Step) -> Done {
     let cluster = context.cluster;
-    let within = step.within.unwrap_or(default_deadline(&step.action, cluster.members().len() as u64));
+    let within = step.deadline(cluster.members().len());
     let done = match &step.action {
-        Action::Expect(checks) => {
-            return expect::perform(context, checks, cluster.history().pace.of(within), step.hold).await;
-        }
         Action::Kill(_) | Action::Pause(_) | Action::Reboot(_) | Action::PowerOff(_) | Action::Partition(_) => {
             return faults::perform(cluster, &step.action, within, step.hold).await;
         }
@@ -130,45 +110,4 @@ async fn act(context: Context<'_>, action: &Action, within: Duration) -> Done {
             Ok(())
         }
     }
-}
-
-/// A few words that tell this step from its neighbours.
-pub fn title(step: &Step) -> String {
-    use crate::scenario::values::Document;
-    let joined = |words: Vec<String>| words.join(", ");
-    let detail = match &step.action {
-        Action::Apply(documents) => joined(
-            documents
-                .iter()
-                .map(|document| match &document.value {
-                    Document::Path(text) | Document::Url(text) => {
-                        text.rsplit('/').next().unwrap_or_default().to_owned()
-                    }
-                    Document::Inline(object) => crate::yaml::plain(&object["kind"]),
-                })
-                .collect(),
-        ),
-        Action::Patch(patch) => patch.kind.clone(),
-        Action::Delete(delete) => delete.kind.clone(),
-        Action::Exec(exec) => exec.run.to_string().lines().next().unwrap_or_default().to_owned(),
-        Action::Expect(checks) => {
-            joined(checks.iter().map(|check| check.words().split(':').next().unwrap_or_default().to_owned()).collect())
-        }
-        Action::Upgrade(upgrade) => joined(upgrade.to.iter().map(|to| to.to_string()).collect()),
-        Action::Join(join) => join.role.to_string(),
-        Action::Remove(_) | Action::Reboot(_) | Action::PowerOff(_) | Action::Partition(_) | Action::Heal(_) => {
-            joined(step.action.nodes().iter().map(|node| node.value.clone()).collect())
-        }
-        Action::Kill(victim) | Action::Pause(victim) => victim.unit.clone(),
-        Action::Interrupt(_) => String::new(),
-        Action::Snapshot(name) | Action::Rollback(name) => name.0.clone(),
-        Action::Start(units) | Action::Stop(units) | Action::Restart(units) => units.unit.clone(),
-        Action::Controller(controller) => controller.version.clone().unwrap_or_default().value,
-        Action::Helm(helm) => helm.release.0.clone(),
-        Action::Rancher(rancher) => rancher.version.clone(),
-        Action::Webhook(webhook) => webhook.name.0.clone(),
-        Action::Selinux(step) => step.mode.to_string(),
-    };
-    let name = step.name.as_ref().map_or(String::new(), |name| format!("{}: ", name.value));
-    format!("{name}{} {}", step.action.verb(), crate::text::clipped(&detail, 50)).trim_end().to_owned()
 }

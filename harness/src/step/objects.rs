@@ -3,19 +3,19 @@
 use std::collections::hash_map::{Entry, HashMap};
 
 use anyhow::Result;
+use hopcheck_core::base::object::{Object, list};
+use hopcheck_core::base::text::escaped;
+use hopcheck_core::history::{Done, KindName, Stop};
+use hopcheck_core::scenario::Cell;
+use hopcheck_core::scenario::step::{Delete, Patch};
+use hopcheck_core::values::{Document, Selector};
+use hopcheck_core::yaml::{Spanned, manifest};
 use serde_json::Value;
 
-use crate::api::{ApiError, KindName, MERGE_PATCH, Resource, escaped};
-use crate::artifact::Artifact;
+use crate::api::{ApiError, MERGE_PATCH, Resource};
 use crate::cluster::Cluster;
 use crate::environment::Environment;
-use crate::manifest;
-use crate::object::{Object, list};
-use crate::scenario::Cell;
-use crate::scenario::step::{Delete, Patch};
-use crate::scenario::values::{Document, Selector};
-use crate::wait::{Done, Stop};
-use crate::yaml::Spanned;
+use crate::fetch::Artifact;
 
 /// The objects of these documents, in order.
 pub async fn load(cell: &Cell, environment: &Environment, documents: &[Spanned<Document>]) -> Result<Vec<Value>> {

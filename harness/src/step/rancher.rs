@@ -3,19 +3,17 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use hopcheck_core::base::object::Object;
+use hopcheck_core::base::version::is_same_chart_version;
+use hopcheck_core::check::{Answer, release};
+use hopcheck_core::history::{Done, LogSource, Position, Source, State, Stop, Suspect, kinds};
+use hopcheck_core::scenario::step::Rancher;
 use serde_json::{Value, json};
 
 use super::Context;
 use super::helm::{Call, helm, stage};
-use crate::chart::{Chart, is_same_version};
-use crate::check::{Answer, release};
-use crate::diagnosis::Suspect;
 use crate::distro::cis;
-use crate::history::{LogSource, Position, State, kinds};
-use crate::object::Object;
-use crate::recorder::Source;
-use crate::scenario::step::Rancher;
-use crate::wait::{Done, Stop};
+use crate::fetch::chart::Chart;
 
 const NAMESPACE: &str = "cattle-system";
 const DEPLOYMENTS: [&str; 3] =
@@ -107,7 +105,7 @@ fn releases_are_deployed(state: &State, step: &Rancher) -> Answer {
             .suspecting(vec![unsettled.suspect()]);
     }
     let is_at = |name: &str, version: &str| {
-        system.iter().any(|found| found.name == name && is_same_version(found.chart_version, version))
+        system.iter().any(|found| found.name == name && is_same_chart_version(found.chart_version, version))
     };
     match step.releases.iter().find(|(name, version)| !is_at(name, version)) {
         Some((name, version)) => Answer::pending(format!("the release {name} was not at {version}")),
@@ -168,6 +166,6 @@ fn operations_succeeded(state: &State, since: Position) -> Answer {
         })
     });
     answers
-        .min_by_key(|answer| (answer.outcome != crate::check::Outcome::Stuck, answer.needs_suspects))
+        .min_by_key(|answer| (answer.outcome != hopcheck_core::check::Outcome::Stuck, answer.needs_suspects))
         .unwrap_or_else(|| Answer::met(""))
 }

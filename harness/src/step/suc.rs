@@ -3,22 +3,18 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use hopcheck_core::base::object::Object;
+use hopcheck_core::check::{self, Answer, PlanState};
+use hopcheck_core::history::{Done, Source, State, Stop, Suspect, kinds};
+use hopcheck_core::scenario::Cell;
+use hopcheck_core::scenario::step::{Controller, Upgrade};
+use hopcheck_core::yaml::manifest;
 use serde_json::Value;
 
 use super::upgrade::Change;
 use super::{Context, objects};
-use crate::check::{self, Answer};
-use crate::diagnosis::Suspect;
 use crate::distro::{Member, suc};
 use crate::environment::Environment;
-use crate::history::{State, kinds};
-use crate::manifest;
-use crate::object::Object;
-use crate::recorder::Source;
-use crate::scenario::Cell;
-use crate::scenario::check::PlanState;
-use crate::scenario::step::{Controller, Upgrade};
-use crate::wait::{Done, Stop};
 
 /// How long a running controller gets to create its own CRD.
 const CRD_PATIENCE: Duration = Duration::from_secs(30);
@@ -50,7 +46,7 @@ pub async fn install(context: Context<'_>, controller: &Controller) -> Done {
     install_or_default(context, Some(controller)).await
 }
 
-async fn install_or_default(Context { cell, cluster }: Context<'_>, controller: Option<&Controller>) -> Done {
+async fn install_or_default(Context { cell, cluster, .. }: Context<'_>, controller: Option<&Controller>) -> Done {
     let mut objects = controller_manifests(cell, cluster.environment, controller).await?;
     if cluster.supplies.is_isolated {
         let policies =
@@ -84,7 +80,7 @@ fn has_controller(state: &State) -> bool {
 }
 
 pub async fn upgrade(context: Context<'_>, step: &Upgrade, changes: &[Change]) -> Done {
-    let Context { cell, cluster } = context;
+    let Context { cell, cluster, .. } = context;
     cluster.recorder.catch_up(cluster.api(), &[Source::kind(kinds::DEPLOYMENT)]).await;
     if step.controller.is_some() || !cluster.history().read(has_controller) {
         install_or_default(context, step.controller.as_ref()).await?;
@@ -106,7 +102,7 @@ pub async fn upgrade(context: Context<'_>, step: &Upgrade, changes: &[Change]) -
     cluster.recorder.catch_up(cluster.api(), &sources).await;
     // If the kind never comes, applying the Plans says so in the words that users know.
     let _ = tokio::time::timeout(
-        cluster.history().pace.of(CRD_PATIENCE),
+        cluster.history().time_scale.of(CRD_PATIENCE),
         cluster.history().until(|state| state.can_see(kinds::PLAN).then_some(())),
     )
     .await;

@@ -1,11 +1,12 @@
 //! `upgrade` and `join`: the steps that put a version on nodes.
 
+use hopcheck_core::history::{Done, Stop};
+use hopcheck_core::scenario::cluster::Component;
+use hopcheck_core::scenario::step::{Join, Method, Upgrade};
+
 use super::Context;
 use crate::cluster::Cluster;
 use crate::distro::{Member, Release};
-use crate::scenario::cluster::Component;
-use crate::scenario::step::{Join, Method, Upgrade};
-use crate::wait::{Done, Stop};
 
 /// One node's part in a hop.
 pub struct Change {
@@ -70,7 +71,7 @@ fn plan(cluster: &Cluster<'_>, step: &Upgrade, targets: Vec<Member>, release: Op
             .version
             .hop_warning(&after.release.version)
             .into_iter()
-            .for_each(|warning| cluster.waiter.progress.warn(warning));
+            .for_each(|warning| cluster.history().warn(warning));
     }
     Ok(changes)
 }
@@ -79,10 +80,7 @@ async fn in_place(cluster: &Cluster<'_>, Change { before, after }: &Change, drai
     if drain {
         cluster.drain(before).await?;
     } else if before.release.version.line() != after.release.version.line() {
-        cluster
-            .waiter
-            .progress
-            .warn("nodes change their minor version undrained, which upstream does not support".into());
+        cluster.history().warn("nodes change their minor version undrained, which upstream does not support".into());
     }
     cluster.waiter.doing(format!("{} was being installed on {}", after.release.version, after.name()));
     if after.release != before.release {

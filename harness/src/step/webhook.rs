@@ -3,18 +3,17 @@
 use anyhow::Result;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
+use hopcheck_core::base::object::Object;
+use hopcheck_core::check::{Answer, WEBHOOK_PREFIX};
+use hopcheck_core::history::{Done, Suspect, kinds};
+use hopcheck_core::scenario::step::{Behaviour, FailurePolicy, Webhook, WebhookType};
+use hopcheck_core::values::Operation;
 use serde_json::{Value, json};
 
 use super::objects::apply;
 use crate::api::Resource;
-use crate::check::{Answer, WEBHOOK_PREFIX};
 use crate::cluster::{Cluster, POLL, PYTHON_IMAGE};
-use crate::diagnosis::Suspect;
-use crate::history::kinds;
-use crate::object::Object;
 use crate::pki::Authority;
-use crate::scenario::step::{Behaviour, FailurePolicy, Operation, Webhook, WebhookType};
-use crate::wait::Done;
 
 /// Exempt from every CIS policy, and there before any webhook could refuse to create it.
 const NAMESPACE: &str = "kube-system";
@@ -170,7 +169,7 @@ impl Setup<'_> {
 
     async fn await_replicas(&self, cluster: &Cluster<'_>, replicas: u64) -> Done {
         let title = format!("{NAMESPACE}/{}", self.name);
-        cluster.recorder.catch_up(cluster.api(), &[crate::recorder::Source::kind(kinds::DEPLOYMENT)]).await;
+        cluster.recorder.catch_up(cluster.api(), &[hopcheck_core::history::Source::kind(kinds::DEPLOYMENT)]).await;
         cluster
             .waiter
             .until(|state| match state.object(kinds::DEPLOYMENT, &title) {
@@ -191,7 +190,7 @@ impl Setup<'_> {
             let api = cluster.api().of_server(server.node.clone());
             loop {
                 let answer = api
-                    .rehearse(&path, &probe, None)
+                    .dry_run(&path, &probe, None)
                     .await
                     .err()
                     .map_or("it was not called".into(), |error| error.to_string());

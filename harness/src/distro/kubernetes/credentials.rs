@@ -3,13 +3,14 @@
 use anyhow::Result;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
+use hopcheck_core::yaml::to_yaml;
 use rcgen::KeyPair;
 use serde_json::json;
 
 use super::CONFIG;
-use crate::distro::{Member, to_yaml};
+use crate::distro::Member;
+use crate::machine::File;
 use crate::pki::{Authority, Identity};
-use crate::provider::File;
 
 /// In each node's hosts file, with every server's address.
 const ANY_SERVER: &str = "api.hopcheck.local";

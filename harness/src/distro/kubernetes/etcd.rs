@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use hopcheck_core::base::TimeScale;
+use hopcheck_core::scenario::cluster::Component;
 
 use super::BIN;
 use super::credentials::path;
-use crate::distro::{Member, systemd};
-use crate::pace::Pace;
-use crate::provider::File;
-use crate::scenario::cluster::Component;
+use crate::distro::Member;
+use crate::machine::{File, systemd};
 
 pub const DATA: &str = "/var/lib/etcd";
 /// On the node's own loopback, and so without TLS: the API server opens a connection for each kind,
@@ -45,9 +45,9 @@ pub fn unit(server: &Member, servers: &[Member]) -> File {
         format!("--peer-cert-file={}", path("etcd.crt")),
         format!("--peer-key-file={}", path("etcd.key")),
     ]);
-    let is_slow = server.node.pace != Pace::USUAL;
+    let is_slow = server.node.time_scale != TimeScale::USUAL;
     if is_slow {
-        let heartbeat = (100.0 * server.node.pace.0).min(5000.0) as u64;
+        let heartbeat = (100.0 * server.node.time_scale.0).min(5000.0) as u64;
         command.extend([format!("--heartbeat-interval={heartbeat}"), format!("--election-timeout={}", 10 * heartbeat)]);
     }
     if server.node.is_container {

@@ -1,8 +1,9 @@
 //! The programs of the upstream distro, and where each comes from.
 
-use crate::artifact::{Arch, Artifact, Checksum, CondaPackage, Form};
-use crate::scenario::cluster::Role;
-use crate::version::Version;
+use hopcheck_core::base::Role;
+use hopcheck_core::base::version::Version;
+
+use crate::fetch::{Arch, Artifact, Checksum, CondaPackage, Form};
 
 /// This etcd serves every Kubernetes from 1.20 to 1.34, so a hop never has to change it.
 const ETCD: &str = "3.4.16";

@@ -6,18 +6,17 @@ mod files;
 mod units;
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard};
 
 use anyhow::Result;
 use async_trait::async_trait;
 use futures::future::try_join_all;
+use hopcheck_core::base::Role;
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 
-use super::{Distro, Layout, Member, Release, Settings, Site, cis, systemd};
-use crate::artifact::{Artifact, Store};
-use crate::helper;
-use crate::provider::File;
-use crate::scenario::cluster::Role;
+use super::{Distro, Layout, Member, Release, Settings, Site, cis};
+use crate::fetch::{Artifact, Store};
+use crate::machine::{File, helper, systemd};
 use credentials::Credentials;
 
 const CONFIG: &str = "/etc/kubernetes";
@@ -44,7 +43,7 @@ impl Kubernetes {
     }
 
     fn configured(&self) -> MutexGuard<'_, HashMap<u8, Vec<File>>> {
-        self.configured.lock().expect("no panics under this lock")
+        self.configured.lock()
     }
 }
 

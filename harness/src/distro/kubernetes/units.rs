@@ -1,14 +1,15 @@
 //! The unit and configuration files of the Kubernetes components and containerd.
 
 use anyhow::Result;
+use hopcheck_core::base::TimeScale;
+use hopcheck_core::scenario::cluster::Component;
+use hopcheck_core::yaml::to_yaml;
 use serde_json::{Value, json};
 
 use super::credentials::path;
 use super::{BIN, CONFIG, IMAGES, PAUSE_IMAGE};
-use crate::distro::{Member, Site, cis, systemd, to_yaml};
-use crate::pace::Pace;
-use crate::provider::File;
-use crate::scenario::cluster::Component;
+use crate::distro::{Member, Site, cis};
+use crate::machine::{File, systemd};
 
 const SERVICES: &str = "--service-cluster-ip-range=10.43.0.0/16";
 /// Without this, old components ask for cloud metadata.
@@ -103,10 +104,10 @@ fn controller_manager(member: &Member) -> Vec<String> {
         ("service-account-private-key-file", "sa.key"),
     ]);
     // A new node is tainted until this controller next looks at it.
-    let pace = member.node.pace;
-    arguments.push(format!("--node-monitor-period={}s", pace.0));
-    if pace != Pace::USUAL {
-        arguments.push(crate::distro::grace_for_slow_nodes(pace));
+    let time_scale = member.node.time_scale;
+    arguments.push(format!("--node-monitor-period={}s", time_scale.0));
+    if time_scale != TimeScale::USUAL {
+        arguments.push(crate::distro::grace_for_slow_nodes(time_scale));
     }
     arguments.extend([SERVICES, "--use-service-account-credentials"].map(String::from));
     // At the default rate, making each controller's account takes five seconds.

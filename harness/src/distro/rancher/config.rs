@@ -1,11 +1,11 @@
 //! A node's config.yaml: what joins it to its cluster, then the CIS profile, then the user's keys.
 
+use hopcheck_core::base::version::Version;
+use hopcheck_core::scenario::cluster::{Cis, Component};
 use serde_json::{Map, Value};
 
 use super::Rancher;
 use crate::distro::{Member, cis};
-use crate::scenario::cluster::{Cis, Component};
-use crate::version::Version;
 
 pub const AUDIT_POLICY_FILE: &str = "/etc/hopcheck/audit-policy.yaml";
 pub const AUDIT_POLICY: &str = "apiVersion: audit.k8s.io/v1\nkind: Policy\nrules:\n  - level: Metadata\n";
@@ -103,8 +103,8 @@ pub fn generate(distro: &Rancher, member: &Member, servers: &[Member]) -> Map<St
         // Otherwise pods may be given a public resolver.
         config.set("resolv-conf", "/etc/resolv.conf");
     }
-    if member.is_server() && member.node.pace != crate::pace::Pace::USUAL {
-        config.pass(Component::KubeControllerManager, &[crate::distro::grace_for_slow_nodes(member.node.pace)]);
+    if member.is_server() && member.node.time_scale != hopcheck_core::base::TimeScale::USUAL {
+        config.pass(Component::KubeControllerManager, &[crate::distro::grace_for_slow_nodes(member.node.time_scale)]);
     }
     if member.node.is_container {
         // The disk and the connection table are the host's.

@@ -1,9 +1,10 @@
 //! The release files of k3s and RKE2, under their upstream names.
 
-use crate::artifact::{Arch, Artifact, Checksum, Form};
+use hopcheck_core::base::DistroName;
+use hopcheck_core::yaml::plain;
+
 use crate::distro::{Release, Settings};
-use crate::scenario::cluster::DistroName;
-use crate::yaml::plain;
+use crate::fetch::{Arch, Artifact, Checksum, Form};
 
 fn repository(distro: DistroName) -> &'static str {
     if distro == DistroName::K3s { "k3s-io/k3s" } else { "rancher/rke2" }

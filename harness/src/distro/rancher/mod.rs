@@ -9,12 +9,13 @@ pub use files::source_url;
 
 use anyhow::Result;
 use async_trait::async_trait;
+use hopcheck_core::base::{DistroName, Role};
+use hopcheck_core::yaml::to_yaml;
 use serde_json::Value;
 
-use super::{Distro, Layout, Member, Release, Settings, Site, cis, to_yaml};
-use crate::artifact::{Artifact, Store};
-use crate::provider::File;
-use crate::scenario::cluster::{DistroName, Role};
+use super::{Distro, Layout, Member, Release, Settings, Site, cis};
+use crate::fetch::{Artifact, Store};
+use crate::machine::File;
 
 const STAGE: &str = "/var/lib/hopcheck/release";
 const RELEASE_IMAGES: &str = "hopcheck-release-";

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::artifact::{Arch, Checksum};
 use crate::distro::suc;
+use crate::fetch::{Arch, Checksum};
 
 fn member(name: &str, distro: DistroName, version: &str, cluster: &str) -> Member {
     Member::example(name, &format!("v{version}+{}1", if distro == DistroName::K3s { "k3s" } else { "rke2r" }), cluster)

@@ -7,13 +7,14 @@ use futures::future::try_join_all;
 
 use super::container::{Container, nearly_privileged};
 use super::{DockerProvider, Engine, kept_files};
-use crate::provider::{Machine, Shelf};
+use crate::machine::Machine;
+use crate::provider::CheckpointLocation;
 
-pub fn name(shelf: &Shelf, node: &str) -> String {
-    format!("{}{node}", shelf.prefix())
+pub fn name(location: &CheckpointLocation, node: &str) -> String {
+    format!("{}{node}", location.prefix())
 }
 
-impl Shelf {
+impl CheckpointLocation {
     /// What the names of its images and volumes start with.
     pub fn prefix(&self) -> String {
         format!("hopcheck-checkpoint-{}-", self.name)
@@ -24,12 +25,12 @@ pub fn mount(volume: &str, is_read_only: bool) -> Mount {
     kept_files::mount(volume, "/checkpoint", is_read_only)
 }
 
-pub async fn save(provider: &DockerProvider, names: &[&str], shelf: &Shelf) -> Result<()> {
+pub async fn save(provider: &DockerProvider, names: &[&str], location: &CheckpointLocation) -> Result<()> {
     let engine = &provider.engine;
     let nodes: Vec<_> =
         names.iter().map(|node| Container { engine: engine.clone(), id: provider.container_name(node) }).collect();
     try_join_all(nodes.iter().map(Container::power_off).collect::<Vec<_>>()).await?;
-    for (node, saved) in nodes.iter().zip(names.iter().map(|node| name(shelf, node))) {
+    for (node, saved) in nodes.iter().zip(names.iter().map(|node| name(location, node))) {
         // The runtime's layers have devices and attributes that only a node's powers can copy.
         let host = HostConfig {
             volumes_from: Some(vec![node.id.clone()]),
@@ -52,8 +53,8 @@ pub async fn save(provider: &DockerProvider, names: &[&str], shelf: &Shelf) -> R
 }
 
 /// Docker would mount an empty volume in place of one that is gone.
-pub async fn confirm_saved(engine: &Engine, shelf: &Shelf, node: &str) -> Result<()> {
-    let saved = name(shelf, node);
+pub async fn confirm_saved(engine: &Engine, location: &CheckpointLocation, node: &str) -> Result<()> {
+    let saved = name(location, node);
     engine.docker.inspect_volume(&saved).await.with_context(|| format!("the volume {saved} is gone"))?;
     engine.image_id(&saved).await?.with_context(|| format!("the image {saved} is gone")).map(drop)
 }

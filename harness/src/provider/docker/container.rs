@@ -12,12 +12,13 @@ use bollard::exec::{StartExecOptions, StartExecResults};
 use bollard::models::*;
 use bollard::query_parameters::{CreateContainerOptions, StopContainerOptions, UploadToContainerOptions};
 use futures::{FutureExt, StreamExt};
+use hopcheck_core::base::TimeScale;
 use tokio::io::AsyncBufReadExt;
 
 use super::engine::status_of;
 use super::{DockerProvider, Engine, KeptNode, LASTING_ADDRESSES, NODE_LABEL, checkpoint, programs};
-use crate::pace::Pace;
-use crate::provider::{Chunk, Content, Duplex, File, Machine, Node, NodeRequest, Process, Shelf, archive};
+use crate::machine::{Chunk, Content, Duplex, File, Machine, Node, Process};
+use crate::provider::{CheckpointLocation, NodeRequest, archive};
 
 /// Pods' processes hold a shutdown up, since nothing tells them of it.
 const SHUTDOWN_SECONDS: i32 = 20;
@@ -31,7 +32,11 @@ pub struct Container {
     pub id: String,
 }
 
-pub async fn create(provider: &DockerProvider, request: &NodeRequest, from: Option<&Shelf>) -> Result<Node> {
+pub async fn create(
+    provider: &DockerProvider,
+    request: &NodeRequest,
+    from: Option<&CheckpointLocation>,
+) -> Result<Node> {
     let (engine, address) = (&provider.engine, provider.subnet.address_of(request)?);
     let privileged = engine.grants_privileged(&provider.image, &provider.labels).await?;
     let mut labels = provider.labels.clone();
@@ -45,7 +50,7 @@ pub async fn create(provider: &DockerProvider, request: &NodeRequest, from: Opti
         network.into(),
         lasting.map_or(String::new(), |lasting| lasting.to_string()),
     ];
-    let saved = from.map(|shelf| checkpoint::name(shelf, &request.name));
+    let saved = from.map(|location| checkpoint::name(location, &request.name));
     let endpoint = EndpointSettings {
         ipam_config: Some(EndpointIpamConfig { ipv4_address: Some(address.to_string()), ..Default::default() }),
         ..Default::default()
@@ -104,7 +109,7 @@ pub async fn create(provider: &DockerProvider, request: &NodeRequest, from: Opti
         is_container: true,
         is_restricted: !privileged,
         private_interface: lasting.map(|_| "lan0".into()),
-        pace: provider.pace,
+        time_scale: provider.time_scale,
         machine,
     })
 }
@@ -136,7 +141,7 @@ pub fn attach(engine: Arc<Engine>, kept: &KeptNode) -> Node {
         is_container: true,
         is_restricted: false,
         private_interface: None,
-        pace: Pace::USUAL,
+        time_scale: TimeScale::USUAL,
         machine,
     }
 }
@@ -182,7 +187,8 @@ impl Machine for Container {
 
     /// It waits up to a second for a listener.
     async fn connect(&self, port: u16) -> Result<Box<dyn Duplex>> {
-        let (mut reader, writer) = self.spawn(crate::helper::command("relay", &[&port.to_string()])).await?.into_pipe();
+        let (mut reader, writer) =
+            self.spawn(crate::machine::helper::command("relay", &[&port.to_string()])).await?.into_pipe();
         let mut greeting = String::new();
         reader.read_line(&mut greeting).await?;
         if greeting.trim() != "connected" {

@@ -14,7 +14,7 @@ use futures::future::join_all;
 use tokio::sync::OnceCell;
 
 use super::{CELL_LABEL, CLUSTER_LABEL, NODE_LABEL, RUN_LABEL};
-use crate::artifact::Arch;
+use crate::fetch::Arch;
 use crate::provider::Owner;
 
 /// Covers the upload of a large image, which is one request.

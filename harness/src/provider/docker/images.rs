@@ -9,7 +9,7 @@ use tokio_util::io::{StreamReader, SyncIoBridge};
 
 use super::Engine;
 use super::engine::status_of;
-use crate::artifact::{Missing, Store};
+use crate::fetch::{Missing, Store};
 
 const FOLDER: &str = "images";
 
@@ -37,7 +37,7 @@ impl Engine {
     /// The image as an archive: from the artifact folder, from this engine, or pulled by it.
     pub async fn image_archive(&self, image: &str, store: &Store) -> Result<PathBuf> {
         let image = &with_tag(image);
-        let name = format!("{}.tar", crate::text::file_name(image.trim_start_matches("docker.io/")));
+        let name = format!("{}.tar", hopcheck_core::base::text::file_name(image.trim_start_matches("docker.io/")));
         let place = format!("{FOLDER}/{name}");
         if let Some(path) = store.in_folder(&place) {
             return Ok(path);

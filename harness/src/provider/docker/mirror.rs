@@ -9,7 +9,7 @@ use testcontainers::runners::AsyncRunner;
 use testcontainers::{ContainerAsync, GenericImage, ImageExt};
 
 use super::{CLUSTER_LABEL, Engine, RUN_LABEL};
-use crate::environment::Egress;
+use crate::fetch::Egress;
 
 const PORT: u16 = 5000;
 

@@ -3,7 +3,7 @@
 mod checkpoint;
 mod container;
 mod engine;
-mod errand;
+mod helper_container;
 mod images;
 mod kept_files;
 mod mirror;
@@ -21,9 +21,10 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
 use bollard::models::{Ipam, IpamConfig, NetworkCreateRequest};
+use hopcheck_core::base::TimeScale;
 
-use super::{Node, NodeRequest, Owner, Provider, Shelf, Subnet};
-use crate::pace::Pace;
+use super::{CheckpointLocation, NodeRequest, Owner, Provider, Subnet};
+use crate::machine::Node;
 
 /// Everything that hopcheck makes carries the run's id under this label.
 const RUN_LABEL: &str = "hopcheck.run";
@@ -45,7 +46,7 @@ pub struct DockerProvider {
     image: String,
     network: String,
     subnet: Subnet,
-    pace: Pace,
+    time_scale: TimeScale,
     isolated: bool,
     has_lasting_addresses: bool,
     dns: Vec<String>,
@@ -61,7 +62,7 @@ impl DockerProvider {
         isolated: bool,
         has_lasting_addresses: bool,
         dns: &[IpAddr],
-        pace: Pace,
+        time_scale: TimeScale,
     ) -> Result<Self> {
         let labels = [(RUN_LABEL, &owner.run), (CELL_LABEL, &owner.cell), (CLUSTER_LABEL, &owner.cluster)];
         let labels = labels.map(|(key, value)| (key.to_owned(), value.clone())).into();
@@ -72,7 +73,7 @@ impl DockerProvider {
             image,
             network,
             subnet: Subnet([ADDRESSES[0], ADDRESSES[1], fastrand::u8(..)]),
-            pace,
+            time_scale,
             isolated,
             has_lasting_addresses,
             dns,
@@ -118,7 +119,7 @@ impl DockerProvider {
         format!("{}-{node}", self.network)
     }
 
-    async fn start_all(&self, requests: &[&NodeRequest], from: Option<&Shelf>) -> Result<Vec<Node>> {
+    async fn start_all(&self, requests: &[&NodeRequest], from: Option<&CheckpointLocation>) -> Result<Vec<Node>> {
         let starting: Vec<_> = requests
             .iter()
             .map(|request| async move {
@@ -135,15 +136,15 @@ impl Provider for DockerProvider {
         self.start_all(requests, None).await
     }
 
-    async fn save(&self, names: &[&str], shelf: &Shelf) -> Result<()> {
-        checkpoint::save(self, names, shelf).await
+    async fn save(&self, names: &[&str], location: &CheckpointLocation) -> Result<()> {
+        checkpoint::save(self, names, location).await
     }
 
-    async fn restore(&self, requests: &[&NodeRequest], shelf: &Shelf) -> Result<Vec<Node>> {
+    async fn restore(&self, requests: &[&NodeRequest], location: &CheckpointLocation) -> Result<Vec<Node>> {
         for request in requests {
-            checkpoint::confirm_saved(&self.engine, shelf, &request.name).await?;
+            checkpoint::confirm_saved(&self.engine, location, &request.name).await?;
         }
-        self.start_all(requests, Some(shelf)).await
+        self.start_all(requests, Some(location)).await
     }
 
     async fn remove(&self, name: &str) -> Result<()> {

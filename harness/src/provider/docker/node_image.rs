@@ -6,13 +6,13 @@ use anyhow::{Context, Result, bail};
 use bollard::models::{ContainerConfig, ContainerCreateBody, HostConfig};
 use bollard::query_parameters::{CommitContainerOptions, CreateImageOptions};
 use futures::TryStreamExt;
+use hopcheck_core::base::ProviderName;
+use hopcheck_core::base::text::sha256_of_text;
 use tokio_util::io::ReaderStream;
 
 use super::{CLUSTER_LABEL, Engine, RUN_LABEL};
-use crate::artifact::{Missing, Store, sha256_of_text};
-use crate::environment::Egress;
+use crate::fetch::{Egress, Missing, Store};
 use crate::provider::Lease;
-use crate::scenario::cluster::ProviderName;
 
 const REPOSITORY: &str = "hopcheck-node";
 /// Its containerd 1.6 is the last that speaks to kubelets from 1.20 on.
@@ -85,7 +85,7 @@ impl Engine {
             .wait_with_output()
             .await?;
         if !output.status.success() {
-            bail!("{}", crate::text::last_lines(&String::from_utf8_lossy(&output.stderr), 8));
+            bail!("{}", hopcheck_core::base::text::last_lines(&String::from_utf8_lossy(&output.stderr), 8));
         }
         let options = CreateImageOptions {
             from_src: Some("-".into()),

@@ -6,7 +6,8 @@ use bollard::models::{HostConfig, Mount};
 
 use super::container::Container;
 use super::kept_files;
-use crate::provider::{Content, File, archive};
+use crate::machine::{Content, File};
+use crate::provider::archive;
 
 pub const VOLUME: &str = "hopcheck-programs";
 const FOLDER: &str = "/opt/hopcheck-programs";

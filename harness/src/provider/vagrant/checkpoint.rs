@@ -14,7 +14,8 @@ use regex::Regex;
 use super::host::virsh;
 use super::project::{PLAN_FILE, POOL, Plan};
 use super::{Project, vm};
-use crate::provider::{Node, NodeRequest, Shelf};
+use crate::machine::Node;
+use crate::provider::{CheckpointLocation, NodeRequest};
 
 const SNAPSHOT: &str = "hopcheck";
 /// Vagrant's files about a machine that a copy needs too.
@@ -40,12 +41,12 @@ fn vagrants_folder(project: &Project, machine: &str) -> std::path::PathBuf {
     project.folder.join(".vagrant/machines").join(machine).join("libvirt")
 }
 
-pub async fn save(project: &Project, names: &[&str], shelf: &Shelf) -> Result<()> {
+pub async fn save(project: &Project, names: &[&str], location: &CheckpointLocation) -> Result<()> {
     for name in names {
         virsh(&["suspend", &project.name_of(name)]).await?;
     }
     for name in names {
-        let (domain, folder) = (project.name_of(name), shelf.folder.join(name));
+        let (domain, folder) = (project.name_of(name), location.folder.join(name));
         std::fs::create_dir_all(&folder)?;
         virsh(&["snapshot-create-as", &domain, SNAPSHOT]).await?;
         std::fs::write(folder.join("snapshot.xml"), virsh(&["snapshot-dumpxml", &domain, SNAPSHOT]).await?)?;
@@ -57,7 +58,7 @@ pub async fn save(project: &Project, names: &[&str], shelf: &Shelf) -> Result<()
         virsh(&["vol-download", "--pool", POOL, &format!("{domain}.img"), text(&folder.join("disk.qcow2"))?]).await?;
         copy_vagrants_own(&vagrants_folder(project, name), &folder)?;
     }
-    crate::files::write_whole(&shelf.folder.join(PLAN_FILE), serde_json::to_vec(&*project.plan())?)
+    hopcheck_core::base::files::write_whole(&location.folder.join(PLAN_FILE), serde_json::to_vec(&*project.plan())?)
 }
 
 fn copy_vagrants_own(from: &Path, to: &Path) -> Result<()> {
@@ -68,12 +69,16 @@ fn copy_vagrants_own(from: &Path, to: &Path) -> Result<()> {
     Ok(())
 }
 
-pub async fn restore(project: &Arc<Project>, requests: &[&NodeRequest], shelf: &Shelf) -> Result<Vec<Node>> {
-    let saved: Plan = serde_json::from_slice(&std::fs::read(shelf.folder.join(PLAN_FILE))?)?;
+pub async fn restore(
+    project: &Arc<Project>,
+    requests: &[&NodeRequest],
+    location: &CheckpointLocation,
+) -> Result<Vec<Node>> {
+    let saved: Plan = serde_json::from_slice(&std::fs::read(location.folder.join(PLAN_FILE))?)?;
     project.plan().subnet = saved.subnet;
     let machines = requests.iter().map(|request| project.add(request)).collect::<Result<Vec<_>>>()?;
     make_networks(project).await?;
-    let copying: Vec<_> = machines.iter().map(|machine| copy(project, &machine.name, &saved, shelf)).collect();
+    let copying: Vec<_> = machines.iter().map(|machine| copy(project, &machine.name, &saved, location)).collect();
     try_join_all(copying).await?;
 
     let gateways = [saved.management_subnet, project.plan().management_subnet].map(|subnet| subnet.host(1).to_string());
@@ -108,8 +113,9 @@ async fn make_networks(project: &Project) -> Result<()> {
     Ok(())
 }
 
-async fn copy(project: &Project, machine: &str, saved: &Plan, shelf: &Shelf) -> Result<()> {
-    let (domain, from, to) = (project.name_of(machine), shelf.folder.join(machine), vagrants_folder(project, machine));
+async fn copy(project: &Project, machine: &str, saved: &Plan, location: &CheckpointLocation) -> Result<()> {
+    let (domain, from, to) =
+        (project.name_of(machine), location.folder.join(machine), vagrants_folder(project, machine));
     let (disk, token) = (format!("{domain}.img"), crate::pki::random_token());
     let uuid = [0..8, 8..12, 12..16, 16..20, 20..32].map(|part| &token[part]).join("-");
     copy_vagrants_own(&from, &to)?;
@@ -134,13 +140,13 @@ async fn start(project: &Project, machine: &str) -> Result<()> {
     let interfaces = virsh(&["domiflist", &domain]).await?;
     let mac = interfaces.lines().find(|line| line.contains(&ssh)).and_then(|line| line.split_whitespace().last());
     let mac = mac.context("the copy has no interface for SSH")?;
-    let pace = crate::pace::Pace(project.plan().pace);
+    let time_scale = hopcheck_core::base::TimeScale(project.plan().time_scale);
     loop {
         virsh(&["domif-setlink", &domain, mac, "down"]).await?;
         tokio::time::sleep(LINK_PAUSE).await;
         virsh(&["domif-setlink", &domain, mac, "up"]).await?;
         let asked = std::time::Instant::now();
-        while asked.elapsed() < pace.of(2 * LINK_PAUSE) {
+        while asked.elapsed() < time_scale.of(2 * LINK_PAUSE) {
             if virsh(&["domifaddr", &domain]).await?.contains("ipv4") {
                 return Ok(());
             }

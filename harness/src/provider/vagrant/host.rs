@@ -3,11 +3,11 @@
 use std::process::Stdio;
 
 use anyhow::{Context, Result, bail};
+use hopcheck_core::base::text::last_lines;
 use serde::{Deserialize, Serialize};
 use tokio::process::Command;
 
-use crate::artifact::{Missing, Store};
-use crate::text::last_lines;
+use crate::fetch::{Missing, Store};
 
 /// What vagrant/build-box builds.
 pub const LOCAL_BOX: &str = "hopcheck/debian13";

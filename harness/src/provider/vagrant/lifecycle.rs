@@ -4,12 +4,13 @@ use std::fs::File;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use hopcheck_core::base::text::sha256_of_text;
 
 use super::box_import::refuse_a_partial_copy;
 use super::host::virsh;
 use super::project::{POOL, root};
 use super::{Hypervisor, Project};
-use crate::artifact::{Cache, sha256_of_text};
+use crate::fetch::Cache;
 
 const POLL: Duration = Duration::from_millis(500);
 

@@ -19,8 +19,9 @@ use anyhow::{Context, Result};
 use async_trait::async_trait;
 use futures::future::try_join_all;
 
-use super::{Node, NodeRequest, Provider, Shelf};
-use crate::artifact::Cache;
+use super::{CheckpointLocation, NodeRequest, Provider};
+use crate::fetch::Cache;
+use crate::machine::Node;
 
 pub struct VagrantProvider {
     pub project: Arc<Project>,
@@ -50,12 +51,12 @@ impl Provider for VagrantProvider {
         self.project.remove(name).await
     }
 
-    async fn save(&self, names: &[&str], shelf: &Shelf) -> Result<()> {
-        checkpoint::save(&self.project, names, shelf).await
+    async fn save(&self, names: &[&str], location: &CheckpointLocation) -> Result<()> {
+        checkpoint::save(&self.project, names, location).await
     }
 
-    async fn restore(&self, requests: &[&NodeRequest], shelf: &Shelf) -> Result<Vec<Node>> {
-        checkpoint::restore(&self.project, requests, shelf).await
+    async fn restore(&self, requests: &[&NodeRequest], location: &CheckpointLocation) -> Result<Vec<Node>> {
+        checkpoint::restore(&self.project, requests, location).await
     }
 
     fn subnets(&self) -> Vec<String> {

@@ -3,16 +3,16 @@
 
 use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use hopcheck_core::base::TimeScale;
+use parking_lot::{Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 
 use super::Hypervisor;
 use super::host::{run, vagrant};
-use crate::artifact::Cache;
-use crate::pace::Pace;
+use crate::fetch::Cache;
 use crate::provider::{NodeRequest, Owner, Subnet};
 
 pub(super) const PLAN_FILE: &str = "cluster.json";
@@ -34,7 +34,7 @@ pub struct Plan {
     pub subnet: Subnet,
     pub management_subnet: Subnet,
     boot_seconds: u64,
-    pub pace: f64,
+    pub time_scale: f64,
     pub is_isolated: bool,
     pub is_emulated: bool,
     pub machines: Vec<MachinePlan>,
@@ -65,7 +65,7 @@ impl Project {
         box_name: String,
         is_isolated: bool,
         is_emulated: bool,
-        pace: Pace,
+        time_scale: TimeScale,
     ) -> Result<Self> {
         let _lock = Cache::new(root()?).lock("").await?;
         let taken: Vec<_> = Self::all()?.iter().map(|other| other.plan().management_subnet.0[2]).collect();
@@ -80,8 +80,8 @@ impl Project {
             box_name,
             subnet,
             management_subnet: management,
-            boot_seconds: pace.of(BOOT_DEADLINE).as_secs(),
-            pace: pace.0,
+            boot_seconds: time_scale.of(BOOT_DEADLINE).as_secs(),
+            time_scale: time_scale.0,
             is_isolated,
             is_emulated,
             machines: Vec::new(),
@@ -110,7 +110,7 @@ impl Project {
     }
 
     pub fn plan(&self) -> MutexGuard<'_, Plan> {
-        self.plan.lock().expect("no panics under this lock")
+        self.plan.lock()
     }
 
     /// What the hypervisor calls this cluster's machine.
@@ -124,7 +124,10 @@ impl Project {
     }
 
     fn save(&self) -> Result<()> {
-        crate::files::write_whole(&self.folder.join(PLAN_FILE), serde_json::to_string_pretty(&*self.plan())?)
+        hopcheck_core::base::files::write_whole(
+            &self.folder.join(PLAN_FILE),
+            serde_json::to_string_pretty(&*self.plan())?,
+        )
     }
 
     pub(super) fn add(&self, request: &NodeRequest) -> Result<MachinePlan> {

@@ -9,14 +9,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
+use hopcheck_core::base::TimeScale;
 use openssh::{ForwardType, Session, Socket};
 use tempfile::TempDir;
 use tokio::net::UnixStream;
 use tokio::process::{Child, Command};
 use tokio_util::io::ReaderStream;
 
-use crate::pace::Pace;
-use crate::provider::{Chunk, Process};
+use crate::machine::{Chunk, Process};
 
 /// What `vagrant ssh-config` printed. The user's own SSH settings play no part.
 pub struct Config {
@@ -60,10 +60,10 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub async fn open(config: Config, host: &str, pace: Pace) -> Result<Self> {
+    pub async fn open(config: Config, host: &str, time_scale: TimeScale) -> Result<Self> {
         // The path of a socket may be only about 100 bytes long.
         let folder = TempDir::with_prefix_in("hopcheck-", "/tmp")?;
-        let (socket, seconds) = (folder.path().join("ssh"), pace.of(PATIENCE).as_secs());
+        let (socket, seconds) = (folder.path().join("ssh"), time_scale.of(PATIENCE).as_secs());
         let mut ssh = Command::new("ssh");
         ssh.args(["-N", "-M", "-S"]).arg(&socket).arg("-F").arg(&config.path);
         for option in [

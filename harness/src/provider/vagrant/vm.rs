@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
 use futures::StreamExt;
+use hopcheck_core::base::TimeScale;
 use tokio::net::TcpStream;
 use tokio::sync::{MappedMutexGuard, Mutex, MutexGuard};
 use tokio_util::io::StreamReader;
@@ -17,9 +19,8 @@ use tokio_util::io::StreamReader;
 use super::project::MachinePlan;
 use super::ssh::{Config, Connection};
 use super::{Project, VagrantProvider};
-use crate::distro::systemd;
-use crate::pace::Pace;
-use crate::provider::{Chunk, Content, Duplex, File, Machine, Node, NodeRequest, Process, archive};
+use crate::machine::{Chunk, Content, Duplex, File, Machine, Node, Process, systemd};
+use crate::provider::{NodeRequest, archive};
 
 const BOOT_SCRIPT: &str = "/usr/local/sbin/hopcheck-boot";
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
@@ -37,7 +38,7 @@ cat /proc/sys/kernel/random/boot_id";
 struct Vm {
     project: Arc<Project>,
     name: String,
-    pace: Pace,
+    time_scale: TimeScale,
     connection: Mutex<Option<Connection>>,
     /// Saves waiting for SSH to time out.
     is_off: AtomicBool,
@@ -62,7 +63,7 @@ fn node_of(vm: Arc<Vm>, machine: &MachinePlan) -> Node {
         is_container: false,
         is_restricted: false,
         private_interface: None,
-        pace: vm.pace,
+        time_scale: vm.time_scale,
         machine: vm,
     }
 }
@@ -125,14 +126,20 @@ fn is_large(file: &File) -> bool {
 
 impl Vm {
     fn new(project: Arc<Project>, machine: &MachinePlan) -> Arc<Self> {
-        let pace = Pace(project.plan().pace);
-        Arc::new(Self { project, name: machine.name.clone(), pace, connection: Mutex::default(), is_off: false.into() })
+        let time_scale = TimeScale(project.plan().time_scale);
+        Arc::new(Self {
+            project,
+            name: machine.name.clone(),
+            time_scale,
+            connection: Mutex::default(),
+            is_off: false.into(),
+        })
     }
 
     /// Vagrant takes seconds to say, so it is asked once for each start.
     async fn learn_the_way_in(&self) -> Result<()> {
         let config = self.project.vagrant(&["ssh-config", &self.name]).await?;
-        crate::files::write_whole(&self.project.ssh_config(&self.name), config)
+        hopcheck_core::base::files::write_whole(&self.project.ssh_config(&self.name), config)
     }
 
     async fn connection(&self) -> Result<MappedMutexGuard<'_, Connection>> {
@@ -142,7 +149,7 @@ impl Vm {
         let mut connection = self.connection.lock().await;
         if !connection.as_mut().is_some_and(Connection::is_open) {
             let config = Config::read(self.project.ssh_config(&self.name))?;
-            *connection = Some(Connection::open(config, &self.name, self.pace).await?);
+            *connection = Some(Connection::open(config, &self.name, self.time_scale).await?);
         }
         Ok(MutexGuard::map(connection, |connection| connection.as_mut().expect("it was just opened")))
     }

@@ -1,0 +1,63 @@
+//! The distros that a scenario can name, and the facts about each that need no cluster.
+
+mod k3s;
+mod kubernetes;
+mod rke2;
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum DistroName {
+    #[default]
+    Kubernetes,
+    K3s,
+    Rke2,
+}
+
+/// What validation and checks must know of a distro.
+pub struct DistroFacts {
+    pub name: &'static str,
+    /// What a release has after its `+`, before the number: `k3s` in v1.33.4+k3s1.
+    pub revision: Option<&'static str>,
+    /// The minor lines that hopcheck can run, if it cannot run them all.
+    pub lines: Option<std::ops::Range<(u32, u32)>>,
+    /// Whether a build can be installed by its commit.
+    pub has_commit_builds: bool,
+    /// Whether it publishes an image for the Plans of system-upgrade-controller.
+    pub has_upgrade_image: bool,
+    /// The distro's own program, which reports the release's version exactly.
+    pub program: Option<&'static str>,
+    /// Whether that one program is all the Kubernetes components.
+    pub program_is_every_component: bool,
+}
+
+impl DistroName {
+    pub const ALL: [Self; 3] = [Self::Kubernetes, Self::K3s, Self::Rke2];
+
+    pub fn facts(self) -> &'static DistroFacts {
+        match self {
+            Self::Kubernetes => &kubernetes::FACTS,
+            Self::K3s => &k3s::FACTS,
+            Self::Rke2 => &rke2::FACTS,
+        }
+    }
+
+    pub fn as_str(self) -> &'static str {
+        self.facts().name
+    }
+
+    /// The facts of the distro whose own program has this name.
+    pub fn of_program(program: &str) -> Option<&'static DistroFacts> {
+        Self::ALL.into_iter().map(Self::facts).find(|facts| facts.program == Some(program))
+    }
+}
+
+impl fmt::Display for DistroName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}

@@ -1,0 +1,44 @@
+//! Small jobs on the host's files.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+/// Replaces a file, so that a reader never finds it half written.
+pub fn write_whole(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    let draft = path.with_added_extension("draft");
+    let written = std::fs::write(&draft, content).and_then(|()| std::fs::rename(&draft, path));
+    written.with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// In order; none if it cannot be read.
+pub fn names_in(folder: &Path) -> Vec<String> {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    let mut names: Vec<_> = entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+    names.sort();
+    names
+}
+
+/// One that is not there is no error.
+pub fn remove_folder(folder: &Path) -> Result<()> {
+    match std::fs::remove_dir_all(folder) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
+        removed => removed.with_context(|| format!("cannot remove {}", folder.display())),
+    }
+}
+
+/// Of a file, or of all in a folder.
+pub fn size(path: &Path) -> u64 {
+    match path.symlink_metadata() {
+        Ok(found) if found.is_dir() => names_in(path).iter().map(|name| size(&path.join(name))).sum(),
+        found => found.map_or(0, |found| found.len()),
+    }
+}
+
+/// A file that a run used.
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+pub struct Used {
+    #[serde(skip)]
+    pub path: std::path::PathBuf,
+    pub sha256: String,
+}

@@ -1,0 +1,19 @@
+//! The words that every other module uses: text, versions, objects, roles, verdicts, labels and the time scale.
+
+mod distro;
+pub mod files;
+pub mod labels;
+mod node;
+pub mod object;
+mod provider;
+pub mod text;
+mod time_scale;
+mod verdict;
+pub mod version;
+
+pub use distro::{DistroFacts, DistroName};
+pub use files::Used;
+pub use node::{Role, Selinux};
+pub use provider::ProviderName;
+pub use time_scale::TimeScale;
+pub use verdict::Verdict;

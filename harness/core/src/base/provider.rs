@@ -1,0 +1,22 @@
+//! The providers that a scenario can name, and what validation must know of each.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ProviderName {
+    #[default]
+    Docker,
+    Vagrant,
+}
+
+impl ProviderName {
+    /// Whether its nodes start from a box, which `cluster.box` names.
+    pub fn has_boxes(self) -> bool {
+        match self {
+            Self::Docker => false,
+            Self::Vagrant => true,
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! Shortening and cleaning text for people to read.
+
+use sha2::{Digest, Sha256};
+
+pub fn last_lines(text: &str, count: usize) -> String {
+    let lines: Vec<_> = text.trim_end().lines().collect();
+    lines[lines.len().saturating_sub(count)..].join("\n")
+}
+
+pub fn clipped(text: &str, length: usize) -> String {
+    match text.char_indices().nth(length) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// The first few items, and how many more there are.
+pub fn some_of(items: impl IntoIterator<Item = String>, separator: &str) -> String {
+    let items: Vec<_> = items.into_iter().collect();
+    first_of(items.len(), items, separator)
+}
+
+/// As `some_of`, for `count` items of which only those that are shown need be made.
+pub fn first_of(count: usize, items: impl IntoIterator<Item = String>, separator: &str) -> String {
+    const SHOWN: usize = 6;
+    let shown = if count > SHOWN + 1 { SHOWN } else { count };
+    let more = (shown < count).then(|| format!("and {} more", count - shown));
+    items.into_iter().take(shown).chain(more).collect::<Vec<_>>().join(separator)
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub fn indented(text: &str, indent: &str) -> String {
+    text.lines().map(|line| format!("{indent}{line}")).collect::<Vec<_>>().join("\n")
+}
+
+/// Spells out control characters, which could otherwise drive a terminal, turn text around or spoil an XML file.
+pub fn printable(text: &str) -> String {
+    let mut printable = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            '\n' | '\t' => printable.push(c),
+            _ if c.is_control()
+                || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}') =>
+            {
+                printable.extend(c.escape_default())
+            }
+            _ => printable.push(c),
+        }
+    }
+    printable
+}
+
+/// Text that is safe as one file name.
+pub fn file_name(text: &str) -> String {
+    let safe = |c: char| if c.is_alphanumeric() || "-_.=,+".contains(c) { c } else { '_' };
+    let name: String = text.trim_start_matches('.').chars().map(safe).collect();
+    if name.len() <= 200 {
+        return name;
+    }
+    format!("{}-{}", &name[..name.floor_char_boundary(180)], &sha256_of_text(text)[..12])
+}
+
+pub fn duration(seconds: f64) -> String {
+    match seconds.round() as u64 {
+        ..100 => format!("{seconds:.1}s"),
+        whole => format!("{}m{:02}s", whole / 60, whole % 60),
+    }
+}
+
+/// The digest so far, in hexadecimal.
+pub fn hex(hasher: Sha256) -> String {
+    hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+pub fn sha256_of_text(text: impl AsRef<[u8]>) -> String {
+    hex(Sha256::new_with_prefix(text))
+}
+
+/// Text that is safe as one part of a URL.
+pub fn escaped(text: &str) -> String {
+    form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")
+}

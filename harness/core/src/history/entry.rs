@@ -1,0 +1,315 @@
+//! The lines of history.jsonl.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{
+    Acted, Command, Connections, FailedStep, Failure, Header, Lines, PhaseKind, Probe, Source, Span, Stop, Upload,
+};
+use crate::audit::Denial;
+use crate::base::version::Version;
+use crate::base::{Role, Selinux, Verdict};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Entry {
+    /// Seconds since the cell began, on the host's clock.
+    pub at: f64,
+    #[serde(flatten)]
+    pub record: Record,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Record {
+    /// The first line of a history.
+    Header(Arc<Header>),
+    PhaseStarted {
+        kind: PhaseKind,
+        title: String,
+    },
+    PhaseEnded {
+        ok: bool,
+    },
+    Warning(String),
+    /// hopcheck ran this on a node or in a pod.
+    Command(Arc<Command>),
+    /// hopcheck put these files on a node.
+    Upload(Arc<Upload>),
+    /// The history holds all that these sources had at the time `asked`, or says that it could not see them.
+    CaughtUp {
+        sources: Vec<Source>,
+        asked: f64,
+    },
+    /// The judge looked at the history up to here. Deadlines pass only at ticks, so that a replay decides alike.
+    Tick {},
+    /// The step's action is over. Its checks are judged at the next tick.
+    StepActed(Arc<Acted>),
+    Failed(Arc<FailedStep>),
+    /// The verdict of the steps.
+    Concluded {
+        verdict: Verdict,
+        message: Option<String>,
+    },
+    /// The cell is over. `stop` is what ended it from outside its steps, and overrules their verdict.
+    Ended {
+        stop: Option<Arc<Stop>>,
+        interrupted: bool,
+    },
+    /// What a channel or commit stood for in this run.
+    Resolved {
+        wanted: String,
+        version: Version,
+    },
+    StepStarted {
+        number: usize,
+        name: Option<String>,
+    },
+    StepEnded {
+        number: usize,
+        /// What went wrong, whether or not the scenario allows it.
+        error: Option<String>,
+        /// The same in its parts, if it was a failure. Format 1 lacks it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        failure: Option<Arc<Failure>>,
+    },
+    /// `hosts` maps a component to the unit that it runs inside.
+    NodeAdded {
+        node: String,
+        hostname: String,
+        role: Role,
+        units: Vec<String>,
+        hosts: BTreeMap<String, String>,
+    },
+    NodeRemoved {
+        node: String,
+    },
+    /// The node's logs can no longer be read.
+    NodeLost {
+        node: String,
+        why: String,
+    },
+    /// They can again, from where they broke off.
+    NodeFound {
+        node: String,
+    },
+    /// The mode that the node is meant to be in from here on.
+    Selinux {
+        node: String,
+        mode: Selinux,
+    },
+    Audit {
+        node: String,
+        sight: AuditSight,
+    },
+    Denial(Arc<NodeDenial>),
+    /// What a node has of a file or a program. `found` is null when it could not be asked.
+    Examined {
+        node: String,
+        subject: Subject,
+        found: Option<Vec<Facts>>,
+    },
+    /// How well a kind is being watched from here on.
+    Sight {
+        kind: String,
+        sight: Sight,
+    },
+    Object {
+        kind: String,
+        object: Arc<Value>,
+    },
+    Deleted {
+        kind: String,
+        object: Arc<Value>,
+    },
+    LogOpened {
+        node: String,
+        source: LogSource,
+    },
+    Lines(Arc<Lines>),
+    Unit {
+        node: String,
+        unit: String,
+        active: String,
+        sub: String,
+    },
+    /// systemd is starting the unit again after it ended by itself.
+    UnitRestarted {
+        node: String,
+        unit: String,
+    },
+    /// Each running component, and the version that it reports.
+    Components {
+        node: String,
+        running: Vec<(String, String)>,
+    },
+    /// The version that the node's kubelet is meant to report from here on.
+    Installed {
+        node: String,
+        version: Version,
+    },
+    /// `what` begins, or with `undone` is over. `is_outage` says that the whole node is away.
+    Fault {
+        node: String,
+        what: String,
+        is_outage: bool,
+        undone: bool,
+    },
+    /// What a probe saw from one node.
+    Probed {
+        probe: Probe,
+        node: String,
+        connections: Connections,
+        span: Span,
+    },
+    /// The probe has run since `from`, and all that it saw up to `to` is in the history.
+    Measured {
+        probe: Probe,
+        from: f64,
+        to: f64,
+    },
+    /// A server acknowledged this one of hopcheck's writes.
+    Written {
+        number: u64,
+        server: String,
+    },
+    /// The acknowledged writes that some server lacks; null when no server could be asked.
+    WritesLost(Option<Vec<u64>>),
+    Canary {
+        node: String,
+        canary: Canary,
+    },
+    /// `allowed` is null when the API could not be asked.
+    Access {
+        question: Access,
+        allowed: Option<bool>,
+    },
+}
+
+impl Record {
+    /// Whether it tells only of hopcheck's own work, and so cannot change the answer of a check.
+    pub fn is_bookkeeping(&self) -> bool {
+        matches!(
+            self,
+            Self::Header(_)
+                | Self::PhaseStarted { .. }
+                | Self::PhaseEnded { .. }
+                | Self::Warning(_)
+                | Self::Command(_)
+                | Self::Upload(_)
+                | Self::CaughtUp { .. }
+                | Self::Tick {}
+                | Self::StepActed(_)
+                | Self::Failed(_)
+                | Self::Concluded { .. }
+                | Self::Ended { .. }
+        )
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Sight {
+    #[default]
+    NotYet,
+    /// The objects are as listed just now. What changed and changed back since the last entry is unknown.
+    Listed,
+    /// The watch goes on from where it broke off, and nothing is lost.
+    Resumed,
+    Blind(String),
+    /// The cluster has no such kind.
+    Unserved(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum LogSource {
+    Unit(String),
+    Pod { namespace: String, name: String, container: String },
+}
+
+impl std::fmt::Display for LogSource {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Unit(unit) => f.write_str(unit),
+            Self::Pod { namespace, name, container } => write!(f, "{namespace}/{name}/{container}"),
+        }
+    }
+}
+
+/// May this service account do that?
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Access {
+    /// `NAMESPACE/NAME`.
+    pub account: String,
+    pub verb: String,
+    pub resource: String,
+    pub name: Option<String>,
+    /// Empty for all namespaces.
+    pub namespace: String,
+}
+
+/// How well a node's audit log is being read.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum AuditSight {
+    Reading,
+    /// Not for now. What is logged meanwhile is read later.
+    Blind(String),
+    /// Records are gone for good.
+    Gap(String),
+    /// Enforcement was found switched off, and no step had asked for that.
+    Unenforced,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NodeDenial {
+    pub node: String,
+    /// The number of the step that was running; null before the first.
+    pub step: Option<usize>,
+    /// The pod that was denied, as `NAMESPACE/NAME`, where its level tells.
+    pub pod: Option<String>,
+    /// The pod whose level the target has, if that is another.
+    pub owner: Option<String>,
+    pub denial: Denial,
+}
+
+impl NodeDenial {
+    pub const PROOF_POD_PREFIX: &str = "hopcheck-selinux-proof-";
+
+    /// hopcheck caused it, to see that denials reach the history.
+    pub fn is_proof(&self) -> bool {
+        self.pod.as_ref().is_some_and(|pod| pod.contains(Self::PROOF_POD_PREFIX))
+    }
+}
+
+impl std::fmt::Display for NodeDenial {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}", self.denial)?;
+        self.owner.iter().try_for_each(|owner| write!(f, ", which the pod {owner} had"))?;
+        write!(f, " (on {}", self.node)?;
+        self.pod.iter().try_for_each(|pod| write!(f, ", in the pod {pod}"))?;
+        f.write_str(")")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Subject {
+    File(String),
+    Process(String),
+}
+
+/// What node/examine.py says of one file or process.
+pub type Facts = BTreeMap<String, String>;
+
+/// How the new pod on a node fares.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Canary {
+    Reached,
+    Trouble { pod: String, what: String },
+    Unseen(String),
+}

@@ -1,0 +1,207 @@
+//! Which parts of each record are cleaned of secrets, and the stricter cleaning of commands and generated files.
+
+use std::borrow::Cow;
+use std::sync::{Arc, LazyLock};
+
+use regex::{Captures, Regex};
+
+use super::redact::REMOVED;
+use super::{Command, Ending, Failure, Lines, Record, Redactor, Statement, Stop};
+
+/// How much of a command's output is recorded: the end, where errors are.
+const MOST_OUTPUT: usize = 64 << 10;
+
+/// A value whose name says that it is secret, as in `--set=adminPassword=x`, `token: x` or `"password": "x"`.
+static NAMED_VALUE: LazyLock<Regex> = LazyLock::new(|| {
+    let name = r"(?i:token|passw|secret|credential|(?:api|access|private|[.])[-_]?key|auth\b)[[:word:].-]*";
+    let value = r#"\\"[^"\n]*\\"|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[^\s"',]+"#;
+    let flag = r"--[[:word:]-]*(?i:token|password) +";
+    Regex::new(&format!(r#"(?<name>{name}\\?["']?[ \t]*[=:][ \t]*|{flag})(?<value>{value})"#)).expect("a valid pattern")
+});
+
+/// Any PEM file in base64, as Secrets and kubeconfigs hold keys.
+static ENCODED_PEM: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("LS0tLS1CRUdJTi[A-Za-z0-9+/=]*").expect("a valid pattern"));
+
+/// A command that names one of these may print a secret with nothing around it to know it by.
+static READS_SECRETS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i)\bsecrets?\b|token\b|passw|\.key\b|/cred\b").expect("a valid pattern"));
+
+static PRINTED_SECRET: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"kind"?: *"?Secret"#).expect("a valid pattern"));
+
+impl Redactor {
+    /// As `clean`, and also removes whatever looks like a secret. It is for text that no check reads.
+    pub fn clean_strictly(&self, text: &str) -> String {
+        let clean = self.clean(text);
+        let clean = ENCODED_PEM.replace_all(&clean, REMOVED);
+        let clean = NAMED_VALUE.replace_all(&clean, |found: &Captures<'_>| {
+            let is_path = found["value"].trim_start_matches(['"', '\'']).starts_with('/');
+            if is_path { found[0].to_owned() } else { format!("{}{REMOVED}", &found["name"]) }
+        });
+        clean.into_owned()
+    }
+
+    pub fn clean_command(&self, command: &mut Command) {
+        let may_print_secrets = command.arguments.iter().any(|argument| READS_SECRETS.is_match(argument));
+        command.arguments.iter_mut().for_each(|argument| *argument = self.clean_strictly(argument));
+        self.clean_ending(&mut command.ending, may_print_secrets);
+    }
+
+    fn clean_ending(&self, ending: &mut Ending, may_print_secrets: bool) {
+        match ending {
+            Ending::Exited { output, .. } if output.is_empty() => {}
+            Ending::Exited { output, .. } if may_print_secrets || PRINTED_SECRET.is_match(output) => {
+                *output = format!("{REMOVED}, since it may hold a secret");
+            }
+            Ending::Exited { output, .. } => {
+                // It is cut only once it is clean, since half a secret would not be recognised.
+                *output = self.clean_strictly(output);
+                let start = output.ceil_char_boundary(output.len().saturating_sub(MOST_OUTPUT));
+                if start > 0 {
+                    output.replace_range(..start, &format!("[the first {start} bytes are left out]\n"));
+                }
+            }
+            Ending::NotRun { why } => self.clean_in_place(why),
+            Ending::Abandoned => {}
+        }
+    }
+
+    fn clean_failure(&self, failure: &mut Failure) {
+        for statement in &mut failure.statements {
+            match statement {
+                Statement::Seen(text) | Statement::Expected(text) => self.clean_in_place(text),
+                Statement::Mismatch { expected, seen } => self.clean_each([expected, seen]),
+            }
+        }
+        if let Some(command) = &mut failure.command {
+            // The statements quote what matters of its output, and the record of the command has the rest.
+            if let Ending::Exited { output, .. } = &mut command.ending {
+                output.clear();
+            }
+            self.clean_ending(&mut command.ending, false);
+        }
+    }
+
+    fn clean_stop(&self, stop: &mut Stop) {
+        match stop {
+            Stop::Failed(failure) | Stop::Broken(failure) => self.clean_failure(failure),
+            Stop::Skipped(why) => self.clean_in_place(why),
+        }
+    }
+
+    fn clean_each<'a>(&self, texts: impl IntoIterator<Item = &'a mut String>) {
+        texts.into_iter().for_each(|text| self.clean_in_place(text));
+    }
+
+    /// Every kind of record is named here, so that a new one cannot be forgotten.
+    pub(super) fn clean_record(&self, mut record: Record) -> Record {
+        match &mut record {
+            Record::Object { object, .. } | Record::Deleted { object, .. } => self.clean_object(Arc::make_mut(object)),
+            Record::Lines(lines) => {
+                if let Cow::Owned(clean) = self.clean(&lines.text()) {
+                    *lines = Lines::new(lines.node.clone(), lines.source.clone(), clean);
+                }
+            }
+            Record::Denial(seen) => {
+                let denial = &mut Arc::make_mut(seen).denial;
+                self.clean_each(denial.name.iter_mut().chain(&mut denial.path).chain(denial.other.values_mut()));
+                self.clean_in_place(&mut denial.text);
+            }
+            Record::Command(command) => self.clean_command(Arc::make_mut(command)),
+            Record::Upload(upload) => {
+                let upload = Arc::make_mut(upload);
+                self.clean_each(&mut upload.error);
+                for config in upload.files.iter_mut().filter_map(|file| file.config.as_mut()) {
+                    *config = self.clean_strictly(config);
+                }
+            }
+            Record::StepActed(acted) => {
+                let acted = Arc::make_mut(acted);
+                let stops = [&mut acted.preparation, &mut acted.action, &mut acted.faults];
+                stops.into_iter().flatten().for_each(|stop| self.clean_stop(stop));
+            }
+            Record::StepEnded { error, failure, .. } => {
+                self.clean_each(error);
+                failure.iter_mut().for_each(|failure| self.clean_failure(Arc::make_mut(failure)));
+            }
+            Record::Failed(failed) => {
+                let failed = Arc::make_mut(failed);
+                self.clean_each([&mut failed.step, &mut failed.message]);
+                if let Some(diagnosis) = &mut failed.diagnosis {
+                    self.clean_each(diagnosis.chain.iter_mut().map(|link| &mut link.evidence));
+                    self.clean_in_place(&mut diagnosis.cause);
+                }
+            }
+            Record::Ended { stop, .. } => stop.iter_mut().for_each(|stop| self.clean_stop(Arc::make_mut(stop))),
+            Record::Concluded { message, .. } => self.clean_each(message),
+            Record::PhaseStarted { title: text, .. } | Record::Warning(text) | Record::NodeLost { why: text, .. } => {
+                self.clean_in_place(text)
+            }
+            // `Cell::stored` has cleaned the scenario.
+            Record::Header(_) => {}
+            // These hold only names, numbers and states.
+            Record::PhaseEnded { .. }
+            | Record::CaughtUp { .. }
+            | Record::Tick {}
+            | Record::Resolved { .. }
+            | Record::StepStarted { .. }
+            | Record::NodeAdded { .. }
+            | Record::NodeRemoved { .. }
+            | Record::NodeFound { .. }
+            | Record::Selinux { .. }
+            | Record::Audit { .. }
+            | Record::Examined { .. }
+            | Record::Sight { .. }
+            | Record::LogOpened { .. }
+            | Record::Unit { .. }
+            | Record::UnitRestarted { .. }
+            | Record::Components { .. }
+            | Record::Installed { .. }
+            | Record::Fault { .. }
+            | Record::Probed { .. }
+            | Record::Measured { .. }
+            | Record::Written { .. }
+            | Record::WritesLost(_)
+            | Record::Canary { .. }
+            | Record::Access { .. } => {}
+        }
+        record
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn strict_cleaning_removes_values_by_their_names() {
+        for (text, clean) in [
+            ("--set=adminPassword=pin,replicas=2", "--set=adminPassword=[removed],replicas=2"),
+            ("token: abc\nserver: https://a:6443", "token: [removed]\nserver: https://a:6443"),
+            (r#"password = "two \" words""#, "password = [removed]"),
+            (r#"{\"password\": \"pin\"}"#, r#"{\"password\": [removed]}"#),
+            ("login --password pin now", "login --password [removed] now"),
+            ("etcd-s3-access-key: pin", "etcd-s3-access-key: [removed]"),
+            ("ca: LS0tLS1CRUdJTiBFQyBQUklW", "ca: [removed]"),
+            ("--token-auth-file=/etc/tokens.csv", "--token-auth-file=/etc/tokens.csv"),
+            ("secrets is forbidden", "secrets is forbidden"),
+        ] {
+            assert_eq!(Redactor::default().clean_strictly(text), clean);
+        }
+    }
+
+    #[test]
+    fn output_that_may_be_a_bare_secret_is_not_recorded() {
+        let output_of = |line: &str, output: &str| {
+            let ending = Ending::Exited { code: 0, output: output.into() };
+            let arguments = vec![line.into()];
+            let mut command = Command { place: "a".into(), name: "sh".into(), arguments, seconds: 0.0, ending };
+            Redactor::default().clean_command(&mut command);
+            command.to_string()
+        };
+        assert!(!output_of("kubectl get secret a -o jsonpath={.data.pin}", "cGlu").contains("cGlu"));
+        assert!(!output_of("helm get manifest a", "kind: Secret\ndata: {pin: cGlu}").contains("cGlu"));
+        assert!(output_of("kubectl get pods", "web-1").ends_with("exit 0 in 0.000s\nweb-1"));
+        assert!(output_of("yes", &"é\n".repeat(MOST_OUTPUT)).len() < MOST_OUTPUT + 100);
+    }
+}

@@ -1,0 +1,284 @@
+//! `expect`: waits for a moment at which all checks hold, and then watches that they go on holding.
+
+use std::time::Duration;
+
+use humantime::format_duration;
+
+use super::throughout::require_no_gap;
+use super::{GiveUpTimer, Rules, never_recorded};
+use crate::check::{self, Answer, Checks, Outcome, Running};
+use crate::history::{Done, Entry, Failure, Position, Record, Source, State, Stop};
+
+/// These outcomes cannot change, so they end a wait.
+const FINAL: [Outcome; 2] = [Outcome::Impossible, Outcome::Void];
+/// These outcomes say that a check was seen not to hold.
+const BROKEN: [Outcome; 3] = [Outcome::Pending, Outcome::Stuck, Outcome::Impossible];
+
+/// The checks of one wait, and a state of their own that passes through every moment of the history.
+pub struct Expect<'a> {
+    written: &'a Checks,
+    rules: &'a Rules,
+    /// A wait with no deadline never gives up either.
+    within: Option<Duration>,
+    hold: Option<Duration>,
+    sources: Vec<Source>,
+    /// A source that must be asked counts only if it was asked at this time or later.
+    polled_from: f64,
+    began: f64,
+    state: State,
+    checks: Vec<Running<'a>>,
+    timer: GiveUpTimer,
+    stage: Stage,
+}
+
+enum Stage {
+    /// Nothing is judged until every source is fresh, so that nothing can pass by being stale.
+    Stale,
+    Waiting,
+    /// The checks held at this time. Entries from just before it may still be on their way, and one too many is final.
+    Confirming {
+        met_at: f64,
+    },
+    Holding {
+        met_at: f64,
+        from: Position,
+    },
+    Ended(Done),
+}
+
+impl<'a> Expect<'a> {
+    /// The wait of a step, which begins at the moment of `state`. The time scale stretches `within` and not `hold`.
+    pub fn new(
+        checks: &'a Checks,
+        within: Option<Duration>,
+        hold: Option<Duration>,
+        state: State,
+        rules: &'a Rules,
+    ) -> Self {
+        Self {
+            written: checks,
+            rules,
+            within: within.map(|within| rules.time_scale.of(within)),
+            hold,
+            sources: check::sources_of(checks.iter()),
+            polled_from: state.now,
+            began: state.now,
+            state,
+            checks: Vec::new(),
+            timer: GiveUpTimer::default(),
+            stage: Stage::Stale,
+        }
+    }
+
+    /// Lets the wait use what was asked since an earlier time, as a replay must, since it cannot ask again.
+    pub(super) fn accept_polls_from(&mut self, time: f64) {
+        self.polled_from = time;
+    }
+
+    pub fn sources(&self) -> &[Source] {
+        &self.sources
+    }
+
+    /// Whether it cannot go on at `now` until the history has caught up with all its sources.
+    pub fn needs_catch_up(&self, now: f64) -> bool {
+        match self.stage {
+            Stage::Stale | Stage::Confirming { .. } => true,
+            Stage::Holding { met_at, .. } => now >= self.end_of_hold(met_at),
+            Stage::Waiting | Stage::Ended(_) => false,
+        }
+    }
+
+    /// How the wait ended, once it has.
+    pub fn result(&self) -> Option<&Done> {
+        match &self.stage {
+            Stage::Ended(result) => Some(result),
+            _ => None,
+        }
+    }
+
+    /// What the wait is waiting for.
+    pub fn status(&self) -> Option<Answer> {
+        match (&self.stage, self.hold) {
+            (Stage::Holding { .. }, Some(hold)) => {
+                Some(Answer::pending(format!("holding for {}", format_duration(hold))))
+            }
+            _ => self.unmet().next().map(|check| check.answer.clone()),
+        }
+    }
+
+    pub fn feed(&mut self, entry: &Entry) {
+        if self.result().is_some() {
+            return;
+        }
+        self.state.apply(entry);
+        if matches!(entry.record, Record::Tick {}) {
+            return self.tick(entry.at);
+        }
+        self.checks.iter_mut().for_each(|check| check.follow(entry, &self.state));
+        match self.stage {
+            Stage::Waiting if self.is_met() => {
+                // The checks that count entries were last judged at a tick.
+                self.judge_all();
+                self.leave_waiting_if_met();
+            }
+            Stage::Holding { met_at, .. } if self.has(&BROKEN) => {
+                self.judge_all();
+                self.end_if_broken(met_at);
+            }
+            _ => {}
+        }
+    }
+
+    /// Judges all the checks as they stand at `now`, and lets deadlines pass.
+    pub fn tick(&mut self, now: f64) {
+        self.state.now = now;
+        match self.stage {
+            Stage::Stale if self.stale_sources().is_empty() => {
+                self.checks = self.written.iter().map(|check| Running::new(check, &self.state)).collect();
+                self.stage = Stage::Waiting;
+                self.wait();
+            }
+            Stage::Waiting => {
+                self.judge_all();
+                self.wait();
+            }
+            Stage::Confirming { met_at } if self.has_caught_up(met_at) => self.confirm(),
+            Stage::Holding { met_at, from } => {
+                self.judge_all();
+                if self.has_caught_up(self.end_of_hold(met_at)) && self.is_met() {
+                    self.stage = Stage::Ended(require_no_gap(&self.checks, &self.state, from));
+                } else if self.has_caught_up(self.end_of_hold(met_at)) {
+                    self.end_hold(met_at);
+                } else {
+                    self.end_if_broken(met_at);
+                }
+            }
+            Stage::Stale | Stage::Confirming { .. } | Stage::Ended(_) => {}
+        }
+    }
+
+    /// Judges the checks at a bound between two stored steps, where no entry is on its way.
+    pub(super) fn look_once(&mut self, now: f64) {
+        self.tick(now);
+        if matches!(self.stage, Stage::Confirming { .. }) {
+            self.confirm();
+        }
+    }
+
+    /// Ends a wait that the stored run holds no more of. It returns a warning if more time could have mattered.
+    pub(super) fn cut_off(&mut self, now: f64) -> Option<String> {
+        self.look_once(now);
+        let mut warning = None;
+        let stop = match self.stage {
+            Stage::Ended(_) | Stage::Confirming { .. } => return None,
+            Stage::Stale => never_recorded(&self.stale_sources()),
+            Stage::Holding { met_at, .. } => Stop::broken(format!(
+                "the checks must hold for {}, and this run recorded only {:.1}s of that; run the scenario to record it",
+                format_duration(self.hold.unwrap_or_default()),
+                now - met_at
+            )),
+            Stage::Waiting => {
+                let (recorded, within) = (now - self.began, format_duration(self.within.unwrap_or_default()));
+                warning = Some(format!("this run holds {recorded:.1}s of the {within} that a live run would wait"));
+                self.stop(Some(format!("after the {recorded:.1}s that were recorded")))
+            }
+        };
+        self.stage = Stage::Ended(Err(stop));
+        warning
+    }
+
+    fn stale_sources(&self) -> Vec<Source> {
+        let is_fresh =
+            |source: &Source| self.state.is_fresh(source, if source.is_polled() { self.polled_from } else { 0.0 });
+        self.sources.iter().filter(|source| !is_fresh(source)).cloned().collect()
+    }
+
+    fn has_caught_up(&self, time: f64) -> bool {
+        self.sources.iter().all(|source| self.state.has_caught_up(source, time))
+    }
+
+    fn end_of_hold(&self, met_at: f64) -> f64 {
+        met_at + self.hold.unwrap_or_default().as_secs_f64()
+    }
+
+    fn unmet(&self) -> impl Iterator<Item = &Running<'a>> {
+        self.checks.iter().filter(|check| !check.answer.is_met())
+    }
+
+    fn is_met(&self) -> bool {
+        self.unmet().next().is_none()
+    }
+
+    fn has(&self, outcomes: &[Outcome]) -> bool {
+        self.checks.iter().any(|check| outcomes.contains(&check.answer.outcome))
+    }
+
+    fn judge_all(&mut self) {
+        self.checks.iter_mut().for_each(|check| check.judge(&self.state));
+    }
+
+    fn leave_waiting_if_met(&mut self) -> bool {
+        if !self.is_met() {
+            return false;
+        }
+        let met_at = self.state.now;
+        self.stage = if self.hold.is_some() {
+            Stage::Holding { met_at, from: self.state.position }
+        } else if self.within.is_some() && self.checks.iter().any(Running::is_cumulative) {
+            Stage::Confirming { met_at }
+        } else {
+            Stage::Ended(Ok(()))
+        };
+        true
+    }
+
+    fn wait(&mut self) {
+        if self.leave_waiting_if_met() {
+            return;
+        }
+        let Some(within) = self.within else { return };
+        let heading = if self.has(&FINAL) {
+            None
+        } else if self.state.now - self.began >= within.as_secs_f64() {
+            Some(format!("after {}", format_duration(within)))
+        } else if self.timer.has_run_out(self.checks.iter().map(|check| &check.answer), &self.state, self.rules) {
+            Some("this will not come right by itself".to_owned())
+        } else {
+            return;
+        };
+        self.stage = Stage::Ended(Err(self.stop(heading)));
+    }
+
+    fn confirm(&mut self) {
+        self.checks.retain(Running::is_cumulative);
+        self.judge_all();
+        self.checks.retain(|check| FINAL.contains(&check.answer.outcome));
+        self.stage = Stage::Ended(if self.checks.is_empty() { Ok(()) } else { Err(self.stop(None)) });
+    }
+
+    fn end_if_broken(&mut self, met_at: f64) {
+        if self.has(&BROKEN) {
+            self.end_hold(met_at);
+        }
+    }
+
+    fn end_hold(&mut self, met_at: f64) {
+        let held = (self.state.now - met_at) as u64;
+        let heading = format!("it held for only {held}s of {}", format_duration(self.hold.unwrap_or_default()));
+        self.stage = Stage::Ended(Err(self.stop(Some(heading))));
+    }
+
+    /// A failure if any check was seen not to hold, and an error if some merely could not be seen.
+    fn stop(&self, heading: Option<String>) -> Stop {
+        let mut failure = Failure::of(self.unmet().map(|check| check::mismatch(check.written, &check.answer)));
+        if let Some(heading) = heading {
+            failure = failure.under(heading);
+        }
+        // A void answer ends the wait at once, so checks that were merely pending then have not failed.
+        let is_void = self.has(&[Outcome::Void]) && !self.has(&[Outcome::Impossible]);
+        if is_void || self.unmet().all(|check| check.answer.outcome == Outcome::Unknown) {
+            return Stop::Broken(failure);
+        }
+        Stop::Failed(failure.suspecting(self.unmet().flat_map(|check| check.answer.suspects.clone())))
+    }
+}

@@ -1,0 +1,99 @@
+//! Pairs the steps of an edited scenario with those that a stored run took.
+
+use serde_json::Value;
+
+use super::Timetable;
+use crate::base::text::clipped;
+use crate::history::Redactor;
+use crate::scenario::Cell;
+use crate::yaml::{Invalid, Problem};
+
+const REMOVED: &str = "[removed]";
+const ONLY_CHECKS: &str = "only checks and `expect` steps may differ from the run's; run the scenario to try this";
+
+/// For each step of `edited`, the index of the step of `ran` in whose time it is judged.
+///
+/// The steps that act must be the same, in the same order. Between two of them, an `expect` step is paired with one
+/// of the same name or text, and otherwise with the next that is free. One that was added has none.
+pub fn pair(ran: &Cell, edited: &Cell, redactor: &Redactor) -> Result<Vec<Option<usize>>, Invalid> {
+    // A header holds its scenario without secrets, so the edited one is compared in that form too.
+    let cleaned = Cell::from_stored(&edited.stored(&[], redactor)?)?;
+    if !is_same(&ran.cluster_as_typed(), &cleaned.cluster_as_typed()) {
+        let problem = format!("the run's cluster was {}", shown(&ran.cluster_as_typed()));
+        return Err(edited.file.explain(Problem::at(edited.scenario.cluster.span, problem).fix(ONLY_CHECKS)));
+    }
+    let (stored_steps, steps) = (Timetable::of(ran).steps, Timetable::of(edited).steps);
+    let place_of = |number: usize| edited.scenario.steps[number - 1].span;
+    let mut stored_acting = (0..stored_steps.len()).filter(|index| stored_steps[*index].1.acts());
+    let mut pairs = vec![None; steps.len()];
+    for (index, &(number, step)) in steps.iter().enumerate().filter(|(_, (_, step))| step.acts()) {
+        let Some(stored) = stored_acting.next() else {
+            let problem = format!("the run had no such `{}` step", step.action.verb());
+            return Err(edited.file.explain(Problem::at(place_of(number), problem).fix(ONLY_CHECKS)));
+        };
+        let stored_action = ran.action_as_typed(stored_steps[stored].0);
+        if !is_same(&stored_action, &cleaned.action_as_typed(number)) {
+            let problem = format!("the step that acted here in the run was {}", shown(&stored_action));
+            return Err(edited.file.explain(Problem::at(place_of(number), problem).fix(ONLY_CHECKS)));
+        }
+        pairs[index] = Some(stored);
+    }
+    if let Some(missing) = stored_acting.next() {
+        let problem = format!("the run also had the step {}", shown(&ran.action_as_typed(stored_steps[missing].0)));
+        return Err(edited.file.explain(Problem::at(edited.scenario.steps.span, problem).fix(ONLY_CHECKS)));
+    }
+
+    let is_alike = |index: usize, stored: usize| {
+        let ((number, step), (stored_number, stored_step)) = (steps[index], stored_steps[stored]);
+        step.name.as_ref().is_some_and(|name| stored_step.is_named(name))
+            || is_same(&ran.step_as_typed(stored_number), &cleaned.step_as_typed(number))
+    };
+    pair_the_rest(&mut pairs, stored_steps.len(), is_alike);
+    pair_the_rest(&mut pairs, stored_steps.len(), |_, _| true);
+    Ok(pairs)
+}
+
+/// Gives each step that has no pair the first stored step that `fits` and keeps the pairs in order.
+fn pair_the_rest(pairs: &mut [Option<usize>], stored_count: usize, fits: impl Fn(usize, usize) -> bool) {
+    for index in 0..pairs.len() {
+        if pairs[index].is_none() {
+            let first = pairs[..index].iter().flatten().last().map_or(0, |before| before + 1);
+            let end = pairs[index..].iter().flatten().next().copied().unwrap_or(stored_count);
+            pairs[index] = (first..end).find(|stored| fits(index, *stored));
+        }
+    }
+}
+
+/// The steps before a checkpoint ran on another cluster, so nothing of them can be judged from a restored one.
+pub fn require_same_checkpoint(ran: &Cell, edited: &Cell, redactor: &Redactor) -> Result<(), Invalid> {
+    let cleaned = Cell::from_stored(&edited.stored(&[], redactor)?)?;
+    let [stored_steps, steps] = [ran, &cleaned].map(|cell| Value::from(cell.steps_before_its_part()));
+    if is_same(&stored_steps, &steps) {
+        return Ok(());
+    }
+    let problem = "this run started from a checkpoint, and holds nothing of the steps before it";
+    let fix = "leave those steps as they were, or run the scenario";
+    Err(edited.file.explain(Problem::at(edited.scenario.steps.span, problem).fix(fix)))
+}
+
+fn shown(value: &Value) -> String {
+    clipped(&value.to_string(), 300)
+}
+
+/// Whether two values say the same. A secret that was removed from the stored text stands for any text.
+fn is_same(stored: &Value, edited: &Value) -> bool {
+    match (stored, edited) {
+        (Value::Array(stored), Value::Array(edited)) => {
+            stored.len() == edited.len() && stored.iter().zip(edited).all(|(stored, edited)| is_same(stored, edited))
+        }
+        (Value::Object(stored), Value::Object(edited)) => {
+            stored.len() == edited.len()
+                && stored.iter().all(|(key, stored)| edited.get(key).is_some_and(|edited| is_same(stored, edited)))
+        }
+        (Value::String(stored), Value::String(edited)) if stored.contains(REMOVED) => {
+            let parts: Vec<_> = stored.split(REMOVED).map(regex::escape).collect();
+            regex::Regex::new(&format!("(?s)^{}$", parts.join(".*"))).is_ok_and(|pattern| pattern.is_match(edited))
+        }
+        _ => stored == edited,
+    }
+}

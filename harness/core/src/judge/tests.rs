@@ -1,0 +1,1 @@
+//! Judging, on histories that real clusters left.

@@ -1,0 +1,82 @@
+//! A cell's result and its timeline, as a fold over its history.
+
+use std::collections::BTreeMap;
+
+use super::result::UNFINISHED;
+use super::timeline::Builder;
+use super::{CellResult, Denials, Phase, Timeline};
+use crate::base::Verdict;
+use crate::history::{Entry, PhaseKind, Record, State, Stop};
+
+pub struct Fold {
+    result: CellResult,
+    timeline: Builder,
+    /// When the last of the result's phases began, while it lasts.
+    phase_began: Option<f64>,
+    /// The last text of each generated configuration file, by its node and its path there.
+    pub configs: BTreeMap<(String, String), String>,
+}
+
+impl Fold {
+    /// `unfinished` is the cell's result before it ran.
+    pub fn new(unfinished: CellResult) -> Self {
+        Self { result: unfinished, timeline: Builder::default(), phase_began: None, configs: BTreeMap::new() }
+    }
+
+    pub fn feed(&mut self, entry: &Entry) {
+        let result = &mut self.result;
+        result.seconds = result.seconds.max(entry.at);
+        match &entry.record {
+            Record::PhaseStarted { kind, title } => {
+                result.phases.push(Phase { kind: Some(kind.clone()), name: title.clone(), seconds: 0.0, ok: false });
+                self.phase_began = Some(entry.at);
+            }
+            Record::PhaseEnded { ok } => self.end_phase(entry.at, *ok),
+            Record::Warning(warning) => result.warnings.push(warning.clone()),
+            Record::Resolved { wanted, version } => drop(result.versions.insert(wanted.clone(), version.to_string())),
+            Record::Upload(upload) if upload.error.is_none() => {
+                for file in &upload.files {
+                    let key = (upload.node.clone(), file.path.clone());
+                    self.configs.extend(file.config.clone().map(|text| (key, text)));
+                }
+            }
+            Record::Failed(failed) => result.failures.push((**failed).clone()),
+            Record::Concluded { verdict, message } => result.conclude(*verdict, message.clone()),
+            Record::Ended { stop, interrupted } => {
+                result.finished = !interrupted;
+                match stop.as_deref() {
+                    None if !interrupted => {}
+                    None => result.conclude(Verdict::Error, Some("interrupted".into())),
+                    Some(Stop::Skipped(why)) => result.conclude(Verdict::Skipped, Some(why.clone())),
+                    Some(Stop::Broken(error)) => result.conclude(Verdict::Error, Some(error.to_string())),
+                    // Only the cluster's own start ends like this, and that says nothing of an upgrade.
+                    Some(Stop::Failed(_)) => result.conclude(Verdict::Error, Some("the cluster did not start".into())),
+                }
+                self.end_phase(entry.at, false);
+            }
+            _ => {}
+        }
+        self.timeline.take(entry.clone(), &self.result);
+    }
+
+    fn end_phase(&mut self, at: f64, ok: bool) {
+        let (Some(began), Some(phase)) = (self.phase_began.take(), self.result.phases.last_mut()) else { return };
+        phase.seconds = ((at - began) * 1000.0).round() / 1000.0;
+        phase.ok = ok;
+        if matches!(phase.kind, Some(PhaseKind::Step { is_upgrade: true, .. })) {
+            self.result.upgrade_seconds += phase.seconds;
+        }
+    }
+
+    /// `state` is the one that the same entries led to. `has_ended` is false for a history that a kill cut short.
+    pub fn finish(mut self, state: &State, has_ended: bool) -> (CellResult, Timeline) {
+        if !has_ended {
+            self.end_phase(self.result.seconds, false);
+            self.result.conclude(Verdict::Error, Some(UNFINISHED.into()));
+        }
+        self.result.denials = Denials::of(state);
+        self.result.outages = super::outages(state);
+        let timeline = self.timeline.finish(&self.result, self.result.seconds);
+        (self.result, timeline)
+    }
+}

@@ -1,0 +1,267 @@
+//! One cell's part of run.json.
+
+use anyhow::Result;
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Denials, Outages};
+use crate::base::Verdict;
+use crate::base::text::indented;
+use crate::history::{FailedStep, PhaseKind, Redactor};
+use crate::scenario::Cell;
+
+pub(super) const UNFINISHED: &str = "the run ended before this cell did";
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct CellResult {
+    pub id: String,
+    pub scenario: String,
+    pub about: Option<String>,
+    pub file: String,
+    pub matrix: IndexMap<String, Value>,
+    /// How each axis appears in the id.
+    pub labels: IndexMap<String, String>,
+    /// Its place among the cells of all shards.
+    pub index: usize,
+    /// False if it never started, or was cut short by an interrupt or a kill.
+    pub finished: bool,
+    pub verdict: Verdict,
+    pub seconds: f64,
+    /// The part of that which `upgrade` steps took.
+    pub upgrade_seconds: f64,
+    /// Every attempt under `--repeat` or `--retries`, if there were several. The other keys tell of one of them.
+    pub attempts: Vec<Attempt>,
+    /// Some attempts came out as the scenario says, and some did not.
+    pub flaky: bool,
+    /// The share of its attempts in which a step failed, among those that reached a verdict.
+    pub failure_rate: Option<f64>,
+    /// One line on why the verdict is not `passed`.
+    pub cause: Option<String>,
+    /// What there is to say besides the failed steps.
+    pub message: Option<String>,
+    pub failures: Vec<FailedStep>,
+    /// What each version, channel and commit stood for.
+    pub versions: IndexMap<String, String>,
+    pub warnings: Vec<String>,
+    #[serde(default)]
+    pub denials: Denials,
+    /// What each probe saw, by its subject.
+    #[serde(default)]
+    pub outages: Vec<Outages>,
+    pub phases: Vec<Phase>,
+    /// Its history and logs, relative to the run's folder.
+    pub folder: String,
+    /// The command that runs just this cell.
+    pub rerun: String,
+    /// The checkpoint that its cluster was a copy of.
+    #[serde(default)]
+    pub restored_from: Option<String>,
+    /// How it ended from its checkpoint, if it then ran again on a fresh cluster. The other keys tell of that one.
+    #[serde(default)]
+    pub confirms: Option<Attempt>,
+    /// The id of its cluster, if that was kept.
+    pub kept: Option<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Attempt {
+    pub verdict: Verdict,
+    pub seconds: f64,
+    pub cause: Option<String>,
+    pub folder: String,
+}
+
+impl Attempt {
+    pub fn of(cell: &CellResult) -> Self {
+        Self { verdict: cell.verdict, seconds: cell.seconds, cause: cell.cause.clone(), folder: cell.folder.clone() }
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Phase {
+    /// A phase of an earlier cluster of the same cell has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kind: Option<PhaseKind>,
+    pub name: String,
+    pub seconds: f64,
+    pub ok: bool,
+}
+
+impl CellResult {
+    /// As it stands until the cell has run.
+    pub fn unfinished(cell: &Cell, index: usize, rerun: String) -> Self {
+        Self {
+            id: cell.id.clone(),
+            scenario: cell.scenario.name.value.clone(),
+            about: cell.scenario.about.clone(),
+            file: cell.file.path.display().to_string(),
+            matrix: cell.matrix(),
+            verdict: Verdict::Error,
+            labels: cell.labels().collect(),
+            index,
+            finished: false,
+            seconds: 0.0,
+            upgrade_seconds: 0.0,
+            attempts: Vec::new(),
+            flaky: false,
+            failure_rate: None,
+            cause: Some(UNFINISHED.into()),
+            message: Some(UNFINISHED.into()),
+            failures: Vec::new(),
+            versions: IndexMap::new(),
+            warnings: Vec::new(),
+            denials: Denials::default(),
+            outages: Vec::new(),
+            phases: Vec::new(),
+            folder: format!("cells/{}", cell.folder_name()),
+            rerun,
+            restored_from: None,
+            confirms: None,
+            kept: None,
+        }
+    }
+
+    pub fn conclude(&mut self, verdict: Verdict, message: Option<String>) {
+        // An error or a skip that came later must not hide a step that had already failed.
+        let has_failed = self.failures.iter().any(|failure| failure.number.is_some());
+        self.verdict = if verdict == Verdict::Skipped && has_failed { Verdict::Failed } else { verdict };
+        let of_step = self
+            .failures
+            .first()
+            .map(|failure| failure.diagnosis.as_ref().map_or(&failure.message, |diagnosis| &diagnosis.cause));
+        let cause =
+            if verdict == Verdict::Error && has_failed { message.as_ref() } else { of_step.or(message.as_ref()) };
+        self.cause =
+            cause.map(|text| crate::base::text::clipped(&text.split_whitespace().collect::<Vec<_>>().join(" "), 400));
+        self.message = message;
+    }
+
+    /// The same cell, with nothing known of how it ran.
+    pub fn without_findings(&self) -> Self {
+        Self {
+            finished: false,
+            verdict: Verdict::Error,
+            seconds: 0.0,
+            upgrade_seconds: 0.0,
+            attempts: Vec::new(),
+            flaky: false,
+            failure_rate: None,
+            cause: Some(UNFINISHED.into()),
+            message: Some(UNFINISHED.into()),
+            failures: Vec::new(),
+            warnings: Vec::new(),
+            phases: Vec::new(),
+            ..self.clone()
+        }
+    }
+
+    /// Adds an error of the harness, which overrules any verdict but a bad one.
+    pub fn add_error(&mut self, error: &str) {
+        let so_far = self.message.as_deref().unwrap_or_default();
+        if !so_far.contains(error) {
+            let verdict = if self.verdict.is_bad() { self.verdict } else { Verdict::Error };
+            self.conclude(verdict, Some(format!("{so_far}\n{error}").trim().to_owned()));
+        }
+    }
+
+    /// One result for all attempts: the last if they are retries, or else the first of the gravest.
+    pub fn of_attempts(mut all: Vec<Self>, are_retries: bool) -> Self {
+        let count = |verdicts: &[Verdict]| all.iter().filter(|attempt| verdicts.contains(&attempt.verdict)).count();
+        let (failed, clean) =
+            (count(&[Verdict::Failed, Verdict::Reproduced]), count(&[Verdict::Passed, Verdict::NotReproduced]));
+        let is_mixed = count(&[Verdict::Passed, Verdict::Reproduced]) > 0
+            && all.iter().any(|attempt| attempt.finished && attempt.verdict.is_bad());
+        let attempts: Vec<_> = all.iter().map(Attempt::of).collect();
+        let gravest = (0..all.len()).rev().max_by_key(|index| all[*index].verdict.gravity()).unwrap_or_default();
+        let shown = all.swap_remove(if are_retries { all.len() - 1 } else { gravest });
+        if attempts.len() == 1 {
+            return shown;
+        }
+        let failure_rate = (failed + clean > 0).then(|| failed as f64 / (failed + clean) as f64);
+        Self { attempts, flaky: is_mixed, failure_rate, ..shown }
+    }
+
+    /// Both as attempts of one result, which tells of the first that had a finding.
+    pub fn followed_by(self, later: Self) -> Self {
+        let attempts = [self.all_attempts(), later.all_attempts()].concat();
+        Self { attempts, ..if self.failures.is_empty() || self.verdict == Verdict::Error { later } else { self } }
+    }
+
+    pub fn all_attempts(&self) -> Vec<Attempt> {
+        if self.attempts.is_empty() { vec![Attempt::of(self)] } else { self.attempts.clone() }
+    }
+
+    /// How the attempts came out, if there were several.
+    pub fn repeats(&self) -> Option<String> {
+        let rate = self.failure_rate.map_or(String::new(), |rate| format!(", a failure rate of {:.0}%", rate * 100.0));
+        let flaky = if self.flaky { "flaky: " } else { "" };
+        (!self.attempts.is_empty()).then(|| format!("{flaky}{} attempts{rate}", self.attempts.len()))
+    }
+
+    /// Puts the phases of a cluster that came before this one first, under a heading.
+    pub fn include_time_of(&mut self, earlier: &Self, heading: &str) {
+        self.seconds += earlier.seconds;
+        self.phases.splice(
+            0..0,
+            earlier.phases.iter().map(|phase| Phase {
+                kind: None,
+                name: format!("{heading}: {}", phase.name),
+                ..*phase
+            }),
+        );
+    }
+
+    /// What a checkpoint had to do with it, if anything.
+    pub fn origin(&self) -> Option<String> {
+        let restored = self.restored_from.as_ref().map(|name| format!("restored from the checkpoint {name}"));
+        restored.or(self
+            .confirms
+            .as_ref()
+            .map(|first| format!("run on a fresh cluster, after it ended {} from its checkpoint", first.verdict)))
+    }
+
+    pub fn redacted(self, redactor: &Redactor) -> Result<Self> {
+        let mut json = serde_json::to_value(&self)?;
+        redactor.clean_json(&mut json);
+        Ok(Self { verdict: self.verdict, ..serde_json::from_value(json)? })
+    }
+
+    /// All that a person needs to understand the verdict.
+    pub fn explanation(&self) -> String {
+        let mut parts: Vec<String> =
+            self.repeats().into_iter().chain(self.origin()).chain(self.message.clone()).collect();
+        for failure in &self.failures {
+            parts.push(format!("{} failed:\n{}", failure.step, indented(&failure.message, "  ")));
+            let Some(diagnosis) = &failure.diagnosis else { continue };
+            parts.push(format!("cause: {}", diagnosis.cause));
+            let links = diagnosis.chain.iter().enumerate().map(|(index, link)| {
+                format!("  {} {}: {}", if index == 0 { "  " } else { "->" }, link.subject, link.evidence)
+            });
+            parts.extend(links.chain(diagnosis.fix.iter().map(|fix| format!("fix:   {fix}"))));
+        }
+        if self.verdict.is_bad() {
+            parts.push(format!("rerun: {}", self.rerun));
+        }
+        parts.join("\n")
+    }
+}
+
+impl Phase {
+    /// The name without a step's number.
+    pub fn unnumbered(&self) -> &str {
+        match &self.kind {
+            Some(PhaseKind::Step { number, .. }) => {
+                self.name.strip_prefix(&format!("{number}. ")).unwrap_or(&self.name)
+            }
+            _ => &self.name,
+        }
+    }
+
+    /// Runs of the first release name their phases and give no kinds. This supplies the two that reports tell apart.
+    pub(super) fn infer_kind(&mut self) {
+        let number = self.name.split_once(". ").and_then(|(number, _)| number.parse().ok());
+        let step = number.map(|number| PhaseKind::Step { number, is_upgrade: false });
+        self.kind = self.kind.take().or(step).or((self.name == "fetch").then_some(PhaseKind::Fetch));
+    }
+}

@@ -1,0 +1,302 @@
+//! From paths on the command line to cells.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use rayon::prelude::*;
+use serde_json::Value;
+
+use super::matrix::{self, Matrix};
+use super::references::{Scope, Values};
+use super::shared::Shared;
+use super::step::{Action, Step};
+use super::{Scenario, When, validate};
+use crate::check::WrittenCheck;
+use crate::history::Division;
+use crate::yaml::{self, Content, Invalid, Node, Problem, Source, Span};
+
+const FORMAT: &str = "1";
+const CELLS_WORTH_A_THREAD: usize = 250;
+/// Keys that are read before references are replaced.
+const EXPANSION_KEYS: [&str; 4] = ["vars", "matrix", "include", "exclude"];
+
+/// `KEY=VALUE` from `--set` or `--only`.
+#[derive(Clone, Debug)]
+pub struct Assignment {
+    pub key: String,
+    pub value: String,
+}
+
+impl FromStr for Assignment {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (key, value) = text.split_once('=').ok_or("write KEY=VALUE")?;
+        Ok(Self { key: key.to_owned(), value: value.to_owned() })
+    }
+}
+
+impl Assignment {
+    /// The value as typed, or as YAML when it is a list or a map.
+    pub fn node(&self) -> Result<Node, Invalid> {
+        if !self.value.starts_with(['[', '{']) {
+            return Ok(Node::scalar(&self.value, true, Span::default()));
+        }
+        let documents = Source::new(format!("the value of {}", self.key), &self.value).documents()?;
+        Ok(documents[0].placed_at(Span::default()))
+    }
+}
+
+/// One point of a scenario's matrix, with every reference replaced.
+#[derive(Clone)]
+pub struct Cell {
+    pub id: String,
+    pub file: Arc<Source>,
+    pub scenario: Scenario,
+    pub(super) point: Values,
+    /// The places in the file of the steps that it runs: all, unless a checkpoint divides them.
+    pub(super) part: std::ops::Range<usize>,
+    /// How a checkpoint divided it, if one did.
+    pub(super) division: Division,
+    /// Any cell may show its bugs and none must, as when `bisect` looks for where they show.
+    pub(super) has_open_bugs: bool,
+    /// What `scenario` was read from.
+    pub(super) tree: Node,
+    /// Its vars and axes.
+    pub settable: Vec<String>,
+    /// Names and values that it took from the environment.
+    pub environment: Vec<(String, String)>,
+}
+
+impl Cell {
+    pub fn is(&self, when: Option<&When>) -> bool {
+        when.is_none_or(|when| matrix::matches(when, &self.point))
+    }
+
+    /// The steps that run in this cell, each with its number in the file.
+    pub fn steps(&self) -> impl Iterator<Item = (usize, &Step)> {
+        let numbered = self.scenario.steps.iter().enumerate().map(|(index, step)| (index + 1, &step.value));
+        numbered.filter(|(number, step)| self.part.contains(&(number - 1)) && self.is(step.when.as_ref()))
+    }
+
+    /// The faults of a step that fire in this cell.
+    pub fn faults<'a>(&self, step: &'a Step) -> impl Iterator<Item = &'a Step> {
+        step.faults.iter().map(|fault| &fault.value).filter(|fault| self.is(fault.when.as_ref()))
+    }
+
+    /// What its steps do, faults included.
+    pub fn actions(&self) -> impl Iterator<Item = &Action> {
+        self.steps().flat_map(|(_, step)| [step].into_iter().chain(self.faults(step))).map(|step| &step.action)
+    }
+
+    pub fn signature_checks(&self) -> impl Iterator<Item = &WrittenCheck> {
+        self.scenario.bug.iter().flat_map(|bug| bug.signature.iter())
+    }
+
+    /// Every check, wherever it stands.
+    pub fn checks(&self) -> impl Iterator<Item = &WrittenCheck> {
+        let throughout = self.scenario.throughout.iter().flat_map(|throughout| throughout.checks.iter());
+        self.steps().flat_map(|(_, step)| step.checks()).chain(throughout).chain(self.signature_checks())
+    }
+
+    pub fn matrix(&self) -> IndexMap<String, Value> {
+        self.point.iter().map(|(axis, value)| (axis.clone(), value.as_typed())).collect()
+    }
+
+    /// The `--only` values that select just this cell.
+    pub fn only(&self) -> impl Iterator<Item = String> {
+        self.labels().map(|(axis, label)| format!("{axis}={label}"))
+    }
+
+    /// Each axis, and how its value appears in the id.
+    pub fn labels(&self) -> impl Iterator<Item = (String, String)> {
+        self.point.iter().map(|(axis, value)| (axis.clone(), matrix::label(value)))
+    }
+
+    /// Ids that differ only in characters that a file name cannot hold still get folders of their own.
+    pub fn folder_name(&self) -> String {
+        let id = self.id.replacen('/', ",", 1);
+        match crate::base::text::file_name(&id) {
+            name if name == id => name,
+            name => format!("{name}-{}", &crate::base::text::sha256_of_text(&self.id)[..8]),
+        }
+    }
+
+    pub fn beside(&self, path: &str, typed_at: Span) -> PathBuf {
+        self.file.beside(path, typed_at)
+    }
+}
+
+pub struct ScenarioFile {
+    source: Arc<Source>,
+    root: Node,
+    vars: Values,
+    matrix: Matrix,
+    shared: Shared,
+}
+
+impl ScenarioFile {
+    pub fn read(path: &Path) -> Result<Self, Invalid> {
+        Self::parse(Source::read(path)?)
+    }
+
+    pub fn parse(mut source: Source) -> Result<Self, Invalid> {
+        let documents = source.documents()?;
+        let parts = only_document(documents).and_then(|root| Ok((Matrix::read(&root)?, root)));
+        let (matrix, root) = parts.map_err(|problem| source.explain(problem))?;
+        let vars = root.get("vars").map_or(&[][..], Node::entries);
+        let vars = vars.iter().map(|(name, value)| (matrix::label(name), value.clone())).collect();
+        let mut shared = Shared::default();
+        if let Some(steps) = root.get("steps") {
+            shared.read(steps, &mut source, &[]).map_err(|problem| source.explain(problem))?;
+        }
+        Ok(Self { source: Arc::new(source), root, vars, matrix, shared })
+    }
+
+    pub fn tags(&self) -> impl Iterator<Item = &str> {
+        self.root.get("tags").into_iter().flat_map(Node::items).filter_map(Node::text)
+    }
+
+    /// The names that `--set` can override.
+    pub fn settable(&self) -> impl Iterator<Item = &str> {
+        self.vars.keys().map(String::as_str).chain(self.matrix.axis_names())
+    }
+
+    /// Overrides the var or axis of this name, if there is one.
+    pub fn set(&mut self, key: &str, value: &Node) -> Result<(), Problem> {
+        if let Some(var) = self.vars.get_mut(key) {
+            *var = value.clone();
+        }
+        if self.matrix.has_axis(key) { self.matrix.set(key, value) } else { Ok(()) }
+    }
+
+    pub fn knows(&self, matcher: &IndexMap<String, Value>) -> Result<(), Problem> {
+        self.matrix.verify(matcher)
+    }
+
+    /// The cells that `only` matches, each one validated with the files that it names.
+    pub fn cells(&self, only: &IndexMap<String, Value>) -> Result<Vec<Cell>, Invalid> {
+        let cells = self.cells_without_files(only)?;
+        let mut files = validate::SeenFiles::default();
+        cells.iter().try_for_each(|cell| files.verify(cell))?;
+        Ok(cells)
+    }
+
+    /// As `cells`, for cells that will not act, and so need none of their manifests, charts and images.
+    pub fn cells_without_files(&self, only: &IndexMap<String, Value>) -> Result<Vec<Cell>, Invalid> {
+        let explain = |problem| self.source.explain(problem);
+        let mut ids = HashSet::new();
+        let mut whens = HashSet::new();
+        let points = self.matrix.points(&self.root).map_err(explain)?;
+        let selected =
+            points.into_par_iter().with_min_len(CELLS_WORTH_A_THREAD).filter(|point| matrix::matches(only, point));
+        let made: Vec<_> = selected.map(|point| self.cell(point)).collect();
+        made.into_iter()
+            .map(|cell| {
+                let cell = cell.map_err(explain)?;
+                if !ids.insert(cell.id.clone()) {
+                    let place = self.root.get("matrix").unwrap_or(&self.root).span;
+                    let problem = Problem::at(place, format!("two cells have the id {}", cell.id));
+                    return Err(explain(problem.fix("remove the repeated value, or give each map value an `id`")));
+                }
+                validate::cell(&cell, &self.matrix, &mut whens).map_err(explain)?;
+                Ok(cell)
+            })
+            .collect()
+    }
+
+    fn cell(&self, point: Values) -> Result<Cell, Problem> {
+        let (environment, values) = Default::default();
+        let scope = Scope { matrix: &point, vars: &self.vars, environment: &environment, values: &values };
+        let mut entries = Vec::new();
+        for (key, value) in self.root.entries() {
+            let is_expansion_key = key.text().is_some_and(|key| EXPANSION_KEYS.contains(&key));
+            if is_expansion_key && value.is_null() {
+                continue;
+            }
+            // Their contents are already read. Only their shape is left to verify.
+            let value = match &value.content {
+                Content::Map(_) if is_expansion_key && matches!(key.text(), Some("vars" | "matrix")) => continue,
+                _ if is_expansion_key => value.clone(),
+                _ if key.text() == Some("steps") => self.shared.resolve(value, &scope)?,
+                _ => scope.resolve(value)?,
+            };
+            entries.push((key.clone(), value));
+        }
+        let tree = Node { span: self.root.span, content: Content::Map(entries) };
+        let (scenario, environment): (Scenario, _) = (yaml::read(&tree)?, environment.into_inner());
+        let settable = self.settable().map(str::to_owned).collect();
+        let mut cell = Cell {
+            id: scenario.name.value.clone(),
+            file: self.source.clone(),
+            division: Division::Whole,
+            has_open_bugs: false,
+            part: 0..scenario.steps.len(),
+            scenario,
+            point,
+            tree,
+            settable,
+            environment,
+        };
+        if !cell.point.is_empty() {
+            cell.id = format!("{}/{}", cell.id, cell.only().collect::<Vec<_>>().join(","));
+        }
+        Ok(cell)
+    }
+}
+
+fn only_document(mut documents: Vec<Node>) -> Result<Node, Problem> {
+    if let Some(second) = documents.get(1) {
+        return Err(
+            Problem::at(second.span, "a scenario file holds one document").fix("move this one to a file of its own")
+        );
+    }
+    let root = documents.pop().ok_or_else(|| Problem::new("the file is empty").fix("start one with `hopcheck new`"))?;
+    match root.get("hopcheck") {
+        Some(format) if format.text() == Some(FORMAT) => Ok(root),
+        Some(format) => {
+            Err(Problem::at(format.span, format!("this hopcheck reads format {FORMAT}, not `{}`", format.flow()))
+                .fix("write `hopcheck: 1`, or use a newer hopcheck"))
+        }
+        None => Err(Problem::at(root.span, "this is not a scenario").fix("start it with `hopcheck: 1`")),
+    }
+}
+
+/// The files given, and the scenarios under the folders given, in name order.
+pub fn find_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Invalid> {
+    let mut found = Vec::new();
+    for path in paths {
+        if path.is_dir() {
+            search(path, &mut found)?;
+        } else {
+            found.push(path.clone());
+        }
+    }
+    let mut seen = HashSet::new();
+    found.retain(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
+    Ok(found)
+}
+
+fn search(folder: &Path, found: &mut Vec<PathBuf>) -> Result<(), Invalid> {
+    let unreadable = |error| Invalid(format!("cannot read {}: {error}", folder.display()));
+    let mut entries: Vec<_> = folder.read_dir().map_err(unreadable)?.collect::<Result<_, _>>().map_err(unreadable)?;
+    entries.sort_by_key(std::fs::DirEntry::file_name);
+    for entry in entries {
+        let path = entry.path();
+        if entry.file_name().as_encoded_bytes().starts_with(b".") {
+            continue;
+        } else if entry.file_type().map_err(unreadable)?.is_dir() {
+            search(&path, found)?;
+        } else if path.extension().is_some_and(|end| end == "yaml" || end == "yml") {
+            // Judged by its text, so that a scenario with broken YAML is reported and not passed over.
+            let source = Source::read(&path)?;
+            if ["hopcheck", "steps"].iter().any(|key| source.has_top_level_key(key)) {
+                found.push(path);
+            }
+        }
+    }
+    Ok(())
+}

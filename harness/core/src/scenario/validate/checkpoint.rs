@@ -1,0 +1,69 @@
+//! A cell must mean the same whether it starts from its checkpoint or runs the steps before that.
+
+use super::{Verdict, among, require};
+use crate::check::{Check, Since, WrittenCheck};
+use crate::scenario::Cell;
+use crate::scenario::step::{Action, OnFailure};
+use crate::yaml::Span;
+
+pub fn verify(cell: &Cell, steps: &[String]) -> Verdict {
+    let Some(name) = cell.scenario.checkpoint.as_ref().filter(|name| crate::yaml::boolean(name).is_none()) else {
+        return Ok(());
+    };
+    among("step", name, name.span, steps)?;
+    let (before, after) = cell.divided_at(cell.checkpoint().unwrap_or_default());
+    require(after.steps().next().is_some(), name.span, "no step follows this checkpoint", "name an earlier step")?;
+    for (number, step) in before.steps() {
+        let lasts = matches!(
+            step.action,
+            Action::Apply(_)
+                | Action::Patch(_)
+                | Action::Delete(_)
+                | Action::Exec(_)
+                | Action::Expect(_)
+                | Action::Controller(_)
+                | Action::Helm(_)
+                | Action::Rancher(_)
+                | Action::Webhook(_)
+                | Action::Restart(_)
+        );
+        require(
+            lasts && step.faults.is_empty() && !matches!(step.on_failure, OnFailure::Continue),
+            cell.scenario.steps[number - 1].span,
+            "a checkpoint cannot hold a change of nodes or versions, a fault or a failure",
+            "name an earlier step in `checkpoint`",
+        )?;
+    }
+
+    let is_later = |since: &Since, span: Span| {
+        require(
+            since.as_ref().is_some_and(|since| after.steps().any(|(_, step)| step.is_named(since))),
+            since.as_ref().map_or(span, |since| since.span),
+            "this looks back past the checkpoint, where a restored cell has seen nothing",
+            "name a step after the checkpoint here, or with `since`",
+        )
+    };
+    let verify_check = |written: &WrittenCheck, has_own_window: bool| {
+        let check = written.check();
+        let looks_back = crate::check::is_cumulative(check)
+            || check.has_unchanged()
+            || matches!(check, Check::Unit(unit) if unit.restarts.is_some());
+        match check.since() {
+            None if has_own_window || !looks_back => Ok(()),
+            since => is_later(&since.cloned(), written.span),
+        }
+    };
+    for (_, step) in after.steps() {
+        let is_throughout = |check| step.throughout.iter().any(|own| std::ptr::eq(own, check));
+        step.checks().try_for_each(|check| verify_check(check, is_throughout(check)))?;
+    }
+    if let Some(throughout) = &cell.scenario.throughout {
+        is_later(&throughout.since, throughout.span)?;
+        throughout.checks.iter().try_for_each(|check| verify_check(check, true))?;
+    }
+    for bug in cell.scenario.bug.iter().filter(|bug| steps.contains(&bug.at)) {
+        is_later(&Some(bug.at.clone()), bug.span)?;
+        bug.signature.iter().try_for_each(|check| verify_check(check, false))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,22 @@
+//! What the tests of several modules share.
+
+use crate::history::{Entry, State};
+
+/// Property tests try the same cases every time.
+pub fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, cases: 400, ..Default::default() }
+}
+
+/// The entries of a history in tests/histories, which a real cluster left.
+pub fn recorded(name: &str) -> Vec<Entry> {
+    let path = format!("{}/tests/histories/{name}.jsonl.zst", env!("CARGO_MANIFEST_DIR"));
+    let text = String::from_utf8(zstd::decode_all(std::fs::File::open(path).unwrap()).unwrap()).unwrap();
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+pub fn state_of(entries: &[Entry]) -> State {
+    let mut state = State::default();
+    entries.iter().for_each(|entry| state.apply(entry));
+    state
+}

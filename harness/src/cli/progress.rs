@@ -1,0 +1,85 @@
+//! A running cell on the terminal: a line for each phase and warning, and a spinner for what it waits for.
+
+use std::time::{Duration, Instant};
+
+use hopcheck_core::base::text::clipped;
+use hopcheck_core::history::Record;
+use indicatif::{ProgressBar, ProgressStyle};
+use parking_lot::Mutex;
+
+use super::terminal::{BARS, Terminal};
+use crate::live::{Console, Progress};
+
+/// Without a terminal, a long wait says this often what it waits for.
+const PLAIN_STATUS_EVERY: Duration = Duration::from_secs(30);
+
+pub struct CellProgress {
+    terminal: Terminal,
+    /// This goes before each phase's name.
+    label: String,
+    spinner: ProgressBar,
+    phase: Mutex<Option<Phase>>,
+}
+
+struct Phase {
+    title: String,
+    began: Instant,
+    statuses_printed: u32,
+}
+
+impl CellProgress {
+    pub fn new(terminal: Terminal, label: String) -> Self {
+        let style = ProgressStyle::with_template("  {spinner:<4} {elapsed:>6}  {prefix}  {wide_msg:.dim}")
+            .expect("a valid template");
+        let spinner = BARS.add(ProgressBar::new_spinner().with_style(style));
+        spinner.enable_steady_tick(Duration::from_millis(120));
+        Self { terminal, label, spinner, phase: Mutex::default() }
+    }
+
+    fn end_phase(&self, ok: bool) {
+        let Some(Phase { title, began, .. }) = self.phase.lock().take() else { return };
+        let mark = if ok { "ok" } else { "FAIL" };
+        self.terminal.progress(&format!("  {mark:<4} {:>5.1}s  {}{title}", began.elapsed().as_secs_f64(), self.label));
+    }
+}
+
+impl Progress for CellProgress {
+    fn show(&self, record: &Record) {
+        match record {
+            Record::PhaseStarted { title, .. } => {
+                self.spinner.reset_elapsed();
+                self.spinner.set_prefix(self.terminal.safe(&format!("{}{title}", self.label)));
+                self.spinner.set_message("");
+                *self.phase.lock() = Some(Phase { title: title.clone(), began: Instant::now(), statuses_printed: 0 });
+            }
+            Record::PhaseEnded { ok } => self.end_phase(*ok),
+            Record::Warning(warning) => self.terminal.progress(&format!("  warning: {}{warning}", self.label)),
+            Record::Ended { .. } => {
+                self.end_phase(false);
+                self.spinner.finish_and_clear();
+            }
+            _ => {}
+        }
+    }
+
+    fn status(&self, text: &str) {
+        let line = self.terminal.safe(&text.lines().take(2).collect::<Vec<_>>().join(" "));
+        if let Some(phase) = self.phase.lock().as_mut().filter(|_| self.spinner.is_hidden())
+            && phase.began.elapsed() >= PLAIN_STATUS_EVERY * (phase.statuses_printed + 1)
+        {
+            let waited = phase.began.elapsed();
+            phase.statuses_printed = waited.div_duration_f32(PLAIN_STATUS_EVERY) as u32;
+            let status = format!("{}{}: {}", self.label, phase.title, clipped(&line, 160));
+            self.terminal.progress(&format!("  ...  {:>5}s  {status}", waited.as_secs()));
+        }
+        self.spinner.set_message(line);
+    }
+
+    fn announce(&self, text: &str) {
+        if self.spinner.is_hidden() {
+            self.terminal.progress(&format!("  ...          {text}"))
+        } else {
+            self.status(text)
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! What every command that runs cells shares: its flags, its folder, its environment and its end.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+use clap::builder::FalseyValueParser;
+use hopcheck_core::base::{ProviderName, TimeScale};
+use hopcheck_core::report::{self, CellResult, RunResult};
+use hopcheck_core::scenario::Cell;
+use hopcheck_core::scenario::cluster::Memory;
+use hopcheck_core::values::Time;
+
+use super::selection::Selection;
+use super::share::Portion;
+use super::sources::Sources;
+use super::{Exit, ending, stored};
+use crate::provider::Lease;
+use crate::provider::docker::{MirrorOf, PullThroughMirror};
+use crate::run::{Checkpoints, Keep, RunSettings, Schedule};
+
+const MOST_HISTORY: u64 = 8 << 30;
+
+#[derive(clap::Args)]
+pub(super) struct Shared {
+    #[command(flatten)]
+    pub selection: Selection,
+    /// The run's folder [default: reports/RUN-ID]
+    #[arg(long, env = "HOPCHECK_OUT", value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// A cell that is still running after this long is an error, such as 45m [default: only its steps' deadlines]
+    #[arg(long, env = "HOPCHECK_DEADLINE", value_name = "TIME", value_parser = |text: &str| Time::try_from(text.to_owned()))]
+    deadline: Option<Time>,
+    /// Which cells start from a checkpoint [default: those whose scenario has one]
+    #[arg(long, env = "HOPCHECK_CHECKPOINTS", value_name = "WHICH")]
+    checkpoints: Option<Checkpoints>,
+    /// A cell whose history grows past this is an error [default: 8Gi]
+    #[arg(long, env = "HOPCHECK_MAX_HISTORY", value_name = "SIZE", value_parser = |text: &str| Memory::try_from(text.to_owned()))]
+    max_history: Option<Memory>,
+    /// Pull this registry's images once for all open cells, through a mirror that lasts for the run
+    #[arg(long, env = "HOPCHECK_MIRROR", value_name = "HOST[=URL]", value_delimiter = ' ')]
+    mirror: Vec<MirrorOf>,
+    /// The image that mirrors run
+    #[arg(long, env = "HOPCHECK_MIRROR_IMAGE", value_name = "IMAGE", default_value = "registry:2")]
+    mirror_image: String,
+    /// Multiply every deadline by this, for a slow host [default: 1, and 6 for emulated VMs]
+    #[arg(long, env = "HOPCHECK_TIME_SCALE", value_name = "FACTOR")]
+    time_scale: Option<TimeScale>,
+    /// Run libvirt's VMs without KVM [default: only if this user has no working KVM]
+    #[arg(long, env = "HOPCHECK_EMULATE", value_parser = FalseyValueParser::new())]
+    emulate: bool,
+    #[command(flatten)]
+    sources: Sources,
+}
+
+/// A run that has its folder and its environment, and whose cells have not started.
+pub(super) struct RunSession {
+    pub cells: Vec<Cell>,
+    pub run: RunResult,
+    pub settings: RunSettings,
+    mirrors: Option<Lease>,
+}
+
+impl RunSession {
+    pub async fn run(mut self, schedule: &Schedule, keep: Keep, no_skips: bool) -> Result<(RunResult, Exit)> {
+        self.settings.keep = keep;
+        report::write_results(&self.run, &self.settings.folder)?;
+        let scheduled = schedule.run(&self.cells, &mut self.run, &self.settings).await;
+        let exit =
+            if self.settings.interrupt.is_cancelled() { Exit::Interrupted } else { Exit::of(&self.run, no_skips) };
+        let run = self.close(scheduled).await?;
+        Ok((run, exit))
+    }
+
+    /// Writes the run's files, waits until its clusters are gone, and removes its mirrors.
+    pub async fn close(self, so_far: Result<()>) -> Result<RunResult> {
+        let RunSettings { environment, folder, .. } = &self.settings;
+        let written = so_far
+            .and_then(|()| report::write_results(&self.run, folder))
+            .and_then(|()| report::write_pages(&self.run, folder))
+            .map(|unread| unread.iter().for_each(|warning| super::warn(warning)));
+        if written.is_ok() {
+            environment.console.run_ended(&self.run, folder);
+        }
+        let removed = environment.await_teardowns().await;
+        drop(self.mirrors);
+        if removed.is_ok() {
+            Lease::reap().await;
+        }
+        written.and(removed).map(|()| self.run)
+    }
+}
+
+impl Shared {
+    /// `resumed` is a folder to go on in.
+    pub async fn open(
+        &self,
+        Portion { cells, places, shards }: Portion,
+        resumed: Option<&std::path::Path>,
+    ) -> Result<RunSession> {
+        let started = jiff::Timestamp::now();
+        let id = format!("{}-{:04x}", started.strftime("%Y%m%d-%H%M%S"), fastrand::u16(..));
+        let folder =
+            resumed.map_or_else(|| stored::fresh_folder(self.out.as_deref(), &id), |folder| Ok(folder.to_owned()))?;
+        let mut environment = self.sources.environment(&cells).await?;
+        (environment.time_scale, environment.emulate) = (self.time_scale, self.emulate);
+        std::fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
+        super::doctor::before_a_run(&cells, &environment, &folder)?;
+        let interrupt = ending::interrupt_on_signals()?;
+        ending::reap().await;
+        let mirrors = self.mirror.first().map(|_| Lease::take(&id, ProviderName::Docker)).transpose()?;
+        for registry in &self.mirror {
+            environment
+                .mirrors
+                .push(PullThroughMirror::start(registry, &self.mirror_image, &id, &environment.egress).await?);
+        }
+        // Before anything is written, since a secret that is learnt later may be in a file by then.
+        self.selection.assignments().for_each(|(name, value)| environment.redactor.learn_named(name, value));
+        cells.iter().for_each(|cell| cell.teach_secrets(&environment.redactor));
+        let unfinished = cells
+            .iter()
+            .zip(places)
+            .map(|(cell, place)| CellResult::unfinished(cell, place, self.rerun(cell)).redacted(&environment.redactor));
+        let run = RunResult {
+            format: report::FORMAT,
+            id,
+            started,
+            hopcheck: env!("CARGO_PKG_VERSION").into(),
+            hosts: vec![environment.host()],
+            shards,
+            cells: unfinished.collect::<Result<_>>()?,
+            artifacts: Default::default(),
+        };
+        let settings = RunSettings {
+            environment: environment.into(),
+            run: run.id.clone(),
+            folder,
+            keep: Keep::default(),
+            set: self.selection.assignments().map(|(key, value)| (key.to_owned(), value.to_owned())).collect(),
+            deadline: self.deadline.map(|time| time.0),
+            checkpoints: self.checkpoints,
+            most_history: self.max_history.as_ref().map_or(MOST_HISTORY, |size| size.0.unsigned_abs()),
+            interrupt,
+        };
+        Ok(RunSession { cells, run, settings, mirrors })
+    }
+
+    fn rerun(&self, cell: &Cell) -> String {
+        let mirrors = self.mirror.iter().map(|mirror| format!("--mirror={}={}", mirror.host, mirror.url));
+        let mirrors = mirrors.chain((!self.mirror.is_empty()).then(|| format!("--mirror-image={}", self.mirror_image)));
+        let checkpoints = self.checkpoints.and_then(|which| which.to_possible_value());
+        let flags = mirrors
+            .chain(self.time_scale.map(|time_scale| format!("--time-scale={}", time_scale.0)))
+            .chain(self.emulate.then(|| "--emulate".into()))
+            .chain(checkpoints.map(|which| format!("--checkpoints={}", which.get_name())))
+            .chain(
+                self.max_history.as_ref().map(|size| format!("--max-history={}Mi", size.0 as f64 / f64::from(1 << 20))),
+            )
+            .collect();
+        let words =
+            [vec!["hopcheck".into(), "run".into()], self.selection.of_cell(cell), self.sources.arguments(), flags]
+                .concat();
+        let is_plain = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || "=+-_./:,".contains(c));
+        let quoted = words
+            .iter()
+            .map(|word| if is_plain(word) { word.into() } else { shlex::try_quote(word).unwrap_or_default() });
+        quoted.collect::<Vec<std::borrow::Cow<'_, str>>>().join(" ")
+    }
+}

@@ -1,0 +1,182 @@
+//! HTTP downloads, with retries for what may pass and a clear error for what will not.
+
+use std::path::Path;
+use std::str::FromStr;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use reqwest::{Client, Response, StatusCode, header, redirect};
+use sha2::{Digest, Sha256};
+use tokio::io::AsyncWriteExt;
+
+use super::Egress;
+
+const ATTEMPTS: u32 = 4;
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+
+/// `FROM=TO`: URLs that start with `from` are fetched from `to` instead.
+#[derive(Clone, Debug)]
+pub struct Rewrite {
+    pub from: String,
+    pub to: String,
+}
+
+impl FromStr for Rewrite {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (from, to) = text.split_once('=').ok_or("write FROM=TO, each the start of a URL")?;
+        Ok(Self { from: from.to_owned(), to: to.to_owned() })
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct NotFound(pub String);
+
+pub fn is_not_found(error: &anyhow::Error) -> bool {
+    error.is::<NotFound>()
+}
+
+enum Setback {
+    Passing { why: anyhow::Error, pause: Option<Duration> },
+    Lasting(anyhow::Error),
+}
+
+impl From<reqwest::Error> for Setback {
+    fn from(error: reqwest::Error) -> Self {
+        if error.is_builder() || error.is_redirect() {
+            return Self::Lasting(error.into());
+        }
+        Self::Passing { why: error.without_url().into(), pause: None }
+    }
+}
+
+impl From<std::io::Error> for Setback {
+    fn from(error: std::io::Error) -> Self {
+        Self::Lasting(anyhow!(error).context("cannot write to the cache"))
+    }
+}
+
+pub struct Downloader {
+    following: Client,
+    not_following: Client,
+    rewrites: Vec<Rewrite>,
+    bars: MultiProgress,
+}
+
+impl Downloader {
+    pub fn new(egress: &Egress, rewrites: Vec<Rewrite>, bars: MultiProgress) -> Result<Self> {
+        crate::pki::choose_tls_provider();
+        let client = |redirects| -> Result<Client> {
+            let mut builder = Client::builder()
+                .user_agent(concat!("hopcheck/", env!("CARGO_PKG_VERSION")))
+                .connect_timeout(Duration::from_secs(20))
+                .read_timeout(Duration::from_secs(120))
+                .redirect(redirects);
+            if let Some(proxy) = &egress.proxy {
+                let direct = reqwest::NoProxy::from_string(&egress.no_proxy);
+                builder = builder.proxy(reqwest::Proxy::all(proxy).context("--proxy is not a URL")?.no_proxy(direct));
+            }
+            if let Some(ca) = &egress.ca {
+                builder = builder.tls_certs_merge(reqwest::Certificate::from_pem_bundle(ca.as_bytes())?);
+            }
+            Ok(builder.build()?)
+        };
+        Ok(Self {
+            following: client(redirect::Policy::limited(10))?,
+            not_following: client(redirect::Policy::none())?,
+            rewrites,
+            bars,
+        })
+    }
+
+    fn rewritten(&self, url: &str) -> String {
+        let rewritten =
+            self.rewrites.iter().find_map(|rule| Some(format!("{}{}", rule.to, url.strip_prefix(&rule.from)?)));
+        rewritten.unwrap_or_else(|| url.to_owned())
+    }
+
+    pub async fn text(&self, url: &str) -> Result<String> {
+        let url = &self.rewritten(url);
+        retrying(url, || async move { Ok(get(&self.following, url).await?.text().await?) }).await
+    }
+
+    /// Where a URL redirects to, without going there.
+    pub async fn redirect_target(&self, url: &str) -> Result<String> {
+        let url = &self.rewritten(url);
+        let response = retrying(url, || get(&self.not_following, url)).await?;
+        let target = response.headers().get(header::LOCATION).with_context(|| format!("{url} does not redirect"))?;
+        Ok(response.url().join(target.to_str()?)?.into())
+    }
+
+    /// Returns the file's SHA-256.
+    pub async fn to_file(&self, url: &str, path: &Path, expected: Option<&str>) -> Result<String> {
+        let url = &self.rewritten(url);
+        retrying(url, || async move {
+            let mut response = get(&self.following, url).await?;
+            if self.bars.is_hidden() {
+                eprintln!("  ...          downloading {}", super::last_segment(url));
+            }
+            let bar = self.bar(super::last_segment(url), response.content_length());
+            let (mut file, mut hasher) = (tokio::fs::File::create(path).await?, Sha256::new());
+            while let Some(chunk) = response.chunk().await? {
+                hasher.update(&chunk);
+                file.write_all(&chunk).await?;
+                bar.inc(chunk.len() as u64);
+            }
+            file.flush().await?;
+            let actual = hopcheck_core::base::text::hex(hasher);
+            match expected {
+                Some(expected) if expected != actual => Err(Setback::Passing {
+                    why: anyhow!("its checksum is {actual}, not the published {expected}"),
+                    pause: None,
+                }),
+                _ => Ok(actual),
+            }
+        })
+        .await
+    }
+
+    fn bar(&self, name: &str, length: Option<u64>) -> ProgressBar {
+        let style =
+            ProgressStyle::with_template("  {msg:44!} {bar:24} {bytes}/{total_bytes}").expect("a valid template");
+        let bar = length.map_or_else(ProgressBar::no_length, ProgressBar::new);
+        self.bars.add(bar.with_style(style).with_message(name.to_owned()))
+    }
+}
+
+async fn get(client: &Client, url: &str) -> Result<Response, Setback> {
+    let response = client.get(url).send().await?;
+    let status = response.status();
+    let why = || anyhow!("the server answered {status}");
+    if status == StatusCode::NOT_FOUND {
+        Err(Setback::Lasting(NotFound(format!("the server answered {status}; check the version or name")).into()))
+    } else if status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error() {
+        let seconds = response.headers().get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+        Err(Setback::Passing { why: why(), pause: seconds.map(Duration::from_secs) })
+    } else if status.is_client_error() {
+        Err(Setback::Lasting(why()))
+    } else {
+        Ok(response)
+    }
+}
+
+async fn retrying<T, F: Future<Output = Result<T, Setback>>>(url: &str, attempt: impl Fn() -> F) -> Result<T> {
+    let mut made = 0;
+    loop {
+        made += 1;
+        match attempt().await {
+            Ok(value) => return Ok(value),
+            Err(Setback::Lasting(why)) => return Err(why.context(format!("cannot download {url}"))),
+            Err(Setback::Passing { why, .. }) if made == ATTEMPTS => {
+                return Err(why.context(format!("cannot download {url} in {ATTEMPTS} attempts")));
+            }
+            Err(Setback::Passing { pause, .. }) => {
+                tokio::time::sleep(pause.unwrap_or(FIRST_PAUSE * 3u32.pow(made - 1)).min(LONGEST_PAUSE)).await;
+            }
+        }
+    }
+}

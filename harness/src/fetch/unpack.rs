@@ -1,0 +1,39 @@
+//! Takes programs out of release archives and conda packages.
+
+use std::fs::File;
+use std::io::{BufReader, Read};
+use std::path::Path;
+
+use anyhow::Result;
+use rattler_package_streaming::read::stream_tar_bz2;
+use rattler_package_streaming::seek::stream_conda_content;
+
+use super::Cache;
+
+pub fn programs(archive: &Path, names: &[String], cache: &Cache, folder: &str) -> Result<()> {
+    let file = BufReader::new(File::open(archive)?);
+    match archive.extension().and_then(|end| end.to_str()) {
+        Some("conda") => store(stream_conda_content(file)?, names, cache, folder),
+        Some("bz2") => store(stream_tar_bz2(file), names, cache, folder),
+        _ => store(tar::Archive::new(flate2::read::GzDecoder::new(file)), names, cache, folder),
+    }
+}
+
+/// Files are stored under our names, so the archive's paths cannot lead anywhere.
+fn store(mut archive: tar::Archive<impl Read>, names: &[String], cache: &Cache, folder: &str) -> Result<()> {
+    let mut left: Vec<_> = names.iter().collect();
+    for entry in archive.entries()? {
+        let entry = entry?;
+        let path = entry.path()?.into_owned();
+        // A package's info and completions may hold files named like its programs.
+        let is_program =
+            entry.header().entry_type().is_file() && !path.starts_with("info") && !path.starts_with("share");
+        if let Some(index) = left.iter().position(|name| is_program && path.ends_with(name)) {
+            cache.store(folder, left.swap_remove(index), entry)?;
+            if left.is_empty() {
+                break;
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,11 @@
+//! A cell while it runs: its history, its tasks, waits on that history, and what is shown of it.
+
+mod history;
+mod progress;
+mod task;
+mod wait;
+
+pub use history::{Changes, History, LOG_TARGET};
+pub use progress::{Console, Progress};
+pub use task::{current_history, panic_message, spawn};
+pub use wait::Waiter;

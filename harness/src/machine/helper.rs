@@ -1,0 +1,30 @@
+//! The programs that run inside nodes, carried in the binary. They are Python, so that they work
+//! whatever the host's system and the node's libc.
+
+use super::File;
+
+pub const FOLDER: &str = "/opt/hopcheck";
+
+const PROGRAMS: [(&str, &str); 9] = [
+    ("denials", include_str!("../../node/denials.py")),
+    ("examine", include_str!("../../node/examine.py")),
+    ("follow", include_str!("../../node/follow.py")),
+    ("image", include_str!("../../node/image.py")),
+    ("probe", include_str!("../../node/probe.py")),
+    ("relay", include_str!("../../node/relay.py")),
+    ("restricted_runc", include_str!("../../node/restricted_runc.py")),
+    ("versions", include_str!("../../node/versions.py")),
+    ("webhook", include_str!("../../node/webhook.py")),
+];
+
+pub fn path(program: &str) -> String {
+    format!("{FOLDER}/{program}.py")
+}
+
+pub fn files() -> Vec<File> {
+    PROGRAMS.iter().map(|(name, source)| File::text(path(name), *source).executable()).collect()
+}
+
+pub fn command(program: &str, arguments: &[&str]) -> Vec<String> {
+    [&["python3", "-IS", &path(program)], arguments].concat().into_iter().map(str::to_owned).collect()
+}

@@ -1,0 +1,266 @@
+//! Feeds the history: watches of the API, followers on the nodes, and questions that must be asked.
+
+mod canary;
+mod denials;
+mod follower;
+mod logs;
+mod probes;
+mod watcher;
+mod writes;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::join_all;
+use hopcheck_core::history::{Access, Done, KindName, Probe, Record, Source, Subject};
+use parking_lot::Mutex;
+use serde_json::json;
+
+use crate::api::Api;
+use crate::live::History;
+use crate::machine::Node;
+use follower::Follower;
+use watcher::Watcher;
+
+/// Its tasks end when it is dropped.
+pub struct Recorder {
+    history: Arc<History>,
+    watchers: Mutex<HashMap<String, Arc<Watcher>>>,
+    followers: Mutex<HashMap<String, Followed>>,
+    running: Mutex<Running>,
+    /// Each round has pods of its own. The lock keeps two looks from starting the same ones.
+    canary_round: tokio::sync::Mutex<u64>,
+}
+
+#[derive(Clone, Default)]
+struct Running {
+    probers: HashMap<Probe, Arc<probes::Prober>>,
+    writer: Option<Arc<writes::Writer>>,
+}
+
+#[derive(Clone)]
+struct Followed {
+    node: Node,
+    followers: Vec<Arc<Follower>>,
+}
+
+impl Recorder {
+    pub fn new(history: Arc<History>) -> Self {
+        Self {
+            history,
+            watchers: Mutex::default(),
+            followers: Mutex::default(),
+            running: Mutex::default(),
+            canary_round: Default::default(),
+        }
+    }
+
+    pub fn watch(&self, api: &Api, kind: &KindName) -> Arc<Watcher> {
+        let mut watchers = self.watchers.lock();
+        watchers
+            .entry(kind.key())
+            .or_insert_with(|| Arc::new(Watcher::start(api.clone(), kind.clone(), self.history.clone())))
+            .clone()
+    }
+
+    /// Watches the kinds that diagnosis walks through, whether or not a check names them.
+    pub fn watch_built_in(&self, api: &Api) {
+        for (_, kind) in watcher::BUILT_IN {
+            self.watch(api, &KindName::new(kind, None));
+        }
+    }
+
+    /// The logs, and the kinds that are watched and can be seen now.
+    pub fn sources_in_sight(&self) -> Vec<Source> {
+        let mut kinds: Vec<_> = self.watchers.lock().values().map(|watcher| watcher.kind().clone()).collect();
+        kinds.retain(|kind| self.history.read(|state| state.can_see(&kind.key())));
+        kinds.into_iter().map(Source::Kind).chain([Source::Nodes]).collect()
+    }
+
+    /// After a restore the API's clock has gone back, and no watch can go on.
+    pub async fn list_everything_again(&self) {
+        let watchers: Vec<_> = self.watchers.lock().values().cloned().collect();
+        watchers.iter().for_each(|watcher| watcher.forget("the datastore was restored"));
+        join_all(watchers.iter().map(|watcher| watcher.catch_up())).await;
+    }
+
+    /// `files` are logs that the journal does not hold, as `UNIT=PATH`.
+    pub fn follow(&self, node: &Node, files: &[&str]) {
+        let listener = logs::Logs { node: node.name.clone(), history: self.history.clone() };
+        self.add(
+            node,
+            Follower::start(node.clone(), "follow", files.iter().map(|file| (*file).to_owned()).collect(), listener),
+        );
+    }
+
+    pub fn follow_denials(&self, node: &Node) {
+        let listener = denials::Denials::new(node.name.clone(), self.history.clone());
+        self.add(node, Follower::start(node.clone(), "denials", Vec::new(), listener));
+    }
+
+    fn add(&self, node: &Node, follower: Follower) {
+        let mut all = self.followers.lock();
+        let followed =
+            all.entry(node.name.clone()).or_insert_with(|| Followed { node: node.clone(), followers: Vec::new() });
+        followed.followers.push(Arc::new(follower));
+    }
+
+    /// Reads a node's logs to their end, before it goes.
+    pub async fn release(&self, node: &str) {
+        let followed = self.followers.lock().remove(node);
+        join_all(followed.iter().flat_map(|followed| &followed.followers).map(|follower| follower.catch_up())).await;
+        self.history.record(Record::NodeRemoved { node: node.to_owned() });
+    }
+
+    /// Waits until a node that was away is followed again.
+    pub async fn await_return(&self, node: &str) {
+        let followed = self.followers.lock().get(node).cloned();
+        join_all(followed.iter().flat_map(|followed| &followed.followers).map(|follower| follower.await_return()))
+            .await;
+    }
+
+    fn followed(&self) -> Vec<Followed> {
+        self.followers.lock().values().cloned().collect()
+    }
+
+    pub async fn catch_up_nodes(&self) {
+        join_all(self.followed().iter().flat_map(|followed| &followed.followers).map(|follower| follower.catch_up()))
+            .await;
+    }
+
+    fn running(&self) -> Running {
+        self.running.lock().clone()
+    }
+
+    /// From now on just those of these sources run that must, on these nodes. Each comes with whether it is a server.
+    pub async fn keep_running(&self, api: &Api, sources: &[Source], nodes: &[(Node, bool)]) -> Done {
+        let (before, mut now) = (self.running(), Running::default());
+        for source in sources {
+            match source {
+                Source::Probe(probe) => {
+                    let prober = match before.probers.get(probe) {
+                        Some(prober) => prober.clone(),
+                        None => Arc::new(probes::Prober::new(probe.clone(), api, self.history.clone()).await?),
+                    };
+                    now.probers.insert(probe.clone(), prober);
+                }
+                Source::Writes => {
+                    now.writer =
+                        before.writer.clone().or_else(|| Some(Arc::new(writes::Writer::new(self.history.clone()))))
+                }
+                _ => {}
+            }
+        }
+        *self.running.lock() = now;
+        self.run_on(api, nodes).await;
+        Ok(())
+    }
+
+    /// Spreads what is running to nodes that have joined, and takes it off those that are leaving.
+    pub async fn run_on(&self, api: &Api, nodes: &[(Node, bool)]) {
+        let running = self.running();
+        running.writer.iter().for_each(|writer| writer.run_on(api, nodes));
+        join_all(running.probers.values().map(|prober| prober.run_on(nodes))).await;
+    }
+
+    /// From now on, a watch of these that breaks off is mended with every change that it missed, where it can be.
+    pub fn miss_nothing_of(&self, api: &Api, sources: &[Source]) {
+        for source in sources {
+            if let Source::Kind(kind) = source {
+                self.watch(api, kind).miss_nothing();
+            }
+        }
+    }
+
+    /// The next look at the canary starts new pods.
+    pub async fn remove_canary(&self, api: &Api) {
+        let mut round = self.canary_round.lock().await;
+        *round += 1;
+        canary::remove(api, &self.history).await;
+    }
+
+    /// The logs and the probes.
+    pub async fn catch_up_everything_running(&self) {
+        let running = self.running();
+        tokio::join!(self.catch_up_nodes(), join_all(running.probers.values().map(|prober| prober.catch_up())));
+    }
+
+    /// Returns once the history is at least as new as this call for each source, or says that it is not.
+    pub async fn catch_up(&self, api: &Api, sources: &[Source]) {
+        let asked = self.history.now();
+        let sources: Vec<_> = sources.iter().cloned().collect::<indexmap::IndexSet<_>>().into_iter().collect();
+        let each = sources.iter().map(|source| async move {
+            match source {
+                Source::Kind(kind) => self.watch(api, kind).catch_up().await,
+                Source::Nodes => self.catch_up_nodes().await,
+                Source::Components => {
+                    drop(join_all(self.followed().iter().map(|followed| self.ask_versions(&followed.node))).await)
+                }
+                Source::Examine(subject) => {
+                    drop(join_all(self.followed().iter().map(|followed| self.examine(&followed.node, subject))).await)
+                }
+                Source::Canary => {
+                    let round = self.canary_round.lock().await;
+                    canary::look(api, &self.history, *round).await
+                }
+                Source::Probe(probe) => {
+                    if let Some(prober) = self.running().probers.get(probe) {
+                        prober.catch_up().await
+                    }
+                }
+                Source::Writes => {
+                    if let Some(writer) = self.running().writer {
+                        writer.verify().await
+                    }
+                }
+                Source::Access(question) => self.ask_access(api, question).await,
+            }
+        });
+        join_all(each).await;
+        if !sources.is_empty() {
+            self.history.record(Record::CaughtUp { sources, asked });
+        }
+    }
+
+    pub async fn ask_versions(&self, node: &Node) {
+        let said = node.run(&crate::machine::helper::command("versions", &[])).await;
+        // A node that cannot be asked runs nothing that is known.
+        let running = said.ok().and_then(|said| serde_json::from_str(&said).ok()).unwrap_or_default();
+        self.history.record(Record::Components { node: node.name.clone(), running });
+    }
+
+    async fn examine(&self, node: &Node, subject: &Subject) {
+        let arguments = match subject {
+            Subject::File(path) => ["file", path],
+            Subject::Process(name) => ["process", name],
+        };
+        let found = node
+            .run(&crate::machine::helper::command("examine", &arguments))
+            .await
+            .ok()
+            .and_then(|said| serde_json::from_str(&said).ok());
+        self.history.record(Record::Examined { node: node.name.clone(), subject: subject.clone(), found });
+    }
+
+    async fn ask_access(&self, api: &Api, question: &Access) {
+        let (account_namespace, account) = question.account.split_once('/').unwrap_or_default();
+        let (resource, subresource) = question.resource.split_once('/').unwrap_or((&question.resource, ""));
+        let (resource, group) = resource.split_once('.').unwrap_or((resource, ""));
+        let review = json!({"spec": {
+            "user": format!("system:serviceaccount:{account_namespace}:{account}"),
+            "groups": ["system:authenticated", "system:serviceaccounts", format!("system:serviceaccounts:{account_namespace}")],
+            "resourceAttributes": {
+                "verb": question.verb, "group": group, "resource": resource, "subresource": subresource,
+                "name": question.name, "namespace": question.namespace,
+            },
+        }});
+        let reply = tokio::time::timeout(
+            self.history.time_scale.of(Duration::from_secs(5)),
+            api.post("/apis/authorization.k8s.io/v1/subjectaccessreviews", &review),
+        )
+        .await;
+        let allowed = reply.ok().and_then(Result::ok).map(|reply| reply["status"]["allowed"] == true);
+        self.history.record(Record::Access { question: question.clone(), allowed });
+    }
+}
