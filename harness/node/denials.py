@@ -1,4 +1,4 @@
-"""denials.py PLACES PACE: streams this node's SELinux records, and the level of each pod, as JSON lines.
+"""denials.py PLACES TIME_SCALE: streams this node's SELinux records, and the level of each pod, as JSON lines.
 
 PLACES is JSON that says how far each log was read before, by inode. Rotated logs are read too.
 A number on standard input is answered with the audit system's status, and then with {"synced": number}.
@@ -16,7 +16,9 @@ import subprocess
 import sys
 from typing import Any
 
-POLL_SECONDS = 0.2 * float(sys.argv[2])
+# The time scale multiplies this.
+POLL_SECONDS = 0.2
+AUDIT_LOGS = "/var/log/audit/audit.log*"
 WANTED = re.compile(r"type=(?:AVC|USER_AVC|SELINUX_ERR|MAC_STATUS) msg=(audit\([^)]*\))")
 MARK = re.compile(rf"hopcheck-sync-{os.getpid()}-(\d+)")
 BUNDLES = ("/run/containerd/*/k8s.io/*/config.json", "/run/k3s/containerd/*/k8s.io/*/config.json")
@@ -32,8 +34,12 @@ def read_text(path: str) -> str:
 
 
 def emit_levels(seen: set[str]) -> None:
-    """A pod's sandbox starts before its containers, and has the level that they will have."""
-    for path in (path for pattern in BUNDLES for path in glob.glob(pattern) if path not in seen):
+    """Sends the SELinux level of each pod whose runtime bundle is not in `seen`, and adds the bundle there.
+
+    A pod's sandbox starts before its containers, and has the level that they will have.
+    """
+    paths = [path for pattern in BUNDLES for path in glob.glob(pattern) if path not in seen]
+    for path in paths:
         with contextlib.suppress(OSError, ValueError):
             request = json.loads(read_text(path))
             seen.add(path)
@@ -45,6 +51,7 @@ def emit_levels(seen: set[str]) -> None:
 
 
 def status() -> dict[str, Any]:
+    """Returns the audit system's status, which says whether a denial could have been seen."""
     said = subprocess.run(["auditctl", "-s"], capture_output=True, text=True, check=True).stdout
     numbers = {name: int(number) for name, number in re.findall(r"^(\w+) (\d+)", said, re.MULTILINE)}
     return {
@@ -56,14 +63,17 @@ def status() -> dict[str, Any]:
 
 
 class Logs:
+    """The audit log and its rotated copies. Each is known by its inode, which a rotation does not change."""
+
     def __init__(self, places: dict[str, str]) -> None:
         self.offsets = {int(inode): int(offset) for inode, offset in places.items()}
-        # Held open, so that a log that is rotated away is still read to its end.
+        # Each log is held open, so that one that is rotated away is still read to its end.
         self.open: dict[int, int] = {}
         self.event = "no event"
 
     def discover(self) -> None:
-        oldest_first = sorted(glob.glob("/var/log/audit/audit.log*"), key=lambda path: (len(path), path), reverse=True)
+        """Opens the logs that are not open yet. One that is shorter than its offset is read from its start."""
+        oldest_first = sorted(glob.glob(AUDIT_LOGS), key=lambda path: (len(path), path), reverse=True)
         for path in oldest_first:
             with contextlib.suppress(FileNotFoundError):
                 descriptor = os.open(path, os.O_RDONLY)
@@ -74,15 +84,17 @@ class Logs:
                     del self.offsets[found.st_ino]
 
     def read(self) -> tuple[list[str], dict[str, str]]:
-        """The new lines, and the places after them."""
+        """Returns the new lines, and the places after them. The place of a deleted log is empty."""
         self.discover()
         lines: list[str] = []
         places = {}
         for inode, descriptor in list(self.open.items()):
-            offset, found = self.offsets.get(inode, 0), os.fstat(descriptor)
-            whole, newline, _ = os.pread(descriptor, max(found.st_size - offset, 0), offset).rpartition(b"\n")
+            offset = self.offsets.get(inode, 0)
+            found = os.fstat(descriptor)
+            unread = os.pread(descriptor, max(found.st_size - offset, 0), offset)
+            whole, newline, _ = unread.rpartition(b"\n")
             if newline:
-                # Or a power cut could shorten the log, and the next boot's records would come before this place.
+                # Without this, a power cut could shorten the log, and the next boot would write before this place.
                 os.fdatasync(descriptor)
                 lines += whole.decode(errors="replace").split("\n")
                 self.offsets[inode] = offset + len(whole) + 1
@@ -94,6 +106,7 @@ class Logs:
         return lines, places
 
     def is_wanted(self, line: str) -> bool:
+        """Tells whether a line is an SELinux record, or another record of the latest SELinux event."""
         if found := WANTED.search(line):
             self.event = found.group(1)
         return self.event in line
@@ -106,15 +119,16 @@ def answer(number: int) -> None:
 
 def main() -> None:
     logs = Logs(json.loads(sys.argv[1]))
+    poll_seconds = POLL_SECONDS * float(sys.argv[2])
     bundles: set[str] = set()
     emit("own", {"status": status()})
     while True:
-        if select.select([0], [], [], POLL_SECONDS)[0]:
+        if select.select([0], [], [], poll_seconds)[0]:
             requests = os.read(0, 4096).split()
             if not requests:
                 return
             if status()["daemon"]:
-                # Sent through the kernel's queue, so that it comes out after all that went in before.
+                # The mark goes through the kernel's queue, so that it comes out after all that went in before.
                 subprocess.run(["auditctl", "-m", f"hopcheck-sync-{os.getpid()}-{int(requests[-1])}"], check=True)
             else:
                 answer(int(requests[-1]))

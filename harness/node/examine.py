@@ -11,6 +11,7 @@ import sys
 
 
 def label(path: str) -> str:
+    """Returns the SELinux label of a path, which is empty if it has none."""
     try:
         return os.getxattr(path, "security.selinux").decode().rstrip("\0")
     except OSError:
@@ -18,6 +19,7 @@ def label(path: str) -> str:
 
 
 def content(path: str) -> str:
+    """Returns a digest of a file's bytes, or of the names in a folder."""
     digest = hashlib.sha256()
     if os.path.isdir(path):
         digest.update(json.dumps(sorted(os.listdir(path))).encode())
@@ -32,7 +34,8 @@ def files(path: str) -> list[dict[str, str]]:
     if not os.path.exists(path):
         return []
     found = os.stat(path)
-    owner, mode = f"{found.st_uid}:{found.st_gid}", f"{found.st_mode & 0o7777:04o}"
+    owner = f"{found.st_uid}:{found.st_gid}"
+    mode = f"{found.st_mode & 0o7777:04o}"
     return [{"content": content(path), "mode": mode, "owner": owner, "label": label(path)}]
 
 
@@ -47,5 +50,10 @@ def processes(name: str) -> list[dict[str, str]]:
     return found
 
 
+def main() -> None:
+    examine = {"file": files, "process": processes}[sys.argv[1]]
+    print(json.dumps(examine(sys.argv[2])))
+
+
 if __name__ == "__main__":
-    print(json.dumps({"file": files, "process": processes}[sys.argv[1]](sys.argv[2])))
+    main()

@@ -1,4 +1,4 @@
-"""follow.py PLACES PACE [UNIT=FILE]...: streams this node's journal, unit states and pod logs as JSON lines.
+"""follow.py PLACES TIME_SCALE [UNIT=FILE]...: streams this node's journal, unit states and pod logs as JSON lines.
 
 Pod logs come from the kubelet's files, so they outlive their pods and need no API server.
 PLACES is JSON that says how far the journal and each file were read before.
@@ -18,9 +18,11 @@ import syslog
 import time
 from typing import Any, Iterator
 
-PACE = float(sys.argv[2])
-POLL_SECONDS = 0.2 * PACE
-SYNC_POLL_SECONDS = 0.01 * PACE**2
+# The time scale multiplies the first of these, and its square multiplies the second.
+POLL_SECONDS = 0.2
+SYNC_POLL_SECONDS = 0.01
+POD_LOGS = "/var/log/pods/*_*_*/*/*.log"
+BOOT_ID = "/proc/sys/kernel/random/boot_id"
 LONGEST_LINE = 16384
 SYNC_TAG = "hopcheck-sync"
 RESTART_SCHEDULED = "5eb03494b6584870a536b337290809b3"
@@ -42,7 +44,7 @@ def emit_lines(source: dict[str, Any], lines: list[str]) -> None:
 
 
 class Lines:
-    """Whole lines from a descriptor, keeping an unfinished one for later."""
+    """A reader of whole lines from a descriptor. It keeps an unfinished line for later."""
 
     def __init__(self, descriptor: int) -> None:
         self.descriptor = descriptor
@@ -57,6 +59,8 @@ class Lines:
 
 
 class LogFile:
+    """One open log of a unit or a container, which is read on from its entry in `places`."""
+
     def __init__(self, path: str, source: dict[str, Any], places: dict[str, str]) -> None:
         descriptor = os.open(path, os.O_RDONLY)
         self.key = f"{os.fstat(descriptor).st_ino} {path}"
@@ -67,7 +71,10 @@ class LogFile:
         emit("opened", source)
 
     def unwrapped(self, lines: list[str]) -> Iterator[str]:
-        """The runtime writes "TIME STREAM P|F TEXT", and cuts long lines into P parts."""
+        """Yields the text that a container printed.
+
+        The runtime writes "TIME STREAM P|F TEXT", and cuts long lines into P parts.
+        """
         for line in lines:
             fields = line.split(" ", 3)
             if len(fields) < 4:
@@ -80,7 +87,7 @@ class LogFile:
                 yield text
 
     def forward(self) -> None:
-        """Up to where it ends now, so that a log that never rests does not keep the others waiting."""
+        """Sends the log up to where it ends now, so that one that never rests does not keep the others waiting."""
         end = os.fstat(self.lines.descriptor).st_size
         while os.lseek(self.lines.descriptor, 0, os.SEEK_CUR) < end:
             lines = self.lines.read()
@@ -93,13 +100,14 @@ class LogFile:
             send("places", {self.key: str(place)})
 
     def close(self) -> None:
+        """Sends the parts of lines that were never finished, and says that the file's place can be forgotten."""
         emit_lines(self.source, list(filter(None, self.partial.values())))
         os.close(self.lines.descriptor)
         send("places", {self.key: ""})
 
 
 class Files:
-    """Follows files by inode, so that one that is rotated or deleted is still read to its end."""
+    """The log files of the node. They are followed by inode, so that a rotated or deleted one is read to its end."""
 
     def __init__(self, units: dict[str, str], places: dict[str, str]) -> None:
         self.units = units
@@ -109,12 +117,13 @@ class Files:
     def sources(self) -> Iterator[tuple[str, dict[str, Any]]]:
         for unit, path in self.units.items():
             yield path, {"unit": unit}
-        for path in sorted(glob.glob("/var/log/pods/*_*_*/*/*.log")):
+        for path in sorted(glob.glob(POD_LOGS)):
             pod, container, _ = path.split("/")[-3:]
             namespace, name = pod.split("_")[:2]
             yield path, {"pod": {"namespace": namespace, "name": name, "container": container}}
 
     def poll(self) -> None:
+        """Opens the logs that are new, sends what each has gained, and closes those that were deleted."""
         present = set()
         for path, source in self.sources():
             try:
@@ -142,21 +151,26 @@ def short(unit: str) -> str:
     return unit[: -len(".service")] if unit.endswith(".service") else unit
 
 
+def message_of(entry: dict[str, Any]) -> str:
+    """Returns the text of a journal entry. journalctl gives text that is not printable as a list of bytes."""
+    message: str | list[int] = entry.get("MESSAGE") or ""
+    return bytes(message).decode(errors="replace") if isinstance(message, list) else message
+
+
 def forward_journal(lines: list[str], files: Files) -> int:
-    """Returns how many requests to sync were answered."""
+    """Sends these journal entries by unit, and returns how many requests to sync were answered."""
     changed = set()
     syncs = []
     by_unit: dict[str, list[str]] = {}
     for line in lines:
         entry = json.loads(line)
-        message = entry.get("MESSAGE") or ""
-        if isinstance(message, list):
-            message = bytes(message).decode(errors="replace")
+        message = message_of(entry)
         if entry.get("SYSLOG_IDENTIFIER") == SYNC_TAG:
             follower, _, number = message.partition(" ")
             if follower == str(os.getpid()):
                 syncs.append(int(number))
             continue
+        # What systemd itself says about a service belongs in that service's log.
         about = entry.get("UNIT") if entry.get("_PID") == "1" else None
         if about and not about.endswith(".service"):
             continue
@@ -183,9 +197,9 @@ def resume_journal(cursor: str | None, files: Files) -> list[str]:
     """Forwards what is left of earlier boots, and returns the flags that go on from there."""
     if cursor is None:
         return ["--boot"]
-    # Unless it is told to merge, it may read only this boot.
+    # Unless journalctl is told to merge, it may read only this boot.
     after = ["--merge", f"--after-cursor={cursor}"]
-    with open("/proc/sys/kernel/random/boot_id", encoding="ascii") as file:
+    with open(BOOT_ID, encoding="ascii") as file:
         boot = file.read().strip().replace("-", "")
     if f"b={boot}" in cursor:
         return after
@@ -197,28 +211,32 @@ def resume_journal(cursor: str | None, files: Files) -> list[str]:
 
 
 def wake_journal_readers() -> None:
-    """journald itself wakes them only four times a second."""
+    """Touches the journal to wake its readers, which journald itself does only four times a second."""
     for path in glob.glob("/var/log/journal/*/system.journal"):
         with contextlib.suppress(OSError):
             os.utime(path)
 
 
-def follow(journal: Lines, files: Files) -> None:
+def follow(journal: Lines, files: Files, time_scale: float) -> None:
+    """Forwards the journal and the files, and answers requests to sync, until the journal or the requests end."""
+    poll_seconds = POLL_SECONDS * time_scale
+    sync_poll_seconds = SYNC_POLL_SECONDS * time_scale**2
     requests = Lines(0)
     polled = 0.0
     unanswered = 0
     while not (journal.at_end or requests.at_end):
-        ready, _, _ = select.select([0, journal.descriptor], [], [], SYNC_POLL_SECONDS if unanswered else POLL_SECONDS)
+        timeout = sync_poll_seconds if unanswered else poll_seconds
+        ready, _, _ = select.select([0, journal.descriptor], [], [], timeout)
         if unanswered and not ready:
             wake_journal_readers()
         if 0 in ready:
-            # Sent through the journal, so that it comes out after all that went in before.
+            # A request goes through the journal, so that it comes out after all that went in before.
             for number in requests.read():
                 syslog.syslog(f"{os.getpid()} {number}")
                 unanswered += 1
         if journal.descriptor in ready:
             unanswered -= forward_journal(journal.read(), files)
-        if time.monotonic() - polled >= POLL_SECONDS:
+        if time.monotonic() - polled >= poll_seconds:
             files.poll()
             polled = time.monotonic()
         sys.stdout.flush()
@@ -227,12 +245,15 @@ def follow(journal: Lines, files: Files) -> None:
 def main() -> None:
     syslog.openlog(SYNC_TAG)
     places = json.loads(sys.argv[1])
-    files = Files(dict(argument.split("=", 1) for argument in sys.argv[3:]), places)
+    time_scale = float(sys.argv[2])
+    units = dict(argument.split("=", 1) for argument in sys.argv[3:])
+    files = Files(units, places)
     command = [*JOURNALCTL, "--follow", "--lines=all", *resume_journal(places.get("journal"), files)]
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as journal:
+    journal = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    with journal:
         assert journal.stdout is not None
         try:
-            follow(Lines(journal.stdout.fileno()), files)
+            follow(Lines(journal.stdout.fileno()), files, time_scale)
         finally:
             journal.kill()
 

@@ -21,18 +21,21 @@ PASSWD = b"root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534:nobody:/:/bin/fal
 
 def add_bytes(archive: tarfile.TarFile, name: str, content: bytes, mode: int = 0o644) -> None:
     entry = tarfile.TarInfo(name.lstrip("/"))
-    entry.size, entry.mode = len(content), mode
+    entry.size = len(content)
+    entry.mode = mode
     archive.addfile(entry, io.BytesIO(content))
 
 
 def add_special(archive: tarfile.TarFile, name: str, kind: bytes, mode: int, link: str = "") -> None:
     entry = tarfile.TarInfo(name)
-    entry.type, entry.mode, entry.linkname = kind, mode, link
+    entry.type = kind
+    entry.mode = mode
+    entry.linkname = link
     archive.addfile(entry)
 
 
 def files_under(source: str, target: str) -> dict[str, str]:
-    """Maps paths in the image to paths on the node."""
+    """Maps paths in the image to paths on the node, for one file or for all files in a folder."""
     if not os.path.isdir(source):
         return {target: source}
     paths = (os.path.join(folder, name) for folder, _, names in os.walk(source) for name in names)
@@ -40,12 +43,14 @@ def files_under(source: str, target: str) -> dict[str, str]:
 
 
 def libraries(paths: list[str]) -> dict[str, str]:
+    """Finds the libraries that the programs among these paths link to. Each keeps its path in the image."""
     programs = [path for path in paths if path.endswith(".so") or "/bin/" in path]
     listed = subprocess.run(["ldd", *programs], capture_output=True, text=True, check=False).stdout
     return {path: path for path in re.findall(r"(/\S+) \(0x", listed)}
 
 
 def layer(wanted: list[str]) -> bytes:
+    """Returns the image's only layer, as a tar archive."""
     files = {"/bin/busybox": shutil.which("busybox") or sys.exit("this node has no busybox")}
     for item in wanted:
         source, _, target = item.partition(":")

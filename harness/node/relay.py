@@ -12,6 +12,7 @@ PATIENCE_SECONDS = 1.0
 
 
 def connect(port: int) -> socket.socket | None:
+    """Connects to a port of this node, and tries again for a moment if nothing listens there yet."""
     deadline = time.monotonic() + PATIENCE_SECONDS
     while time.monotonic() < deadline:
         connection = socket.socket()
@@ -24,6 +25,7 @@ def connect(port: int) -> socket.socket | None:
 
 
 def copy_and_exit(source: int, target: int) -> None:
+    """Copies one direction. When that ends it ends the process, since the other direction may block for ever."""
     try:
         while data := os.read(source, 1 << 16):
             while data:

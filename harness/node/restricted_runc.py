@@ -24,6 +24,7 @@ exec "$0.real" "$@"
 
 
 def trim_process(process: dict[str, Any]) -> None:
+    """Takes out of an OCI process what only CAP_SYS_RESOURCE could grant."""
     for names in process.get("capabilities", {}).values():
         if names and "CAP_SYS_RESOURCE" in names:
             names.remove("CAP_SYS_RESOURCE")
@@ -37,6 +38,7 @@ def trim_process(process: dict[str, Any]) -> None:
 
 
 def trim(arguments: list[str]) -> None:
+    """Rewrites the bundle of `runc create`, or the process file of `runc exec`."""
     for flag, value in zip(arguments, arguments[1:]):
         path = {"--bundle": f"{value}/config.json", "--process": value}.get(flag)
         if path:
@@ -48,19 +50,31 @@ def trim(arguments: list[str]) -> None:
                 file.truncate()
 
 
-def wrap(patterns: list[str]) -> None:
+def wrap(runc: str) -> None:
+    """Puts the wrapper in the place of one runc, unless that is wrapped already or is still being written."""
+    # k3s verifies its files in a -tmp folder, and RKE2 writes its own in place.
+    is_finished = "-tmp/" not in runc and time.time() - os.stat(runc).st_ctime > 0.5
+    if not is_finished or os.path.exists(f"{runc}.real"):
+        return
+    with open(f"{runc}.new", "w", encoding="ascii") as wrapper:
+        wrapper.write(WRAPPER.format(script=sys.argv[0]))
+    os.chmod(f"{runc}.new", 0o755)
+    os.link(runc, f"{runc}.real")
+    os.rename(f"{runc}.new", runc)
+
+
+def keep_wrapping(patterns: list[str]) -> None:
     while True:
-        for runc in (path for pattern in patterns for path in glob.glob(pattern)):
-            # k3s verifies its files in a -tmp folder, and RKE2 writes its own in place.
-            is_finished = "-tmp/" not in runc and time.time() - os.stat(runc).st_ctime > 0.5
-            if is_finished and not os.path.exists(f"{runc}.real"):
-                with open(f"{runc}.new", "w", encoding="ascii") as wrapper:
-                    wrapper.write(WRAPPER.format(script=sys.argv[0]))
-                os.chmod(f"{runc}.new", 0o755)
-                os.link(runc, f"{runc}.real")
-                os.rename(f"{runc}.new", runc)
+        for pattern in patterns:
+            for runc in glob.glob(pattern):
+                wrap(runc)
         time.sleep(0.25)
 
 
+def main() -> None:
+    action = {"trim": trim, "wrap": keep_wrapping}[sys.argv[1]]
+    action(sys.argv[2:])
+
+
 if __name__ == "__main__":
-    {"trim": trim, "wrap": wrap}[sys.argv[1]](sys.argv[2:])
+    main()

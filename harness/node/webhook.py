@@ -20,14 +20,17 @@ ANNOTATION = "hopcheck.local/mutated-by"
 
 
 def mutation(request: dict[str, Any]) -> dict[str, Any]:
+    """Returns the fields of a response that annotate the object with this webhook's name."""
     if not request.get("object") or "metadata" not in request["object"]:
         return {}
-    annotations = {**(request["object"]["metadata"].get("annotations") or {}), ANNOTATION: os.environ["NAME"]}
+    existing = request["object"]["metadata"].get("annotations") or {}
+    annotations = {**existing, ANNOTATION: os.environ["NAME"]}
     patch = [{"op": "add", "path": "/metadata/annotations", "value": annotations}]
     return {"patchType": "JSONPatch", "patch": base64.b64encode(json.dumps(patch).encode()).decode()}
 
 
 def answer(path: str, request: dict[str, Any]) -> dict[str, Any]:
+    """Returns the response to an admission request. A probe only shows that the webhook is reached, and is no call."""
     if path.startswith("/probe"):
         return {"allowed": False, "status": {"message": f"reached {path}"}}
     target = "/".join(filter(None, (request.get("namespace"), request.get("name"))))
@@ -57,11 +60,11 @@ class Handler(BaseHTTPRequestHandler):
 
 class Server(ThreadingHTTPServer):
     def server_bind(self) -> None:
-        # The inherited one looks up the host's name, which stalls while cluster DNS is down.
+        # The inherited method looks up the host's name, which stalls while cluster DNS is down.
         self.socket.bind(self.server_address)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        pass  # Callers that gave up waiting.
+        pass  # An error here only means that a caller gave up waiting.
 
 
 def main() -> None:
