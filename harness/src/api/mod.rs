@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use futures::Stream;
-use hopcheck_core::base::text::escaped;
+use hopcheck_core::base::text::{clipped, escaped};
 use hopcheck_core::history::Stop;
 use http::Method;
 use kube::config::{KubeConfigOptions, Kubeconfig};
@@ -92,7 +92,18 @@ impl Api {
     /// One attempt.
     async fn send(&self, method: Method, path: &str, content_type: &str, body: &Value) -> Reply {
         let body = if body.is_null() { Vec::new() } else { body.to_string().into_bytes() };
-        let text = self.client.request_text(request(method, path, content_type, body)?).await?;
+        let began = std::time::Instant::now();
+        let reply = self.client.request_text(request(method.clone(), path, content_type, body)?).await;
+        let reply = reply.map_err(ApiError::from);
+        let outcome = reply.as_ref().map_or_else(|error| clipped(&error.to_string(), 300), |_| "ok".into());
+        let seconds = began.elapsed().as_secs_f64();
+        // Reads are many, and change nothing.
+        if method == Method::GET {
+            tracing::trace!("API: GET {path} in {seconds:.3}s: {outcome}");
+        } else {
+            tracing::debug!("API: {method} {path} in {seconds:.3}s: {outcome}");
+        }
+        let text = reply?;
         Ok(serde_json::from_str(&text).unwrap_or(Value::String(text)))
     }
 

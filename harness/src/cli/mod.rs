@@ -7,6 +7,7 @@ mod cache;
 mod doctor;
 mod ending;
 mod exit;
+mod judge;
 mod kept;
 mod log;
 mod new;
@@ -65,6 +66,8 @@ enum Command {
     Kept(kept::Command),
     #[command(flatten)]
     Stored(stored::Command),
+    /// Judge a stored run again, with no cluster, by its own checks or by edited ones
+    Judge(judge::Judge),
     /// Find the first bad value of an axis, and the settings that a failure needs
     Bisect(bisect::Bisect),
     /// List the SELinux denials in a log or a pasted report
@@ -153,6 +156,7 @@ async fn dispatch(command: Command) -> anyhow::Result<Exit> {
             Ok(Exit::Success)
         }
         Command::Stored(command) => command.execute(),
+        Command::Judge(judge) => judge.execute(),
         Command::Watchdog => Watchdog::serve().await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -169,4 +173,10 @@ async fn dispatch(command: Command) -> anyhow::Result<Exit> {
             Ok(Exit::Success)
         }
     }
+}
+
+/// One word of a command that a person may paste into a shell.
+fn quoted(word: &str) -> std::borrow::Cow<'_, str> {
+    let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "=+-_./:,".contains(c));
+    if is_plain { word.into() } else { shlex::try_quote(word).unwrap_or_default() }
 }

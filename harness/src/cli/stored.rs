@@ -30,7 +30,7 @@ pub enum Command {
     Compare { before: PathBuf, after: PathBuf },
 }
 
-fn folder_of(path: &Path) -> &Path {
+pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|_| path.is_file()).unwrap_or(path)
 }
 

@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 use futures::FutureExt;
-use hopcheck_core::base::Verdict;
 use hopcheck_core::history::{self, Done, Header, Record, State, Stop};
 use hopcheck_core::judge::Rules;
 use hopcheck_core::report::{self, Bundle, CellResult, Fold};
@@ -40,7 +39,8 @@ pub async fn run_cluster(
         history.record(Record::Failed(Arc::new(failed)));
     }
     let interrupted = ended.is_none();
-    let stop = ended.and_then(Result::err).map(Arc::new);
+    // A history that lacks entries must say so itself, or it could later be judged as whole.
+    let stop = ended.and_then(|ended| ended.and_then(|()| Ok(history.confirm_whole()?)).err()).map(Arc::new);
     let state = history.record_and_read(Record::Ended { stop, interrupted }, State::clone);
 
     let is_kept = settings.keep.cluster && !state.nodes.is_empty() && !settings.interrupt.is_cancelled();
@@ -112,7 +112,7 @@ fn write_files(
     }
     let mut result = result.redacted(&environment.redactor)?;
     let mut extras = timeline.store(folder);
-    if !state.nodes.is_empty() && (result.verdict.is_bad() || result.verdict == Verdict::Reproduced) {
+    if !state.nodes.is_empty() && result.needs_bundle() {
         let redactor = &environment.redactor;
         let bundle = Bundle { cell, redactor, host: environment.host(), artifacts: environment.store.used(), configs };
         extras = extras.and(bundle.write(&result, state, folder));

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use super::{CellResult, RunResult, Shards};
 use crate::yaml::Invalid;
 
-fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {
+pub(super) fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {
     std::fs::create_dir_all(to)?;
     for entry in from.read_dir()? {
         let entry = entry?;

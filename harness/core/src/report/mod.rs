@@ -12,6 +12,7 @@ pub mod merge;
 mod observed;
 mod result;
 mod run;
+mod stored_cell;
 mod timeline;
 
 pub use bundle::Bundle;
@@ -19,6 +20,7 @@ pub use fold::Fold;
 pub use observed::{Denials, Outages, outages};
 pub use result::{Attempt, CellResult, Phase};
 pub use run::{FILE as RUN_FILE, FORMAT, RunResult, Shards};
+pub use stored_cell::StoredCell;
 pub use timeline::Timeline;
 
 use std::collections::HashMap;

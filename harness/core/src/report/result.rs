@@ -156,6 +156,11 @@ impl CellResult {
         }
     }
 
+    /// Whether someone may want to report it as a bug.
+    pub fn needs_bundle(&self) -> bool {
+        self.verdict.is_bad() || self.verdict == Verdict::Reproduced
+    }
+
     /// Adds an error of the harness, which overrules any verdict but a bad one.
     pub fn add_error(&mut self, error: &str) {
         let so_far = self.message.as_deref().unwrap_or_default();
