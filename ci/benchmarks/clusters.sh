@@ -13,6 +13,17 @@ bench_quickstart() {
     done
 }
 
+# One run of the quickstart is judged again: by its own checks, and with one of them made false.
+bench_judge() {
+    rm -rf "$scratch/judged"
+    "$hopcheck" run scenarios/quickstart.yaml --out "$scratch/judged" >"$scratch/output" 2>&1
+    sed 's/reached 2 pods/reached 3 pods/' scenarios/quickstart.yaml >"$scratch/edited.yaml"
+    for _ in $(seq "$runs"); do
+        measure "hopcheck judge" "$hopcheck" judge "$scratch/judged"
+        measure "hopcheck judge, edited" sh -c '"$0" judge "$1" "$2"; [ $? = 1 ]' "$hopcheck" "$scratch/judged" "$scratch/edited.yaml"
+    done
+}
+
 bench_k3s() {
     local from=${K3S_FROM:-v1.20.8+k3s1} to=${K3S_TO:-v1.21.2+k3s1} disabled=traefik,servicelb,metrics-server,local-storage
     [ -n "${HOPCHECK_ARTIFACTS:-}" ] || { echo "left out: HOPCHECK_ARTIFACTS names no artifact folder" && return; }

@@ -8,11 +8,14 @@ pub fn seeded() -> proptest::test_runner::Config {
     proptest::test_runner::Config { rng_seed, failure_persistence: None, cases: 400, ..Default::default() }
 }
 
-/// The entries of a history in tests/histories, which a real cluster left.
-pub fn recorded(name: &str) -> Vec<Entry> {
+/// A history in tests/histories, which a real cluster left.
+pub fn recorded_text(name: &str) -> String {
     let path = format!("{}/tests/histories/{name}.jsonl.zst", env!("CARGO_MANIFEST_DIR"));
-    let text = String::from_utf8(zstd::decode_all(std::fs::File::open(path).unwrap()).unwrap()).unwrap();
-    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    String::from_utf8(zstd::decode_all(std::fs::File::open(path).unwrap()).unwrap()).unwrap()
+}
+
+pub fn recorded(name: &str) -> Vec<Entry> {
+    recorded_text(name).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
 pub fn state_of(entries: &[Entry]) -> State {

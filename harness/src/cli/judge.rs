@@ -108,11 +108,13 @@ impl Judging<'_> {
         let mut results = Vec::new();
         for attempt in &attempts {
             let unfinished = CellResult { folder: attempt.folder.clone(), kept: None, ..stored.without_findings() };
-            let never_started = !self.folder.join(&attempt.folder).join(history::FILE).exists();
+            let never_started = matches!(stored.verdict, Verdict::Skipped | Verdict::Error)
+                && stored.phases.is_empty()
+                && !self.folder.join(&attempt.folder).join(history::FILE).exists();
             results.push(match self.attempt(unfinished.clone()) {
                 Ok(result) => result,
                 Err(error) if error.is::<Invalid>() => return Err(error),
-                Err(_) if never_started && stored.phases.is_empty() && attempts.len() == 1 => stored.clone(),
+                Err(_) if never_started => stored.clone(),
                 Err(error) => {
                     let mut result = unfinished;
                     result.conclude(Verdict::Error, Some(format!("it cannot be judged again: {error:#}")));

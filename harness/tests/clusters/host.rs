@@ -30,6 +30,11 @@ fn the_quickstart_needs_only_the_docker_socket() {
     assert_eq!(kernel_settings(), before);
     assert_eq!(run.json["format"], 1);
     assert!(run.folder.join("cells/quickstart/logs/agent-1/kubelet.log").is_file());
+    let log = std::fs::read_to_string(run.folder.join("cells/quickstart/hopcheck.log")).unwrap();
+    for done in ["== 3. hop: upgrade v1.33.4", "agent-1: versions.py: exit 0 in", "| /usr/local/bin/kubelet", "API: PATCH"] {
+        assert!(log.contains(done), "hopcheck.log lacks {done}");
+    }
+    assert!(!log.contains("client-key-data") && !log.contains(": sh "));
 }
 
 fn an_interrupt_cleans_up() {

@@ -1,6 +1,8 @@
 //! Tests on real clusters. They need a Docker engine, which ci/setup starts.
 
 mod host;
+#[path = "../common/judged.rs"]
+mod judged;
 mod matrix;
 mod mishaps;
 mod network;

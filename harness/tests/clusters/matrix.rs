@@ -48,6 +48,9 @@ fn a_flaky_cell_keeps_its_attempts_and_no_secret() {
     );
     assert!(bundled("objects.json").contains("planted") && bundled("logs/server-1/hostile.log").contains("<script>"));
     assert!(bundled("README.txt").contains("the password is [removed]") && bundled("scenario.yaml").contains("1.33.4"));
+    assert!(bundled("config/server-1/etc/kubernetes/kubelet.yaml").contains("KubeletConfiguration"));
+    assert!(bundled("config/server-1/etc/containerd/config.toml").contains("password = [removed]"));
+    assert!(bundled("hopcheck.log").contains("server-1: uploaded"));
     for planted in [secret, "cGxhbnRlZC03N2MwZmZlZQ", "registry-pw-5150", "BEGIN PRIVATE KEY"] {
         assert!(!run.holds_anywhere(planted) && !progress.contains(planted), "{planted}");
     }

@@ -37,7 +37,7 @@ fn k3s_upgrades_in_place() {
 }
 
 fn k3s_upgrades_by_plans() {
-    run_offline("scenarios/k3s/suc.yaml", &[&K3S[..], &["controller=v0.6.2"]].concat()).assert_passed();
+    run_offline("scenarios/k3s/suc.yaml", &[&K3S[..], &["controller=v0.13.4"]].concat()).assert_passed();
 }
 
 fn k3s_rolls_back() {

@@ -65,6 +65,7 @@ impl Run {
     }
 
     /// Every run, whatever its end, must leave nothing behind that it did not say it kept.
+    /// `hopcheck judge` must give it the same verdicts.
     pub fn read(output: Output, folder: PathBuf) -> Self {
         eprintln!("{}", stdout(&output));
         let json: Value = serde_json::from_slice(&std::fs::read(folder.join("run.json")).unwrap()).unwrap();
@@ -72,6 +73,7 @@ impl Run {
         if run.cell(0)["kept"].is_null() {
             run.assert_left_nothing();
         }
+        crate::judged::assert_judged_alike(&run.folder);
         run
     }
 
