@@ -2,51 +2,56 @@
 
 use std::sync::Arc;
 
+use anyhow::{Context, Result};
 use hopcheck_core::base::TimeScale;
 use hopcheck_core::history::Redactor;
+use hopcheck_core::scenario::Cell;
 use tokio::task::JoinHandle;
 
 use crate::distro::Releases;
 use crate::fetch::{Egress, Store};
 use crate::live::Console;
-use crate::provider::docker::{Engine, PullThroughMirror};
+use crate::provider::{Backend, Backends, ImageSource, PullThroughMirror};
 
 pub struct Environment {
-    /// Absent only where no cell needs containers.
-    pub docker: Option<Arc<Engine>>,
-    /// What the user asked for, if anything.
+    /// Every provider's backend. Those that a cell needs are connected.
+    pub backends: Backends,
+    /// The time scale that the user asked for, if any.
     pub time_scale: Option<TimeScale>,
-    /// VMs do without KVM even if the host has it.
-    pub emulate: bool,
     pub store: Store,
     pub releases: Releases,
     pub egress: Egress,
-    /// The image to build the node image on, if the user chose one.
-    pub node_base: Option<String>,
     pub mirrors: Vec<PullThroughMirror>,
     pub redactor: Arc<Redactor>,
     pub console: Arc<dyn Console>,
-    pub teardowns: parking_lot::Mutex<Vec<JoinHandle<anyhow::Result<()>>>>,
+    pub teardowns: parking_lot::Mutex<Vec<JoinHandle<Result<()>>>>,
 }
 
 impl Environment {
-    pub fn host(&self) -> String {
-        let system = format!("{}/{}", std::env::consts::OS, std::env::consts::ARCH);
-        self.docker
-            .as_ref()
-            .map_or(system.clone(), |engine| format!("{system}, Docker {} on {}", engine.version, engine.system))
+    pub fn backend_of(&self, cell: &Cell) -> &dyn Backend {
+        self.backends.get(cell.scenario.cluster.provider)
     }
 
-    pub fn add_teardown(&self, task: JoinHandle<anyhow::Result<()>>) {
+    /// Describes hopcheck's own system, and each host that a backend has connected to.
+    pub fn host(&self) -> String {
+        let mut parts = vec![format!("{}/{}", std::env::consts::OS, std::env::consts::ARCH)];
+        parts.extend(self.backends.iter().filter_map(Backend::connected_host).map(|host| host.description));
+        parts.join(", ")
+    }
+
+    pub fn add_teardown(&self, task: JoinHandle<Result<()>>) {
         self.teardowns.lock().push(task);
     }
 
-    pub async fn await_teardowns(&self) -> anyhow::Result<()> {
+    /// Waits for the removal of every cluster, and returns the first failure.
+    pub async fn await_teardowns(&self) -> Result<()> {
         let tasks = std::mem::take(&mut *self.teardowns.lock());
         futures::future::join_all(tasks).await.into_iter().try_for_each(|ended| ended?)
     }
 
-    pub fn engine(&self) -> anyhow::Result<&Arc<Engine>> {
-        self.docker.as_ref().ok_or_else(|| anyhow::anyhow!("images by name come through Docker, and no engine answers"))
+    /// Returns the container engine that gets images by name, for the nodes of any provider.
+    pub fn engine(&self) -> Result<&dyn ImageSource> {
+        let engine = self.backends.iter().find_map(Backend::image_source);
+        engine.context("images by name come through Docker, and no engine answers")
     }
 }

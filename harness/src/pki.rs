@@ -41,7 +41,7 @@ impl Authority {
         Identity { certificate: self.0.pem(), key: self.0.key().serialize_pem() }
     }
 
-    /// For a client, and for a server at `hosts`.
+    /// Issues a certificate that serves for a client, and for a server at `hosts`.
     pub fn issue(&self, name: &str, group: Option<&str>, hosts: &[&str]) -> Result<Identity> {
         let mut params = CertificateParams::new(hosts.iter().map(|host| (*host).to_owned()).collect::<Vec<_>>())?;
         params.distinguished_name = subject(name, group);
@@ -51,12 +51,12 @@ impl Authority {
     }
 }
 
-/// As PEM.
+/// Makes a private key, as PEM.
 pub fn new_key() -> Result<String> {
     Ok(KeyPair::generate()?.serialize_pem())
 }
 
-/// 128 bits from the system's generator, in hex.
+/// Returns 128 bits from the system's generator, in hex.
 pub fn random_token() -> String {
     let mut bytes = [0; 16];
     cryptography().secure_random.fill(&mut bytes).expect("the system has a random generator");

@@ -12,6 +12,8 @@ const FILES: [(&str, &str); 2] = [
 pub fn execute() -> Result<Exit> {
     let folder = tempfile::tempdir()?;
     FILES.iter().try_for_each(|(name, text)| std::fs::write(folder.path().join(name), text))?;
+    // It talks to the user's terminal, so there is no output to record.
+    tracing::debug!("{}: starting build-box", crate::machine::HOST);
     let status =
         std::process::Command::new("bash").arg(folder.path().join(FILES[0].0)).status().context("cannot run bash")?;
     Ok(if status.success() { Exit::Success } else { Exit::Error })

@@ -10,8 +10,8 @@ use indicatif::HumanBytes;
 
 use super::sources::CacheFolder;
 use super::{Exit, print, warn};
-use crate::fetch::{Arch, Cache};
-use crate::provider::docker::Engine;
+use crate::fetch::Cache;
+use crate::provider::{Backend, BackendOptions, Backends};
 use crate::run::checkpoint;
 
 #[derive(clap::Args)]
@@ -48,7 +48,7 @@ fn age(used: SystemTime) -> Duration {
     Duration::from_secs(used.elapsed().unwrap_or_default().as_secs())
 }
 
-async fn show(cache: &Cache, engine: Option<&Engine>) -> Result<()> {
+async fn show(cache: &Cache, backends: &Backends) -> Result<()> {
     print(&format!("downloads in {}", cache.path("").display()));
     for folder in downloads(cache) {
         if let size @ 1.. = files::size(&cache.path(&folder)) {
@@ -60,14 +60,16 @@ async fn show(cache: &Cache, engine: Option<&Engine>) -> Result<()> {
         let about = checkpoint::read(&location).map_or("not whole".to_owned(), |(saved, used)| {
             format!("built by {}, used {} ago", saved.cell, indicatif::HumanDuration(age(used)))
         });
-        let size = files::size(&location.folder)
-            + if let Some(engine) = engine { engine.size_of_kept(&location.prefix()).await? } else { 0 };
+        let mut size = files::size(&location.folder);
+        for storage in backends.storages() {
+            size += storage.size_of_checkpoint(&location).await?;
+        }
         print(&format!("  {:>10}  {}  {about}", HumanBytes(size).to_string(), location.name));
     }
-    if let Some(engine) = engine {
-        print("in Docker");
-        for (kind, names) in ["image", "volume"].into_iter().zip(engine.kept("").await?) {
-            names.iter().for_each(|name| print(&format!("  {kind:>10}  {name}")));
+    for storage in backends.storages() {
+        print(storage.title());
+        for (kind, name) in storage.contents().await? {
+            print(&format!("  {kind:>10}  {name}"));
         }
     }
     Ok(())
@@ -75,39 +77,30 @@ async fn show(cache: &Cache, engine: Option<&Engine>) -> Result<()> {
 
 impl Command {
     pub(super) async fn execute(self) -> Result<Exit> {
-        let engine = Engine::connect()
-            .await
-            .inspect_err(|_| warn("no Docker engine answers, so its images and volumes are left out"))
-            .ok();
-        let engine = engine.as_deref();
-        let cache =
-            Cache::for_arch(&self.folder.path()?, engine.map_or_else(Arch::of_this_host, |engine| Ok(engine.arch))?);
+        let backends = Backends::connect(&BackendOptions::default(), &[]).await?;
+        for out_of_reach in backends.iter().filter_map(Backend::storage).filter_map(Result::err) {
+            warn(&out_of_reach);
+        }
+        let cache = Cache::for_arch(&self.folder.path()?, backends.arch()?);
         let Some(Action::Prune { checkpoints, older_than, all }) = self.action else {
-            return show(&cache, engine).await.map(|()| Exit::Success);
+            return show(&cache, &backends).await.map(|()| Exit::Success);
         };
         let locations = checkpoint::locations(&cache);
-        if let Some(unknown) = checkpoints.iter().find(|name| locations.iter().all(|location| location.name != **name))
-        {
-            return Err(Invalid::from(Problem::unknown(
-                "checkpoint",
-                unknown,
-                locations.iter().map(|location| location.name.as_str()),
-            ))
-            .into());
+        let names: Vec<_> = locations.iter().map(|location| location.name.as_str()).collect();
+        if let Some(unknown) = checkpoints.iter().find(|name| !names.contains(&name.as_str())) {
+            return Err(Invalid::from(Problem::unknown("checkpoint", unknown, names)).into());
         }
-        for location in
-            locations.iter().filter(|location| checkpoints.is_empty() || checkpoints.contains(&location.name))
-        {
+        let is_chosen = |name: &String| checkpoints.is_empty() || checkpoints.contains(name);
+        for location in locations.iter().filter(|location| is_chosen(&location.name)) {
             let _lock = cache.lock(&checkpoint::lock_name(location)).await?;
             if checkpoint::read(location).zip(older_than).is_none_or(|((_, used), limit)| age(used) > limit.0) {
-                checkpoint::discard(location, engine).await?;
+                checkpoint::discard(location, &backends).await?;
                 print(&format!("removed the checkpoint {}", location.name));
             }
         }
         if all {
-            if let Some(engine) = engine {
-                engine.discard("").await?;
-                print("removed the node image and the volume of programs");
+            for storage in backends.storages() {
+                print(&format!("removed {}", storage.discard_all().await?));
             }
             downloads(&cache).iter().try_for_each(|folder| files::remove_folder(&cache.path(folder)))?;
             print("removed the downloads");

@@ -8,64 +8,42 @@ use hopcheck_core::scenario::Cell;
 
 use super::sources::Sources;
 use super::{Exit, print, warn};
-use crate::environment::Environment;
-use crate::provider::docker::Engine;
 use crate::provider::doctor::{self, Finding, Grade};
+use crate::provider::{Backends, Fetching};
 
-fn show(findings: impl IntoIterator<Item = Finding>, is_broken: &mut bool) {
-    for Finding { grade, what, fix } in findings {
-        *is_broken |= grade == Grade::Broken;
+pub async fn execute(sources: &Sources) -> Result<Exit> {
+    let environment = sources.environment(&[]).await?;
+    let tell = |doing: &str| environment.console.progress(doing);
+    let fetching = Fetching { store: &environment.store, egress: &environment.egress, tell: &tell };
+    let mut is_broken = false;
+    let mut show = |Finding { grade, what, fix }| {
+        is_broken |= grade == Grade::Broken;
         print(&match grade {
             Grade::Fine => format!("ok    {what}"),
             Grade::Doubtful => format!("warn  {what}\n      fix: {fix}"),
             Grade::Broken => format!("FAIL  {what}\n      fix: {fix}"),
         });
+    };
+    // What most runs need comes first: the default provider, and room for the cache.
+    let usual = ProviderName::default();
+    environment.backends.get(usual).examine(fetching, &mut show).await;
+    if let Some(finding) = doctor::of_space("the cache", &environment.store.cache.path(""), 5) {
+        show(finding);
     }
-}
-
-pub async fn execute(sources: &Sources) -> Result<Exit> {
-    let (environment, mut is_broken) = (sources.environment(&[]).await?, false);
-    // A second attempt says why the first failed.
-    let engine = if let Some(engine) = &environment.docker { Ok(engine.clone()) } else { Engine::connect().await };
-    match engine {
-        Err(error) => {
-            let (what, fix) = (
-                format!("no Docker engine answers: {}", error.root_cause()),
-                "start one, join the docker group, or set DOCKER_HOST",
-            );
-            show([Finding::new(false, Grade::Broken, what, fix)], &mut is_broken)
-        }
-        Ok(engine) => {
-            show(doctor::of_engine(&engine), &mut is_broken);
-            let tell = |doing: &str| environment.console.progress(doing);
-            let findings = match engine
-                .node_image(environment.node_base.as_deref(), &environment.store, &environment.egress, &tell)
-                .await
-            {
-                Ok(image) => doctor::of_kernel(&engine, &image).await,
-                Err(error) => vec![Finding::new(
-                    false,
-                    Grade::Broken,
-                    format!("{error:#}"),
-                    "let the host reach Debian's packages, or give --node-base",
-                )],
-            };
-            show(findings, &mut is_broken);
-        }
+    for backend in environment.backends.iter().filter(|backend| backend.name() != usual) {
+        backend.examine(fetching, &mut show).await;
     }
-    show(doctor::of_space("the cache", &environment.store.cache.path(""), 5), &mut is_broken);
-    show(doctor::of_vms().await, &mut is_broken);
     Ok(if is_broken { Exit::Error } else { Exit::Success })
 }
 
-pub fn before_a_run(cells: &[Cell], environment: &Environment, folder: &Path) -> Result<()> {
-    let in_containers =
-        cells.iter().map(|cell| &cell.scenario.cluster).filter(|spec| spec.provider == ProviderName::Docker);
+/// Warns of what may make these cells fail, and refuses a run that cannot work.
+pub fn before_a_run(cells: &[Cell], backends: &Backends, folder: &Path) -> Result<()> {
     let mut findings = Vec::from_iter(doctor::of_space("the run's folder", folder, 1));
-    if let Some((engine, nodes)) =
-        environment.docker.as_ref().zip(in_containers.map(|spec| spec.node_names().count()).max())
-    {
-        findings.extend(doctor::of_engine(engine).into_iter().chain(doctor::of_inotify_here(engine, nodes)));
+    for backend in backends.iter() {
+        let specs = cells.iter().map(|cell| &cell.scenario.cluster).filter(|spec| spec.provider == backend.name());
+        if let Some(most_nodes) = specs.map(|spec| spec.node_names().count()).max() {
+            findings.extend(backend.examine_quickly(most_nodes));
+        }
     }
     for Finding { grade, what, fix } in findings {
         match grade {

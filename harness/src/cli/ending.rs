@@ -12,14 +12,15 @@ use super::Exit;
 use crate::provider::Lease;
 
 const WATCHDOG_ATTEMPTS: u32 = 100;
-/// Lets the engine finish what the killed process had just asked of it.
+/// This pause lets the engine finish what the killed process had just asked of it.
 const WATCHDOG_PAUSE: Duration = Duration::from_secs(3);
 
-/// The first signal asks for a clean stop, and the second is obeyed at once.
+/// Returns a token that a signal cancels. The first signal asks for a clean stop, and the second is obeyed at once.
 pub fn interrupt_on_signals() -> Result<CancellationToken> {
-    let [interrupt, terminate, hangup] =
-        [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(signal);
-    let (mut interrupt, mut terminate, mut hangup, token) = (interrupt?, terminate?, hangup?, CancellationToken::new());
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut hangup = signal(SignalKind::hangup())?;
+    let token = CancellationToken::new();
     let signalled = token.clone();
     tokio::spawn(async move {
         tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {}, _ = hangup.recv() => {} }
@@ -47,14 +48,14 @@ pub async fn reap() {
 pub struct Watchdog(Child);
 
 impl Watchdog {
-    /// Without one, the next hopcheck to start does the same.
+    /// Starts the watchdog. If that fails, the next hopcheck to start does its work.
     pub fn start() -> Option<Self> {
         let mut command = Command::new(std::env::current_exe().ok()?);
         command.arg("watchdog").stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
         command.spawn().ok().map(Self)
     }
 
-    /// Its input ends when the process that started it does.
+    /// Does the watchdog's work once its input ends, which is when the process that started it does.
     pub async fn serve() -> Result<Exit> {
         tokio::io::copy(&mut tokio::io::stdin(), &mut tokio::io::sink()).await?;
         for _ in 0..WATCHDOG_ATTEMPTS {
@@ -66,7 +67,7 @@ impl Watchdog {
         Ok(Exit::Error)
     }
 
-    /// The run ended in order.
+    /// Stops the watchdog, because the run ended in order.
     pub fn dismiss(mut self) {
         let _ = self.0.kill().and_then(|()| self.0.wait());
     }

@@ -12,7 +12,7 @@ use super::{Exit, print};
 use crate::api::PORT;
 use crate::cluster::KUBECONFIG;
 use crate::machine::Node;
-use crate::provider::existing::{self, Existing};
+use crate::provider::{BackendOptions, Backends, ExistingCluster};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -46,10 +46,10 @@ pub enum Command {
     },
 }
 
-struct Clusters(IndexMap<String, Existing>);
+struct Clusters(IndexMap<String, ExistingCluster>);
 
 impl Clusters {
-    fn find(&self, id: Option<&str>) -> Result<&Existing, Invalid> {
+    fn find(&self, id: Option<&str>) -> Result<&ExistingCluster, Invalid> {
         let ids = || self.0.keys().map(String::as_str);
         match id {
             _ if self.0.is_empty() => Err(Invalid("there is no cluster; start one with `hopcheck up`".into())),
@@ -66,9 +66,9 @@ impl Clusters {
 impl Command {
     pub(super) async fn execute(self) -> Result<Exit> {
         super::ending::reap().await;
-        let clusters = Clusters(
-            existing::all().await?.into_iter().map(|cluster| (cluster.owner.cluster.clone(), cluster)).collect(),
-        );
+        let backends = Backends::new(&BackendOptions::default());
+        let existing = backends.clusters().await?;
+        let clusters = Clusters(existing.into_iter().map(|cluster| (cluster.owner.cluster.clone(), cluster)).collect());
         match self {
             Self::Ps => {
                 for (id, cluster) in &clusters.0 {
@@ -79,8 +79,10 @@ impl Command {
             Self::Shell { cluster, node, command } => {
                 let cluster = clusters.find(cluster.as_deref())?;
                 let has_terminal = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
+                let node = node_of(cluster, node.as_deref())?;
+                let backend = backends.get(cluster.provider);
                 // docker and ssh know how to hand a terminal over, so this process becomes one of them.
-                let mut program = cluster.shell(&node_of(cluster, node.as_deref())?.name, &command, has_terminal)?;
+                let mut program = backend.shell(&cluster.owner.cluster, &node.name, &command, has_terminal)?;
                 let error = program.exec();
                 return Err(error)
                     .with_context(|| format!("`shell` needs {} on PATH", program.get_program().display()));
@@ -96,7 +98,7 @@ impl Command {
                     _ => named.iter().map(|id| clusters.find(Some(id))).collect::<Result<_, _>>()?,
                 };
                 for cluster in chosen {
-                    cluster.destroy().await?;
+                    backends.get(cluster.provider).destroy(&cluster.owner.cluster).await?;
                     print(&format!("removed {}", cluster.owner.cluster));
                 }
             }
@@ -105,8 +107,8 @@ impl Command {
     }
 }
 
-/// The first server, unless another node is named.
-fn node_of<'a>(cluster: &'a Existing, name: Option<&str>) -> Result<&'a Node, Invalid> {
+/// Returns the first server, unless another node is named.
+fn node_of<'a>(cluster: &'a ExistingCluster, name: Option<&str>) -> Result<&'a Node, Invalid> {
     let node = cluster.nodes.iter().find(|node| name.is_none_or(|name| name == node.name));
     let names = cluster.nodes.iter().map(|node| node.name.as_str());
     node.ok_or_else(|| Problem::unknown("node", name.unwrap_or("server-1"), names).into())
@@ -124,7 +126,8 @@ async fn kubeconfig(node: &Node, forward: bool) -> Result<()> {
     let Some(listener) = listener else { return Ok(()) };
     eprintln!("serving the API at {address} until interrupted");
     loop {
-        let (mut client, node) = (listener.accept().await?.0, node.clone());
+        let (mut client, _) = listener.accept().await?;
+        let node = node.clone();
         tokio::spawn(async move {
             anyhow::Ok(tokio::io::copy_bidirectional(&mut client, &mut node.connect(PORT).await?).await?)
         });

@@ -1,6 +1,6 @@
 //! `pull`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use hopcheck_core::base::text::counted;
@@ -26,32 +26,26 @@ impl Pull {
     pub(super) async fn execute(self) -> Result<Exit> {
         let Some(cells) = self.selection.some_cells()? else { return Ok(Exit::NothingRan) };
         let environment = self.sources.environment(&cells).await?;
-        let (terminal, mut has_charts) = (&environment.console, false);
+        let terminal = &environment.console;
+        let mut has_charts = false;
         for mut cell in cells {
             terminal.progress(&cell.id);
             if let Some(why) = crate::run::skip_reason(&cell) {
                 terminal.progress(&format!("  skipped: {why}"));
                 continue;
             }
-            // As it will be under --offline, where nodes need their distro's images too.
+            // The cell is taken as it will be under --offline, where nodes need their distro's images too.
             cell.scenario.cluster.value.network.get_or_insert(Network::Isolated);
             let needs = gather(&cell, &environment, &|doing| terminal.progress(&format!("  {doing}"))).await?;
             fetch_all(&needs.later_files, &environment.store).await?;
             has_charts |= needs.has_charts;
         }
         let files = environment.store.used();
-        for (place, file) in &files {
-            if let Some(target) = self
-                .into
-                .as_ref()
-                .map(|folder| folder.join(place))
-                .filter(|target| target.canonicalize().ok() != file.path.canonicalize().ok())
-            {
-                let copied = std::fs::create_dir_all(target.parent().expect("a place has a folder"))
-                    .and_then(|()| std::fs::copy(&file.path, &target));
-                copied.with_context(|| format!("cannot write {}", target.display()))?;
+        for (relative_path, file) in &files {
+            if let Some(folder) = &self.into {
+                copy(&file.path, &folder.join(relative_path))?;
             }
-            terminal.result(&format!("{}  {place}", file.sha256));
+            terminal.result(&format!("{}  {relative_path}", file.sha256));
         }
         terminal.progress(&format!("{} and the nodes' images are ready for --offline", counted(files.len(), "file")));
         if has_charts {
@@ -61,4 +55,14 @@ impl Pull {
         }
         Ok(Exit::Success)
     }
+}
+
+/// Copies a file into an artifact folder, unless that is where it came from.
+fn copy(source: &Path, target: &Path) -> Result<()> {
+    if target.canonicalize().ok() == source.canonicalize().ok() {
+        return Ok(());
+    }
+    let folder = target.parent().expect("an artifact has a folder");
+    let copied = std::fs::create_dir_all(folder).and_then(|()| std::fs::copy(source, target));
+    copied.map(drop).with_context(|| format!("cannot write {}", target.display()))
 }

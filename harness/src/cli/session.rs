@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 use clap::builder::FalseyValueParser;
-use hopcheck_core::base::{ProviderName, TimeScale};
+use hopcheck_core::base::TimeScale;
 use hopcheck_core::report::{self, CellResult, RunResult};
 use hopcheck_core::scenario::Cell;
 use hopcheck_core::scenario::cluster::Memory;
@@ -15,8 +15,7 @@ use super::selection::Selection;
 use super::share::Portion;
 use super::sources::Sources;
 use super::{Exit, ending, stored};
-use crate::provider::Lease;
-use crate::provider::docker::{MirrorOf, PullThroughMirror};
+use crate::provider::{Lease, MirrorOf, PullThroughMirror};
 use crate::run::{Checkpoints, Keep, RunSettings, Schedule};
 
 const MOST_HISTORY: u64 = 8 << 30;
@@ -58,6 +57,7 @@ pub(super) struct RunSession {
     pub cells: Vec<Cell>,
     pub run: RunResult,
     pub settings: RunSettings,
+    /// The lease on the run's mirrors, if it has any.
     mirrors: Option<Lease>,
 }
 
@@ -92,7 +92,7 @@ impl RunSession {
 }
 
 impl Shared {
-    /// `resumed` is a folder to go on in.
+    /// Prepares a run of these cells. `resumed` is the folder of an earlier run to go on in.
     pub async fn open(
         &self,
         Portion { cells, places, shards }: Portion,
@@ -100,27 +100,28 @@ impl Shared {
     ) -> Result<RunSession> {
         let started = jiff::Timestamp::now();
         let id = format!("{}-{:04x}", started.strftime("%Y%m%d-%H%M%S"), fastrand::u16(..));
-        let folder =
-            resumed.map_or_else(|| stored::fresh_folder(self.out.as_deref(), &id), |folder| Ok(folder.to_owned()))?;
-        let mut environment = self.sources.environment(&cells).await?;
-        (environment.time_scale, environment.emulate) = (self.time_scale, self.emulate);
+        let folder = match resumed {
+            Some(folder) => folder.to_owned(),
+            None => stored::fresh_folder(self.out.as_deref(), &id)?,
+        };
+        let connected = self.sources.connect(&cells, self.emulate).await?;
         std::fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
-        super::doctor::before_a_run(&cells, &environment, &folder)?;
+        super::doctor::before_a_run(&cells, &connected.backends, &folder)?;
         let interrupt = ending::interrupt_on_signals()?;
         ending::reap().await;
-        let mirrors = self.mirror.first().map(|_| Lease::take(&id, ProviderName::Docker)).transpose()?;
+        let mirrors_lease = if self.mirror.is_empty() { None } else { Some(PullThroughMirror::lease(&id)?) };
+        let mut mirrors = Vec::new();
         for registry in &self.mirror {
-            environment
-                .mirrors
-                .push(PullThroughMirror::start(registry, &self.mirror_image, &id, &environment.egress).await?);
+            mirrors.push(PullThroughMirror::start(registry, &self.mirror_image, &id, &connected.egress).await?);
         }
-        // Before anything is written, since a secret that is learnt later may be in a file by then.
+        let environment = connected.into_environment(self.time_scale, mirrors);
+        // Secrets are learnt before anything is written, since one that is learnt later may be in a file by then.
         self.selection.assignments().for_each(|(name, value)| environment.redactor.learn_named(name, value));
         cells.iter().for_each(|cell| cell.teach_secrets(&environment.redactor));
         let unfinished = cells
             .iter()
             .zip(places)
-            .map(|(cell, place)| CellResult::unfinished(cell, place, self.rerun(cell)).redacted(&environment.redactor));
+            .map(|(cell, index)| CellResult::unfinished(cell, index, self.rerun(cell)).redacted(&environment.redactor));
         let run = RunResult {
             format: report::FORMAT,
             id,
@@ -142,9 +143,10 @@ impl Shared {
             most_history: self.max_history.as_ref().map_or(MOST_HISTORY, |size| size.0.unsigned_abs()),
             interrupt,
         };
-        Ok(RunSession { cells, run, settings, mirrors })
+        Ok(RunSession { cells, run, settings, mirrors: mirrors_lease })
     }
 
+    /// Returns the command line that runs this one cell again.
     fn rerun(&self, cell: &Cell) -> String {
         let mirrors = self.mirror.iter().map(|mirror| format!("--mirror={}={}", mirror.host, mirror.url));
         let mirrors = mirrors.chain((!self.mirror.is_empty()).then(|| format!("--mirror-image={}", self.mirror_image)));

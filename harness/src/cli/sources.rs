@@ -4,15 +4,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use hopcheck_core::base::ProviderName;
+use hopcheck_core::base::TimeScale;
 use hopcheck_core::history::Redactor;
 use hopcheck_core::scenario::Cell;
 use hopcheck_core::yaml::Invalid;
 
 use super::terminal::Terminal;
 use crate::environment::Environment;
-use crate::fetch::{Arch, Downloader, Egress, Rewrite, Store};
-use crate::provider::docker::Engine;
+use crate::fetch::{Downloader, Egress, Rewrite, Store};
+use crate::provider::{BackendOptions, Backends, PullThroughMirror};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Sources")]
@@ -59,6 +59,31 @@ impl CacheFolder {
     }
 }
 
+/// The part of an environment that comes from these flags alone. A run needs it to start its mirrors.
+pub struct Connected {
+    pub backends: Backends,
+    pub egress: Egress,
+    store: Store,
+}
+
+impl Connected {
+    pub fn into_environment(self, time_scale: Option<TimeScale>, mirrors: Vec<PullThroughMirror>) -> Environment {
+        let redactor = Arc::new(Redactor::default());
+        Environment {
+            backends: self.backends,
+            time_scale,
+            store: self.store,
+            releases: Default::default(),
+            egress: self.egress,
+            mirrors,
+            console: Arc::new(Terminal::new(redactor.clone())),
+            redactor,
+            teardowns: Default::default(),
+        }
+    }
+}
+
+/// Reads a variable that programs take in capitals or in small letters.
 fn conventional(name: &str) -> Option<String> {
     [name.to_uppercase(), name.to_owned()]
         .iter()
@@ -81,38 +106,27 @@ impl Sources {
         })
     }
 
+    /// Makes the environment of a command that runs no cell.
     pub async fn environment(&self, cells: &[Cell]) -> Result<Environment> {
+        Ok(self.connect(cells, false).await?.into_environment(None, Vec::new()))
+    }
+
+    /// Checks the flags and connects to the providers. Those of these cells must answer.
+    pub async fn connect(&self, cells: &[Cell], emulate: bool) -> Result<Connected> {
         if let Some(folder) = self.artifacts.as_ref().filter(|folder| !folder.is_dir()) {
             return Err(Invalid(format!("--artifacts: {} is not a folder", folder.display())).into());
         }
         let cache = self.cache.path()?;
-        let (egress, redactor) = (self.egress()?, Arc::new(Redactor::default()));
-        let console = Arc::new(Terminal::new(redactor.clone()));
+        let egress = self.egress()?;
         let downloader = Downloader::new(&egress, self.rewrite_url.clone(), super::terminal::BARS.clone())?;
-        let docker = match Engine::connect().await {
-            Err(error) if cells.iter().any(|cell| cell.scenario.cluster.provider == ProviderName::Docker) => {
-                return Err(error);
-            }
-            connected => connected.ok(),
-        };
-        let arch = docker.as_ref().map_or_else(Arch::of_this_host, |engine| Ok(engine.arch))?;
-        let store = Store::new(self.artifacts.clone(), &cache, downloader, arch, self.offline);
-        Ok(Environment {
-            docker,
-            time_scale: None,
-            emulate: false,
-            store,
-            releases: Default::default(),
-            egress,
-            node_base: self.node_base.clone(),
-            mirrors: Vec::new(),
-            redactor,
-            console,
-            teardowns: Default::default(),
-        })
+        let options = BackendOptions { node_base: self.node_base.clone(), emulate };
+        let needed: Vec<_> = cells.iter().map(|cell| cell.scenario.cluster.provider).collect();
+        let backends = Backends::connect(&options, &needed).await?;
+        let store = Store::new(self.artifacts.clone(), &cache, downloader, backends.arch()?, self.offline);
+        Ok(Connected { backends, egress, store })
     }
 
-    /// The arguments that give these sources again.
+    /// Returns the arguments that give these sources again.
     pub fn arguments(&self) -> Vec<String> {
         let paths = [("artifacts", &self.artifacts), ("cache", &self.cache.cache), ("ca", &self.ca)]
             .map(|(flag, path)| (flag, path.as_ref().map(|path| path.display().to_string())));

@@ -19,7 +19,7 @@ pub struct Cache {
     root: PathBuf,
 }
 
-/// Kept beside each file. While size and time match, the file is not hashed again.
+/// A receipt lies beside each file. While size and time match, the file is not hashed again.
 #[derive(Serialize, Deserialize, PartialEq)]
 struct Receipt {
     sha256: String,
@@ -33,7 +33,7 @@ impl Receipt {
         Ok(Self { sha256, size: metadata.len(), modified: metadata.modified()? })
     }
 
-    fn place(path: &Path) -> PathBuf {
+    fn beside(path: &Path) -> PathBuf {
         path.with_added_extension("receipt")
     }
 
@@ -41,7 +41,7 @@ impl Receipt {
         let mut draft =
             NamedTempFile::with_prefix_in(DRAFT_PREFIX, path.parent().context("a cache path has a folder")?)?;
         serde_json::to_writer(&mut draft, self)?;
-        draft.persist(Self::place(path))?;
+        draft.persist(Self::beside(path))?;
         Ok(())
     }
 }
@@ -91,7 +91,7 @@ impl Cache {
     pub async fn get(&self, folder: &str, name: &str) -> Result<Option<Used>> {
         let path = self.path(folder).join(name);
         let receipt =
-            fs::read(Receipt::place(&path)).ok().and_then(|bytes| serde_json::from_slice::<Receipt>(&bytes).ok());
+            fs::read(Receipt::beside(&path)).ok().and_then(|bytes| serde_json::from_slice::<Receipt>(&bytes).ok());
         let Some(receipt) = receipt else { return Ok(None) };
         let Ok(now) = Receipt::of(&path, receipt.sha256.clone()) else { return Ok(None) };
         if now != receipt {
@@ -103,7 +103,7 @@ impl Cache {
         Ok(Some(Used { path, sha256: receipt.sha256 }))
     }
 
-    /// A file to fill and then `keep`. Hold the folder's lock meanwhile.
+    /// Makes a file to fill and then `keep`. Hold the folder's lock meanwhile.
     pub fn draft(&self, folder: &str) -> Result<NamedTempFile> {
         Ok(NamedTempFile::with_prefix_in(DRAFT_PREFIX, self.made(folder)?)?)
     }
@@ -123,13 +123,14 @@ impl Cache {
     }
 
     pub fn remove(&self, path: &Path) -> Result<()> {
-        fs::remove_file(Receipt::place(path))?;
+        fs::remove_file(Receipt::beside(path))?;
         Ok(fs::remove_file(path)?)
     }
 }
 
 fn copy_hashing(mut from: impl Read, to: &mut impl Write) -> std::io::Result<String> {
-    let (mut hasher, mut buffer) = (Sha256::new(), vec![0; 1 << 18]);
+    let mut hasher = Sha256::new();
+    let mut buffer = vec![0; 1 << 18];
     loop {
         let length = from.read(&mut buffer)?;
         if length == 0 {

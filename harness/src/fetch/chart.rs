@@ -66,7 +66,7 @@ impl Chart {
         }
     }
 
-    /// `uses_psp` is about the version that the cluster starts with.
+    /// The chart of cert-manager, if the step wants it. `uses_psp` is about the version that the cluster starts with.
     pub fn of_cert_manager(step: &Rancher, uses_psp: bool) -> Option<Self> {
         let chosen = step.cert_manager.as_ref();
         let version =
@@ -81,7 +81,7 @@ impl Chart {
         })
     }
 
-    /// A chart's folder or archive.
+    /// Returns the path of the chart's folder or archive, once the host has it.
     pub async fn fetch(&self, cell: &Cell, store: &Store, egress: &Egress) -> Result<PathBuf> {
         let origin = match &self.repo {
             Some(folder) if !is_url(folder) => {
@@ -129,7 +129,7 @@ impl Chart {
             .await
     }
 
-    /// The chart's URL and checksum in a repository's index.
+    /// Finds the chart's URL and checksum in a repository's index.
     fn listed_in(&self, index: &Path) -> Result<(String, Option<String>)> {
         let text = std::fs::read_to_string(index).with_context(|| format!("cannot read {}", index.display()))?;
         let documents = Source::new(index, &text).documents()?;
@@ -155,6 +155,7 @@ impl Chart {
         let reference: oci_client::Reference =
             format!("{}:{}", &self.name["oci://".len()..], self.version.replace('+', "_")).parse()?;
         let host = reference.registry();
+        tracing::debug!("pulling the chart {reference}");
         let is_loopback = host.starts_with("localhost:") || host.starts_with("127.0.0.1:");
         let client = oci_client::Client::try_from(ClientConfig {
             protocol: if is_loopback { ClientProtocol::Http } else { ClientProtocol::Https },

@@ -76,15 +76,15 @@ fn keep_ours<'de, D: Deserializer<'de>>(reader: D) -> Result<Vec<Package>, D::Er
         }
 
         fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Vec<Package>, A::Error> {
-            let mut kept = Vec::new();
+            let mut packages = Vec::new();
             while let Some(file) = entries.next_key::<String>()? {
                 if PREFIXES.iter().any(|prefix| file.starts_with(prefix)) {
-                    kept.push(Package { file, ..entries.next_value()? });
+                    packages.push(Package { file, ..entries.next_value()? });
                 } else {
                     entries.next_value::<IgnoredAny>()?;
                 }
             }
-            Ok(kept)
+            Ok(packages)
         }
     }
     reader.deserialize_map(Filter)

@@ -40,23 +40,24 @@ pub fn is_not_found(error: &anyhow::Error) -> bool {
     error.is::<NotFound>()
 }
 
+/// Why an attempt failed. Only a transient failure is tried again.
 enum Setback {
-    Passing { why: anyhow::Error, pause: Option<Duration> },
-    Lasting(anyhow::Error),
+    Transient { why: anyhow::Error, pause: Option<Duration> },
+    Permanent(anyhow::Error),
 }
 
 impl From<reqwest::Error> for Setback {
     fn from(error: reqwest::Error) -> Self {
         if error.is_builder() || error.is_redirect() {
-            return Self::Lasting(error.into());
+            return Self::Permanent(error.into());
         }
-        Self::Passing { why: error.without_url().into(), pause: None }
+        Self::Transient { why: error.without_url().into(), pause: None }
     }
 }
 
 impl From<std::io::Error> for Setback {
     fn from(error: std::io::Error) -> Self {
-        Self::Lasting(anyhow!(error).context("cannot write to the cache"))
+        Self::Permanent(anyhow!(error).context("cannot write to the cache"))
     }
 }
 
@@ -104,7 +105,7 @@ impl Downloader {
         retrying(url, || async move { Ok(get(&self.following, url).await?.text().await?) }).await
     }
 
-    /// Where a URL redirects to, without going there.
+    /// Returns where a URL redirects to, without going there.
     pub async fn redirect_target(&self, url: &str) -> Result<String> {
         let url = &self.rewritten(url);
         let response = retrying(url, || get(&self.not_following, url)).await?;
@@ -112,7 +113,7 @@ impl Downloader {
         Ok(response.url().join(target.to_str()?)?.into())
     }
 
-    /// Returns the file's SHA-256.
+    /// Downloads a file, and returns its SHA-256.
     pub async fn to_file(&self, url: &str, path: &Path, expected: Option<&str>) -> Result<String> {
         let url = &self.rewritten(url);
         retrying(url, || async move {
@@ -121,7 +122,8 @@ impl Downloader {
                 eprintln!("  ...          downloading {}", super::last_segment(url));
             }
             let bar = self.bar(super::last_segment(url), response.content_length());
-            let (mut file, mut hasher) = (tokio::fs::File::create(path).await?, Sha256::new());
+            let mut file = tokio::fs::File::create(path).await?;
+            let mut hasher = Sha256::new();
             while let Some(chunk) = response.chunk().await? {
                 hasher.update(&chunk);
                 file.write_all(&chunk).await?;
@@ -130,7 +132,7 @@ impl Downloader {
             file.flush().await?;
             let actual = hopcheck_core::base::text::hex(hasher);
             match expected {
-                Some(expected) if expected != actual => Err(Setback::Passing {
+                Some(expected) if expected != actual => Err(Setback::Transient {
                     why: anyhow!("its checksum is {actual}, not the published {expected}"),
                     pause: None,
                 }),
@@ -153,12 +155,12 @@ async fn get(client: &Client, url: &str) -> Result<Response, Setback> {
     let status = response.status();
     let why = || anyhow!("the server answered {status}");
     if status == StatusCode::NOT_FOUND {
-        Err(Setback::Lasting(NotFound(format!("the server answered {status}; check the version or name")).into()))
+        Err(Setback::Permanent(NotFound(format!("the server answered {status}; check the version or name")).into()))
     } else if status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error() {
         let seconds = response.headers().get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-        Err(Setback::Passing { why: why(), pause: seconds.map(Duration::from_secs) })
+        Err(Setback::Transient { why: why(), pause: seconds.map(Duration::from_secs) })
     } else if status.is_client_error() {
-        Err(Setback::Lasting(why()))
+        Err(Setback::Permanent(why()))
     } else {
         Ok(response)
     }
@@ -168,15 +170,33 @@ async fn retrying<T, F: Future<Output = Result<T, Setback>>>(url: &str, attempt:
     let mut made = 0;
     loop {
         made += 1;
+        tracing::debug!("downloading {}, attempt {made}", without_credentials(url));
         match attempt().await {
             Ok(value) => return Ok(value),
-            Err(Setback::Lasting(why)) => return Err(why.context(format!("cannot download {url}"))),
-            Err(Setback::Passing { why, .. }) if made == ATTEMPTS => {
+            Err(Setback::Permanent(why)) => return Err(why.context(format!("cannot download {url}"))),
+            Err(Setback::Transient { why, .. }) if made == ATTEMPTS => {
                 return Err(why.context(format!("cannot download {url} in {ATTEMPTS} attempts")));
             }
-            Err(Setback::Passing { pause, .. }) => {
+            Err(Setback::Transient { pause, .. }) => {
                 tokio::time::sleep(pause.unwrap_or(FIRST_PAUSE * 3u32.pow(made - 1)).min(LONGEST_PAUSE)).await;
             }
         }
+    }
+}
+
+/// Returns a URL without the parts that may hold a password or a token.
+fn without_credentials(url: &str) -> String {
+    let Ok(url) = reqwest::Url::parse(url) else { return "a URL that is not valid".into() };
+    format!("{}{}", url.origin().ascii_serialization(), url.path())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_logged_url_holds_no_credentials() {
+        let url = "https://me:hunter2@example.test:8443/k3s?signature=abc#part";
+        assert_eq!(without_credentials(url), "https://example.test:8443/k3s");
     }
 }

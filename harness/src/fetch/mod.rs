@@ -5,11 +5,13 @@ pub mod chart;
 mod conda;
 mod download;
 mod egress;
+mod fingerprint;
 mod unpack;
 
 pub use cache::Cache;
 pub use download::{Downloader, Rewrite, is_not_found};
 pub use egress::Egress;
+pub use fingerprint::fingerprint;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -48,7 +50,7 @@ impl std::fmt::Display for Arch {
 /// A file that a cell needs.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Artifact {
-    /// Where it lives in an artifact folder, such as `k3s/v1.21.2+k3s1`.
+    /// Where the file lives in an artifact folder, such as `k3s/v1.21.2+k3s1`.
     pub folder: String,
     /// The forms in which upstream offers it, best first.
     pub forms: Vec<Form>,
@@ -114,17 +116,19 @@ impl Artifact {
         }
     }
 
-    /// Its place in an artifact folder.
+    /// The file's path in an artifact folder.
     pub fn place(&self) -> String {
         format!("{}/{}", self.folder, self.names()[0])
     }
 }
 
-/// `--offline` forbade fetching this.
+/// Something that `--offline` forbade fetching.
 #[derive(Debug, thiserror::Error)]
 #[error("{place} ({origin})")]
 pub struct Missing {
+    /// Its path in an artifact folder, or its name if it is no file.
     pub place: String,
+    /// Where it would have come from.
     pub origin: String,
 }
 
@@ -134,7 +138,7 @@ pub struct Store {
     pub downloader: Downloader,
     pub arch: Arch,
     pub offline: bool,
-    /// By place. A run settles each file once.
+    /// The files that the run has used, by their paths in an artifact folder. A run settles each file once.
     used: Mutex<BTreeMap<String, Used>>,
 }
 
@@ -148,6 +152,7 @@ impl Store {
         self.used.lock().clone()
     }
 
+    /// Notes that the run has used a file, and returns its path.
     pub fn remember(&self, folder: &str, file: Used) -> PathBuf {
         let path = file.path.clone();
         let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -155,12 +160,12 @@ impl Store {
         path
     }
 
-    /// The file at this place in the artifact folder, if there is one.
-    pub fn in_folder(&self, place: &str) -> Option<PathBuf> {
-        Some(self.folder.as_ref()?.join(place)).filter(|path| path.is_file())
+    /// The file at this path in the artifact folder, if there is one.
+    pub fn in_folder(&self, relative_path: &str) -> Option<PathBuf> {
+        Some(self.folder.as_ref()?.join(relative_path)).filter(|path| path.is_file())
     }
 
-    /// Whether it can be had with no download.
+    /// Whether the artifact can be had with no download.
     pub async fn holds(&self, artifact: &Artifact) -> Result<bool> {
         for name in artifact.names() {
             if self.in_folder(&format!("{}/{name}", artifact.folder)).is_some()
@@ -177,12 +182,12 @@ impl Store {
     }
 
     pub async fn fetch_with_digest(&self, artifact: &Artifact) -> Result<Used> {
-        let places = || artifact.names().into_iter().map(|name| format!("{}/{name}", artifact.folder));
+        let relative_paths = || artifact.names().into_iter().map(|name| format!("{}/{name}", artifact.folder));
         let settled = self.used();
-        if let Some(file) = places().find_map(|place| settled.get(&place)) {
+        if let Some(file) = relative_paths().find_map(|path| settled.get(&path)) {
             return Ok(file.clone());
         }
-        let file = match places().find_map(|place| self.in_folder(&place)) {
+        let file = match relative_paths().find_map(|path| self.in_folder(&path)) {
             Some(path) => verify_in_folder(artifact, path).await?,
             None => self.fetch_into_cache(artifact).await?,
         };
@@ -258,7 +263,9 @@ impl Store {
     }
 
     async fn take_out(&self, archive: &Path, folder: &str, programs: &[&str], wanted: &str) -> Result<Used> {
-        let (archive, cache, owned_folder) = (archive.to_owned(), self.cache.clone(), folder.to_owned());
+        let archive = archive.to_owned();
+        let cache = self.cache.clone();
+        let owned_folder = folder.to_owned();
         let programs: Vec<String> = programs.iter().map(|name| (*name).to_owned()).collect();
         tokio::task::spawn_blocking(move || {
             unpack::programs(&archive, &programs, &cache, &owned_folder)

@@ -113,7 +113,7 @@ async fn passing_troubles_are_retried_and_the_result_is_cached() {
 }
 
 #[tokio::test]
-async fn lasting_troubles_give_a_clear_error_and_leave_nothing_in_the_cache() {
+async fn permanent_troubles_give_a_clear_error_and_leave_nothing_in_the_cache() {
     let cases = [
         (ok("another program"), "not the published", 4),
         (cut_short(), "in 4 attempts", 4),
@@ -150,7 +150,8 @@ async fn stores_that_share_a_cache_download_a_file_once() {
 
 #[tokio::test]
 async fn the_artifact_folder_comes_first_and_is_held_to_its_checksums() {
-    let (site, folder) = (Site::serving(vec![(FILE, vec![ok(CONTENT)])]).await, TempDir::new().unwrap());
+    let site = Site::serving(vec![(FILE, vec![ok(CONTENT)])]).await;
+    let folder = TempDir::new().unwrap();
     site.fetch(&tool()).await.unwrap();
     let own = folder.path().join("tool/v1/tool");
     std::fs::create_dir_all(own.parent().unwrap()).unwrap();

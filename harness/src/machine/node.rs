@@ -24,7 +24,8 @@ use crate::live;
 /// How much of a command's output is kept: the end, where errors are.
 const OUTPUT_LIMIT: usize = 4 << 20;
 
-/// What a provider implements for each of its nodes.
+/// What a provider implements for each of its nodes. One that has no control of their power leaves out
+/// `power_off` and `power_on`.
 #[async_trait]
 pub trait Machine: Send + Sync {
     /// Starts a program as root. No shell reads the arguments.
@@ -33,19 +34,23 @@ pub trait Machine: Send + Sync {
     /// Replaces files, making their folders.
     async fn upload(&self, files: Vec<File>) -> Result<()>;
 
-    /// A TCP connection to one of its own ports.
+    /// Opens a TCP connection to one of its own ports.
     async fn connect(&self, port: u16) -> Result<Box<dyn Duplex>>;
 
-    /// Whether it has power and is not frozen.
+    /// Whether the machine has power and is not frozen.
     async fn is_on(&self) -> Result<bool>;
 
-    /// Stops it at once, as pulling its plug would.
-    async fn power_off(&self) -> Result<()>;
+    /// Stops the machine at once, as pulling its plug would.
+    async fn power_off(&self) -> Result<()> {
+        bail!("its provider cannot switch its power")
+    }
 
-    /// Returns once its systemd is up.
-    async fn power_on(&self) -> Result<()>;
+    /// Starts the machine, and returns once its systemd is up.
+    async fn power_on(&self) -> Result<()> {
+        bail!("its provider cannot switch its power")
+    }
 
-    /// Shuts it down in order, and returns once its systemd is up again.
+    /// Shuts the machine down in order, and returns once its systemd is up again.
     async fn reboot(&self) -> Result<()>;
 }
 
@@ -56,7 +61,7 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Duplex for T {}
 pub struct Process {
     pub stdin: Pin<Box<dyn AsyncWrite + Send>>,
     pub output: BoxStream<'static, std::io::Result<Chunk>>,
-    /// Ready once the output has ended.
+    /// The exit code, which is ready once the output has ended.
     pub exit: BoxFuture<'static, Result<i64>>,
 }
 
@@ -66,22 +71,23 @@ pub enum Chunk {
 }
 
 impl Process {
-    /// Closes its input, and reads its output to the end.
+    /// Closes the process's input, and reads its output to the end.
     pub async fn finish(self) -> Result<Output> {
         let Self { mut stdin, mut output, exit } = self;
         // A program that ended at once has already closed its input.
         let _ = tokio::io::AsyncWriteExt::shutdown(&mut stdin).await;
         // A pipe, unlike a socket, closes only when it is dropped.
         drop(stdin);
-        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+        let mut stdout = Vec::new();
+        let mut stderr = Vec::new();
         while let Some(chunk) = output.try_next().await? {
-            let (kept, bytes) = match chunk {
+            let (buffer, bytes) = match chunk {
                 Chunk::Stdout(bytes) => (&mut stdout, bytes),
                 Chunk::Stderr(bytes) => (&mut stderr, bytes),
             };
-            kept.extend_from_slice(&bytes);
-            if kept.len() > 2 * OUTPUT_LIMIT {
-                kept.drain(..OUTPUT_LIMIT);
+            buffer.extend_from_slice(&bytes);
+            if buffer.len() > 2 * OUTPUT_LIMIT {
+                buffer.drain(..OUTPUT_LIMIT);
             }
         }
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
@@ -92,8 +98,8 @@ impl Process {
     pub fn into_pipe(self) -> (impl AsyncBufRead + Send + Unpin, Pin<Box<dyn AsyncWrite + Send>>) {
         // The exit is never asked for, but a provider may end the process when that is dropped.
         let exit = self.exit;
-        let kept = futures::stream::once(async move { drop(exit) }).filter_map(|()| std::future::ready(None));
-        let stdout = self.output.chain(kept.boxed()).map(|chunk| match chunk? {
+        let holding_exit = futures::stream::once(async move { drop(exit) }).filter_map(|()| std::future::ready(None));
+        let stdout = self.output.chain(holding_exit.boxed()).map(|chunk| match chunk? {
             Chunk::Stdout(bytes) => Ok(bytes),
             Chunk::Stderr(bytes) => Err(std::io::Error::other(String::from_utf8_lossy(&bytes).trim().to_owned())),
         });
@@ -106,7 +112,7 @@ pub struct File {
     pub path: String,
     pub mode: u32,
     pub content: Content,
-    /// It is generated configuration, whose text goes into the history and the bundle.
+    /// The file is generated configuration, whose text goes into the history and the bundle.
     pub is_config: bool,
 }
 
@@ -122,7 +128,7 @@ pub enum Content {
 }
 
 impl File {
-    /// Readable by root only.
+    /// A file that only root can read.
     pub fn text(path: impl Into<String>, text: impl Into<String>) -> Self {
         Self { path: path.into(), mode: 0o600, content: Content::Bytes(text.into().into()), is_config: false }
     }
@@ -169,8 +175,19 @@ pub struct Output {
     pub stderr: String,
 }
 
+impl From<std::process::Output> for Output {
+    /// A program on the host that a signal ended gets the code -1.
+    fn from(output: std::process::Output) -> Self {
+        Self {
+            code: output.status.code().map_or(-1, i64::from),
+            stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+            stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+        }
+    }
+}
+
 impl Output {
-    /// What a program that had to succeed printed.
+    /// Returns what a program that had to succeed printed.
     pub fn of_success(self) -> Result<String> {
         if self.code != 0 {
             bail!("it exited {}: {}", self.code, hopcheck_core::base::text::last_lines(&self.both(), 12));
@@ -183,13 +200,20 @@ impl Output {
     }
 }
 
+impl Script {
+    /// Returns the program and the arguments that run the script with these values.
+    pub fn command_line(self, values: &[&str]) -> Vec<String> {
+        ["sh", "-euc", self.text, self.name].iter().chain(values).map(|word| (*word).to_owned()).collect()
+    }
+}
+
 #[derive(Clone)]
 pub struct Node {
     pub name: String,
     pub address: Ipv4Addr,
-    /// It shares the host's kernel and disk.
+    /// The node shares the host's kernel and disk.
     pub is_container: bool,
-    /// Its root lacks CAP_SYS_RESOURCE.
+    /// The node's root lacks CAP_SYS_RESOURCE.
     pub is_restricted: bool,
     /// The interface that leads to the other nodes, where the default route may lead elsewhere.
     pub private_interface: Option<String>,
@@ -243,7 +267,7 @@ impl Node {
     }
 
     async fn execute_script(&self, script: Script, values: &[&str]) -> Result<Output> {
-        self.execute(&[&["sh", "-euc", script.text, script.name], values].concat()).await
+        self.execute(&script.command_line(values)).await
     }
 
     async fn execute(&self, argv: &[impl AsRef<str> + Sync]) -> Result<Output> {

@@ -1,21 +1,30 @@
 //! Where nodes come from. Nothing here knows about Kubernetes.
+//!
+//! A provider is one folder, with a line in [`backend()`]. It implements [`Backend`] for the whole host,
+//! [`Provider`] for one cell's nodes, and [`Machine`](crate::machine::Machine) for one node.
 
-mod archive;
-pub mod docker;
+mod backend;
+mod docker;
 pub mod doctor;
-pub mod existing;
 mod lease;
-pub mod vagrant;
+mod resources;
+mod vagrant;
 
+pub use backend::{
+    Backend, BackendOptions, Backends, ClusterRequest, ConnectedHost, ExistingCluster, Fetching, ImageSource,
+    OpenedCluster, Snapshots, Storage, backend,
+};
+pub use docker::{MirrorOf, PullThroughMirror};
 pub use lease::Lease;
+
 use std::net::Ipv4Addr;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
 
 use crate::machine::Node;
 
-/// What is known of the clusters that exist. It is not in the cache, which people delete.
+/// The folder with what is known of the clusters that exist. It is not in the cache, which people delete.
 fn state_folder() -> Result<std::path::PathBuf> {
     Ok(dirs::state_dir().or_else(dirs::data_local_dir).context("this user has no home folder")?.join("hopcheck"))
 }
@@ -25,7 +34,7 @@ fn state_folder() -> Result<std::path::PathBuf> {
 pub struct Owner {
     pub run: String,
     pub cell: String,
-    /// Short and unique. Names start with it.
+    /// The cluster's id, which is short and unique. Names start with it.
     pub cluster: String,
 }
 
@@ -58,13 +67,13 @@ impl std::fmt::Display for Subnet {
 pub struct NodeRequest {
     pub name: String,
     pub hostname: String,
-    /// Unique in the cell, from 1. It decides the node's address.
+    /// The node's number, which is unique in the cell and counts from 1. It decides the node's address.
     pub number: u8,
     pub memory: Option<i64>,
     pub cpus: Option<u8>,
 }
 
-/// Where the nodes of one checkpoint are kept: in this folder, or elsewhere under this name.
+/// Where the nodes of one checkpoint are stored: in this folder, or elsewhere under this name.
 pub struct CheckpointLocation {
     pub name: String,
     pub folder: std::path::PathBuf,
@@ -78,11 +87,15 @@ pub trait Provider: Send + Sync {
 
     async fn remove(&self, name: &str) -> Result<()>;
 
-    /// Keeps the nodes as they are now. They run no more after it.
-    async fn save(&self, names: &[&str], location: &CheckpointLocation) -> Result<()>;
+    /// Saves the nodes as they are now. They run no more after it. Only a provider with [`Snapshots`] has this.
+    async fn save(&self, _names: &[&str], _location: &CheckpointLocation) -> Result<()> {
+        bail!("this provider cannot save nodes")
+    }
 
-    /// As `create`, from what was saved. The nodes have the addresses that they had.
-    async fn restore(&self, requests: &[&NodeRequest], location: &CheckpointLocation) -> Result<Vec<Node>>;
+    /// Makes nodes as `create` does, from what was saved. They have the addresses that they had.
+    async fn restore(&self, _requests: &[&NodeRequest], _location: &CheckpointLocation) -> Result<Vec<Node>> {
+        bail!("this provider cannot restore nodes")
+    }
 
     /// The ranges that hold the nodes and their neighbours.
     fn subnets(&self) -> Vec<String>;

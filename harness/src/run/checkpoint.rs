@@ -2,11 +2,9 @@
 
 use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
 use std::time::SystemTime;
 
-use anyhow::{Result, bail};
-use hopcheck_core::base::ProviderName;
+use anyhow::Result;
 use hopcheck_core::base::text::sha256_of_text;
 use hopcheck_core::scenario::Cell;
 use serde::{Deserialize, Serialize};
@@ -15,22 +13,19 @@ use serde_json::{Value, json};
 use super::{gather, hosting, needs};
 use crate::distro::{Secrets, cis};
 use crate::environment::Environment;
-use crate::fetch::Cache;
-use crate::provider::CheckpointLocation;
-use crate::provider::docker::Engine;
-use crate::provider::vagrant::{self, Hypervisor};
+use crate::fetch::{Cache, fingerprint};
+use crate::provider::{Backends, CheckpointLocation};
 use crate::step;
 
 pub const FOLDER: &str = "checkpoints";
-/// Written last, so that a checkpoint that has it is whole.
+/// This file is written last, so that a checkpoint that has it is whole.
 const SAVED_FILE: &str = "saved.json";
-/// A larger file is known by its size and its time.
-const LARGEST_FILE_READ: u64 = 16 << 20;
 
 pub struct Checkpoint {
     pub location: CheckpointLocation,
-    /// The cell with just the steps before it, and with just those after.
+    /// The cell with just the steps before the checkpoint.
     pub before: Cell,
+    /// The cell with just the steps after it.
     pub after: Cell,
 }
 
@@ -42,23 +37,7 @@ pub struct Saved {
     pub ready_pods: Vec<String>,
 }
 
-fn fingerprint(path: &Path) -> Result<Value> {
-    let found = path.metadata()?;
-    if found.is_dir() {
-        let entries = path.read_dir()?.map(|entry| {
-            let entry = entry?;
-            Ok((entry.file_name().display().to_string(), fingerprint(&entry.path())?))
-        });
-        return Ok(json!(entries.collect::<Result<std::collections::BTreeMap<_, _>>>()?));
-    }
-    Ok(if found.len() > LARGEST_FILE_READ {
-        json!([found.len(), found.modified()?])
-    } else {
-        sha256_of_text(std::fs::read(path)?).into()
-    })
-}
-
-/// What the steps read from files and URLs.
+/// Returns what the steps read from files and URLs.
 async fn inputs(cell: &Cell, environment: &Environment, uses_psp: bool) -> Result<Vec<Value>> {
     let mut inputs = Vec::new();
     for action in cell.actions() {
@@ -77,30 +56,21 @@ async fn inputs(cell: &Cell, environment: &Environment, uses_psp: bool) -> Resul
 }
 
 impl Checkpoint {
-    /// `place` is how many of the file's steps are before it.
-    pub async fn of(cell: &Cell, place: usize, environment: &Environment) -> Result<Self> {
-        let has_vms = cell.scenario.cluster.provider == ProviderName::Vagrant;
-        if has_vms && Hypervisor::find() != Ok(Hypervisor::Libvirt) {
-            bail!("VMs are saved only on libvirt");
-        }
-        let (needs, (before, after)) =
-            (gather(cell, environment, &|doing| environment.console.progress(doing)).await?, cell.divided_at(place));
-        let (release, store, resolved) = (&needs.releases[0].1, &environment.store, cell.resolved());
+    /// Names the cell's checkpoint, which need not exist yet. `steps_before` is how many of the file's steps it holds.
+    pub async fn of(cell: &Cell, steps_before: usize, environment: &Environment) -> Result<Self> {
+        let snapshots = environment.backend_of(cell).snapshots()?;
+        let needs = gather(cell, environment, &|doing| environment.console.progress(doing)).await?;
+        let (before, after) = cell.divided_at(steps_before);
+        let release = &needs.releases[0].1;
+        let store = &environment.store;
+        let resolved = cell.resolved();
         let mut files = Vec::new();
         for artifact in &needs.first_files {
             files.push(store.fetch_with_digest(artifact).await?.sha256);
         }
-        let system = match vagrant::box_folder(&needs.node_image).filter(|_| has_vms) {
-            Some(folder) => json!([
-                fingerprint(&folder)?,
-                hosting::is_emulated(cell, environment),
-                std::env::var("LIBVIRT_DEFAULT_URI").ok()
-            ]),
-            None => {
-                json!([environment.engine()?.image_id(&needs.node_image).await?, std::env::var("DOCKER_HOST").ok()])
-            }
-        };
-        let (site, egress) = (&needs.site, &environment.egress);
+        let system = snapshots.identity(&needs.node_image).await?;
+        let site = &needs.site;
+        let egress = &environment.egress;
         let makings = json!({
             "hopcheck": fingerprint(&std::env::current_exe()?)?,
             "system": system,
@@ -116,12 +86,12 @@ impl Checkpoint {
         Ok(Self { location: location(&store.cache, &sha256_of_text(makings.to_string())[..12]), before, after })
     }
 
-    /// Whoever holds this lock of the cache may build or remove it.
+    /// Names the lock in the cache whose holder may build or remove the checkpoint.
     pub fn lock_name(&self) -> String {
         lock_name(&self.location)
     }
 
-    /// Also marks it as used now.
+    /// Reads what was saved, if the checkpoint is whole, and marks it as used now.
     pub fn saved(&self) -> Option<Saved> {
         let (saved, _) = read(&self.location)?;
         let _ = std::fs::File::open(self.location.folder.join(SAVED_FILE))
@@ -129,19 +99,20 @@ impl Checkpoint {
         Some(saved)
     }
 
-    /// Makes an empty location. It will hold the cluster's keys.
+    /// Removes what exists of the checkpoint, and makes its folder. That is private, for the cluster's keys.
     pub async fn clear(&self, environment: &Environment) -> Result<()> {
-        discard(&self.location, environment.docker.as_deref()).await?;
+        discard(&self.location, &environment.backends).await?;
         std::fs::create_dir_all(&self.location.folder)?;
         Ok(std::fs::set_permissions(&self.location.folder, Permissions::from_mode(0o700))?)
     }
 
+    /// Marks the checkpoint as whole, once its nodes have been saved.
     pub fn keep(&self, secrets: Secrets, ready_pods: Vec<String>) -> Result<()> {
         let saved = Saved { cell: self.before.id.clone(), secrets, ready_pods };
         hopcheck_core::base::files::write_whole(&self.location.folder.join(SAVED_FILE), serde_json::to_vec(&saved)?)
     }
 
-    /// The next cell builds it again.
+    /// Marks the checkpoint as not whole, so that the next cell builds it again.
     pub fn forget(&self) {
         let _ = std::fs::remove_file(self.location.folder.join(SAVED_FILE));
     }
@@ -160,15 +131,18 @@ pub fn locations(cache: &Cache) -> Vec<CheckpointLocation> {
     names.iter().filter(|name| !name.starts_with('.')).map(|name| location(cache, name)).collect()
 }
 
-/// With when it was last used. `None` if it is not whole.
+/// Reads what a checkpoint saved and when it was last used, if it is whole.
 pub fn read(location: &CheckpointLocation) -> Option<(Saved, SystemTime)> {
     let path = location.folder.join(SAVED_FILE);
-    Some((serde_json::from_slice(&std::fs::read(&path).ok()?).ok()?, path.metadata().ok()?.modified().ok()?))
+    let saved = serde_json::from_slice(&std::fs::read(&path).ok()?).ok()?;
+    let used = path.metadata().ok()?.modified().ok()?;
+    Some((saved, used))
 }
 
-pub async fn discard(location: &CheckpointLocation, engine: Option<&Engine>) -> Result<()> {
-    if let Some(engine) = engine {
-        engine.discard(&location.prefix()).await?;
+/// Removes a checkpoint's folder, and what any provider stores of it elsewhere.
+pub async fn discard(location: &CheckpointLocation, backends: &Backends) -> Result<()> {
+    for storage in backends.storages() {
+        storage.discard_checkpoint(location).await?;
     }
     hopcheck_core::base::files::remove_folder(&location.folder)
 }

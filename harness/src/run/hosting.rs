@@ -1,58 +1,36 @@
-//! Which provider a cell gets, whether this host can give it, and taking it away again.
+//! What a cell asks of its provider: whether this host can run it, a cluster, and the cluster's removal.
 
-use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use hopcheck_core::base::{DistroName, ProviderName, TimeScale};
+use hopcheck_core::base::TimeScale;
 use hopcheck_core::scenario::Cell;
+use hopcheck_core::scenario::step::Action;
 
 use crate::distro::Site;
 use crate::environment::Environment;
-use crate::provider::docker::DockerProvider;
-use crate::provider::vagrant::{self, Hypervisor, Project, VagrantProvider};
-use crate::provider::{Lease, Owner, Provider};
+use crate::provider::{self, BackendOptions, ClusterRequest, Fetching, Lease, Owner, Provider};
 
-const TEARDOWN_DEADLINE: std::time::Duration = std::time::Duration::from_secs(120);
+const TEARDOWN_DEADLINE: Duration = Duration::from_secs(120);
 
 /// Why this host cannot run the cell, if it cannot.
 pub fn skip_reason(cell: &Cell) -> Option<String> {
     let spec = &cell.scenario.cluster;
-    match spec.provider {
-        ProviderName::Docker => spec.selinux_mode().map(|mode| {
-            format!(
-                "`selinux: {mode}` needs a kernel of its own, and containers share the host's; use `provider: vagrant`"
-            )
-        }),
-        ProviderName::Vagrant => Hypervisor::find().err(),
+    let backend = provider::backend(spec.provider, &BackendOptions::default());
+    if !backend.has_power() && cell.actions().any(|action| matches!(action, Action::PowerOff(_))) {
+        return Some("`power-off` needs a provider that can switch a machine's power".into());
     }
-}
-
-pub fn is_emulated(cell: &Cell, environment: &Environment) -> bool {
-    cell.scenario.cluster.provider == ProviderName::Vagrant
-        && Hypervisor::find() == Ok(Hypervisor::Libvirt)
-        && (environment.emulate || vagrant::is_emulated())
+    backend.skip_reason(spec)
 }
 
 pub fn time_scale(cell: &Cell, environment: &Environment) -> TimeScale {
-    environment.time_scale.unwrap_or(if is_emulated(cell, environment) {
-        TimeScale::EMULATED
-    } else {
-        TimeScale::USUAL
-    })
+    environment.time_scale.unwrap_or_else(|| environment.backend_of(cell).time_scale())
 }
 
-/// The name of the image or the box that nodes start from, once the host has it.
+/// Returns the name of the image or the box that nodes start from, once the host has it.
 pub async fn node_image(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str) + Sync)) -> Result<String> {
-    let (spec, store) = (&cell.scenario.cluster, &environment.store);
-    if spec.provider == ProviderName::Docker {
-        return environment
-            .engine()?
-            .node_image(environment.node_base.as_deref(), store, &environment.egress, tell)
-            .await;
-    }
-    let name = spec.box_name.as_ref().map_or(vagrant::LOCAL_BOX, |name| name.as_str());
-    Hypervisor::find().map_err(|why| anyhow!(why))?.fetch_box(name, store, tell).await?;
-    Ok(name.to_owned())
+    let fetching = Fetching { store: &environment.store, egress: &environment.egress, tell };
+    environment.backend_of(cell).node_image(&cell.scenario.cluster, fetching).await
 }
 
 /// Makes the cell's network, and tells `site` of the mirrors on it.
@@ -64,44 +42,31 @@ pub async fn open(
     site: &mut Site,
     has_checkpoint: bool,
 ) -> Result<Box<dyn Provider>> {
-    let (spec, time_scale, dns) = (&cell.scenario.cluster, time_scale(cell, environment), &environment.egress.dns);
-    if spec.provider == ProviderName::Vagrant {
-        let hypervisor = Hypervisor::find().map_err(|why| anyhow!(why))?;
-        let project = Project::new(
-            owner.clone(),
-            hypervisor,
-            image,
-            site.is_isolated,
-            is_emulated(cell, environment),
-            time_scale,
-        )
-        .await?;
-        return Ok(Box::new(VagrantProvider {
-            project: Arc::new(project),
-            cache: environment.store.cache.clone(),
-            needs_runtime: spec.distro == DistroName::Kubernetes,
-            dns: dns.clone(),
-        }));
+    let request = ClusterRequest {
+        owner,
+        node_image: image,
+        is_isolated: site.is_isolated,
+        has_checkpoint,
+        needs_container_runtime: cell.scenario.cluster.distro.facts().needs_container_runtime,
+        time_scale: time_scale(cell, environment),
+        dns: &environment.egress.dns,
+        mirrors: &environment.mirrors,
+        store: &environment.store,
+    };
+    let opened = environment.backend_of(cell).open(request).await?;
+    for (host, endpoint) in opened.mirror_endpoints {
+        site.registries.mirrors.entry(host).or_default().endpoint.push(endpoint);
     }
-    let engine = environment.engine()?;
-    let provider =
-        DockerProvider::new(engine.clone(), image, owner, site.is_isolated, has_checkpoint, dns, time_scale).await?;
-    for mirror in environment.mirrors.iter().filter(|_| !site.is_isolated) {
-        let endpoint = mirror.join(engine, provider.network()).await?;
-        site.registries.mirrors.entry(mirror.host.clone()).or_default().endpoint.push(endpoint);
-    }
-    Ok(Box::new(provider))
+    Ok(opened.provider)
 }
 
 /// Removes whatever exists of the cluster, in the background. `Environment::await_teardowns` says how that went.
 pub fn tear_down(cell: &Cell, environment: &Environment, cluster: String, lease: Lease) {
-    let is_docker = cell.scenario.cluster.provider == ProviderName::Docker;
     let deadline = time_scale(cell, environment).of(TEARDOWN_DEADLINE);
+    // This task outlives its cell. The run joins it, and so learns of a panic.
     environment.add_teardown(tokio::spawn(async move {
-        let destroy = lease.end(&cluster, is_docker);
-        let destroyed =
-            tokio::time::timeout(deadline, destroy).await.unwrap_or_else(|_| Err(anyhow!("the provider hangs")));
-        destroyed.with_context(|| {
+        let destroyed = tokio::time::timeout(deadline, lease.end()).await;
+        destroyed.unwrap_or_else(|_| Err(anyhow!("the provider hangs"))).with_context(|| {
             format!(
                 "cannot remove the cluster {cluster}; hopcheck tries again in the background, and when it next starts"
             )

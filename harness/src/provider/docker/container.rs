@@ -15,40 +15,41 @@ use futures::{FutureExt, StreamExt};
 use hopcheck_core::base::TimeScale;
 use tokio::io::AsyncBufReadExt;
 
-use super::engine::status_of;
-use super::{DockerProvider, Engine, KeptNode, LASTING_ADDRESSES, NODE_LABEL, checkpoint, programs};
-use crate::machine::{Chunk, Content, Duplex, File, Machine, Node, Process};
-use crate::provider::{CheckpointLocation, NodeRequest, archive};
+use super::engine::{ListedNode, status_of};
+use super::{DockerProvider, Engine, NODE_LABEL, STABLE_ADDRESSES, checkpoint, programs};
+use crate::machine::{Chunk, Content, Duplex, File, Invocation, Machine, Node, Process, Script, archive, script};
+use crate::provider::{CheckpointLocation, NodeRequest};
 
 /// Pods' processes hold a shutdown up, since nothing tells them of it.
 const SHUTDOWN_SECONDS: i32 = 20;
-const BOOT: &str = include_str!("../../../node/boot.sh");
-const AWAIT_SYSTEMD: &str = "
-until [ -S /run/systemd/private ]; do sleep 0.05; done
-systemctl is-system-running --wait || systemctl is-active --quiet systemd-journald dbus hopcheck-dns";
+const BOOT: &str = include_str!("boot.sh");
 
 pub struct Container {
     pub engine: Arc<Engine>,
     pub id: String,
+    /// Where its commands are recorded as having run: its node's name, or the host for a helper container.
+    pub name: String,
 }
 
-pub async fn create(
+/// Starts a node, from a checkpoint if one is given, and returns once its systemd is up.
+pub(super) async fn create(
     provider: &DockerProvider,
     request: &NodeRequest,
     from: Option<&CheckpointLocation>,
 ) -> Result<Node> {
-    let (engine, address) = (&provider.engine, provider.subnet.address_of(request)?);
+    let engine = &provider.engine;
+    let address = provider.subnet.address_of(request)?;
     let privileged = engine.grants_privileged(&provider.image, &provider.labels).await?;
     let mut labels = provider.labels.clone();
     labels.insert(NODE_LABEL.into(), request.name.clone());
     let network = if provider.isolated { "isolated" } else { "open" };
-    let lasting = provider.has_lasting_addresses.then(|| LASTING_ADDRESSES.address_of(request)).transpose()?;
+    let stable_address = provider.has_stable_addresses.then(|| STABLE_ADDRESSES.address_of(request)).transpose()?;
     let boot_arguments = [
         address.to_string(),
         provider.subnet.host(1).to_string(),
         provider.subnet.to_string(),
         network.into(),
-        lasting.map_or(String::new(), |lasting| lasting.to_string()),
+        stable_address.map_or(String::new(), |stable| stable.to_string()),
     ];
     let saved = from.map(|location| checkpoint::name(location, &request.name));
     let endpoint = EndpointSettings {
@@ -83,8 +84,11 @@ pub async fn create(
         security_opt: Some(["seccomp=unconfined", "apparmor=unconfined", "label=disable"].map(String::from).into()),
         ..if privileged { HostConfig { privileged: Some(true), ..Default::default() } } else { nearly_privileged() }
     };
+    let image = saved.unwrap_or(provider.image.clone());
+    let name = provider.container_name(&request.name);
+    tracing::debug!("Docker: creating the container {name} of {image} at {address}");
     let body = ContainerCreateBody {
-        image: Some(saved.unwrap_or(provider.image.clone())),
+        image: Some(image),
         hostname: Some(request.hostname.clone()),
         entrypoint: Some(["sh", "-c", BOOT, "boot"].map(String::from).into()),
         cmd: Some(boot_arguments.into()),
@@ -99,16 +103,16 @@ pub async fn create(
         }),
         ..Default::default()
     };
-    let options = CreateContainerOptions { name: Some(provider.container_name(&request.name)), ..Default::default() };
+    let options = CreateContainerOptions { name: Some(name), ..Default::default() };
     let id = engine.docker.create_container(Some(options), body).await?.id;
-    let machine = Arc::new(Container { engine: engine.clone(), id });
+    let machine = Arc::new(Container { engine: engine.clone(), id, name: request.name.clone() });
     machine.power_on().await?;
     Ok(Node {
         name: request.name.clone(),
-        address: lasting.unwrap_or(address),
+        address: stable_address.unwrap_or(address),
         is_container: true,
         is_restricted: !privileged,
-        private_interface: lasting.map(|_| "lan0".into()),
+        private_interface: stable_address.map(|_| "lan0".into()),
         time_scale: provider.time_scale,
         machine,
     })
@@ -132,12 +136,12 @@ pub(super) fn nearly_privileged() -> HostConfig {
     }
 }
 
-/// A node that an earlier hopcheck left running, for commands only.
-pub fn attach(engine: Arc<Engine>, kept: &KeptNode) -> Node {
-    let machine = Arc::new(Container { engine, id: kept.container.clone() });
+/// Returns a node that an earlier hopcheck left running, for commands only.
+pub fn attach(engine: Arc<Engine>, listed: &ListedNode) -> Node {
+    let machine = Arc::new(Container { engine, id: listed.container.clone(), name: listed.name.clone() });
     Node {
-        name: kept.name.clone(),
-        address: kept.address.unwrap_or(Ipv4Addr::UNSPECIFIED),
+        name: listed.name.clone(),
+        address: listed.address.unwrap_or(Ipv4Addr::UNSPECIFIED),
         is_container: true,
         is_restricted: false,
         private_interface: None,
@@ -185,7 +189,7 @@ impl Machine for Container {
         self.unpack(archive::of(own, &links).await?).await
     }
 
-    /// It waits up to a second for a listener.
+    /// The relay waits up to a second for a listener.
     async fn connect(&self, port: u16) -> Result<Box<dyn Duplex>> {
         let (mut reader, writer) =
             self.spawn(crate::machine::helper::command("relay", &[&port.to_string()])).await?.into_pipe();
@@ -206,6 +210,7 @@ impl Machine for Container {
     }
 
     async fn power_off(&self) -> Result<()> {
+        tracing::debug!("Docker: killing the container of {}", self.name);
         let at_once = StopContainerOptions { t: Some(0), ..Default::default() };
         self.engine.docker.kill_container(&self.id, None).await?;
         // Unlike the kill, this returns only once it has stopped.
@@ -213,16 +218,17 @@ impl Machine for Container {
     }
 
     async fn power_on(&self) -> Result<()> {
+        tracing::debug!("Docker: starting the container of {}", self.name);
         self.engine.docker.start_container(&self.id, None).await?;
-        if let Err(error) = self.script(AWAIT_SYSTEMD, &[]).await {
-            return Err(
-                error.context(format!("it did not boot; its console says:\n{}\n", self.engine.console(&self.id).await))
-            );
+        if let Err(error) = self.script(script!("await-systemd.sh"), &[]).await {
+            let console = self.engine.console(&self.id).await;
+            return Err(error.context(format!("it did not boot; its console says:\n{console}\n")));
         }
         Ok(())
     }
 
     async fn reboot(&self) -> Result<()> {
+        tracing::debug!("Docker: stopping the container of {}", self.name);
         let in_order = StopContainerOptions { t: Some(SHUTDOWN_SECONDS), ..Default::default() };
         self.engine.docker.stop_container(&self.id, Some(in_order)).await?;
         self.power_on().await
@@ -235,8 +241,9 @@ impl Container {
         Ok(self.engine.docker.upload_to_container(&self.id, Some(options), bollard::body_try_stream(archive)).await?)
     }
 
-    pub async fn script(&self, script: &'static str, values: &[&str]) -> Result<String> {
-        let argv = ["sh", "-euc", script, "hopcheck"].into_iter().chain(values.iter().copied()).map(String::from);
-        self.spawn(argv.collect()).await?.finish().await?.of_success()
+    /// Runs a script that must succeed, and returns what it printed.
+    pub async fn script(&self, script: Script, values: &[&str]) -> Result<String> {
+        let running = async { self.spawn(script.command_line(values)).await?.finish().await };
+        Invocation::new(&self.name, script.name, values).run(running).await
     }
 }

@@ -17,28 +17,28 @@ use super::{CELL_LABEL, CLUSTER_LABEL, NODE_LABEL, RUN_LABEL};
 use crate::fetch::Arch;
 use crate::provider::Owner;
 
-/// Covers the upload of a large image, which is one request.
+/// This covers the upload of a large image, which is one request.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(1800);
 
 pub struct Engine {
     pub(super) docker: Docker,
     pub arch: Arch,
     pub version: String,
-    /// Its host's system and kernel.
+    /// The host's system and kernel.
     pub system: String,
     pub is_linux: bool,
     pub is_rootless: bool,
     pub cores: usize,
     pub memory: u64,
     grants_privileged: OnceCell<bool>,
-    /// Held while a node fills the volume of programs, so that the next finds them there.
+    /// This is held while a node fills the volume of programs, so that the next finds them there.
     pub(super) sharing: tokio::sync::Mutex<()>,
-    /// Labels this process's containers that belong to no cluster.
+    /// This stands for the run and the cluster in the labels of helper containers that belong to no cluster.
     pub(super) own_id: String,
 }
 
 /// A node that exists now.
-pub struct KeptNode {
+pub struct ListedNode {
     pub owner: Owner,
     pub name: String,
     pub container: String,
@@ -92,6 +92,7 @@ impl Engine {
         }))
     }
 
+    /// Returns the major and minor version of the API that was agreed on.
     pub fn api(&self) -> (usize, usize) {
         let version = self.docker.client_version();
         (version.major_version, version.minor_version)
@@ -108,6 +109,7 @@ impl Engine {
                 host_config: Some(host),
                 ..Default::default()
             };
+            tracing::debug!("Docker: trying a privileged container of {image}");
             let id = match self.docker.create_container(None, body).await {
                 Ok(created) => created.id,
                 Err(error) if status_of(&error) == Some(403) => return Ok(false),
@@ -115,13 +117,15 @@ impl Engine {
             };
             let started = self.docker.start_container(&id, None).await.is_ok();
             // It has its cluster's labels, and goes with that at the latest.
-            let (docker, options) = (self.docker.clone(), RemoveContainerOptions { force: true, ..Default::default() });
+            let docker = self.docker.clone();
+            let options = RemoveContainerOptions { force: true, ..Default::default() };
             tokio::spawn(async move { docker.remove_container(&id, Some(options)).await });
             anyhow::Ok(started)
         };
         self.grants_privileged.get_or_try_init(attempt).await.copied()
     }
 
+    /// Returns the last lines that a container printed.
     pub(super) async fn console(&self, container: &str) -> String {
         let options = LogsOptions { stdout: true, stderr: true, tail: "15".into(), ..Default::default() };
         let lines = self
@@ -132,6 +136,7 @@ impl Engine {
     }
 
     pub(super) async fn remove_container(&self, container: &str) -> Result<()> {
+        tracing::debug!("Docker: removing the container {container}");
         let options = RemoveContainerOptions { force: true, v: true, ..Default::default() };
         let mut attempts = 0;
         loop {
@@ -148,14 +153,15 @@ impl Engine {
         }
     }
 
-    pub async fn nodes(&self) -> Result<Vec<KeptNode>> {
+    /// Lists the nodes of every cluster, with each cluster's together and its servers first.
+    pub async fn nodes(&self) -> Result<Vec<ListedNode>> {
         let options = ListContainersOptions { all: true, filters: labelled(NODE_LABEL), ..Default::default() };
         let mut nodes: Vec<_> = (self.docker.list_containers(Some(options)).await?.into_iter())
             .map(|container| {
                 let label = |key: &str| {
                     container.labels.as_ref().and_then(|labels| labels.get(key)).cloned().unwrap_or_default()
                 };
-                KeptNode {
+                ListedNode {
                     owner: Owner { run: label(RUN_LABEL), cluster: label(CLUSTER_LABEL), cell: label(CELL_LABEL) },
                     name: label(NODE_LABEL),
                     address: container
@@ -185,9 +191,9 @@ impl Engine {
             }
             join_all(ids.iter().map(|id| self.remove_container(id))).await.into_iter().collect::<Result<()>>()?;
         }
-        for id in
-            self.docker.list_networks(Some(ListNetworksOptions { filters })).await?.into_iter().filter_map(|n| n.id)
-        {
+        let networks = self.docker.list_networks(Some(ListNetworksOptions { filters })).await?;
+        for id in networks.into_iter().filter_map(|network| network.id) {
+            tracing::debug!("Docker: removing the network of {cluster}");
             // Guests, such as the run's mirror, are not the cluster's to remove.
             for container in self.docker.inspect_network(&id, None).await?.containers.unwrap_or_default().into_keys() {
                 self.docker.disconnect_network(&id, NetworkDisconnectRequest { container, force: Some(true) }).await?;

@@ -1,4 +1,4 @@
-//! A container with no network that does one job on the engine's side.
+//! Helper containers. Each has no network, and does one job on the engine's side.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -9,11 +9,12 @@ use hopcheck_core::base::ProviderName;
 
 use super::container::{Container, nearly_privileged};
 use super::{CLUSTER_LABEL, Engine, NODE_LABEL, RUN_LABEL};
+use crate::machine::{HOST, Script};
 use crate::provider::Lease;
 
 impl Engine {
-    /// With a cluster's labels, it is removed with that cluster if this is interrupted.
-    pub(super) async fn errand(
+    /// Starts a helper container. With a cluster's labels, it is removed with that cluster if its job is interrupted.
+    pub(super) async fn start_helper_container(
         self: &Arc<Self>,
         image: &str,
         mut labels: HashMap<String, String>,
@@ -27,16 +28,18 @@ impl Engine {
             host_config: Some(HostConfig { network_mode: Some("none".into()), ..host }),
             ..Default::default()
         };
-        let container = Container { engine: self.clone(), id: self.docker.create_container(None, body).await?.id };
+        tracing::debug!("Docker: starting a helper container of {image}");
+        let id = self.docker.create_container(None, body).await?.id;
+        let container = Container { engine: self.clone(), id, name: HOST.into() };
         self.docker.start_container(&container.id, None).await?;
         Ok(container)
     }
 
-    /// What a script prints in a container that has a node's powers.
-    pub async fn try_as_a_node(self: &Arc<Self>, image: &str, script: &'static str) -> Result<String> {
+    /// Returns what a script prints in a container that has a node's powers.
+    pub async fn try_as_a_node(self: &Arc<Self>, image: &str, script: Script) -> Result<String> {
         let lease = Lease::take(&self.own_id, ProviderName::Docker)?;
         let labels = [RUN_LABEL, CLUSTER_LABEL].map(|label| (label.to_owned(), self.own_id.clone())).into();
-        let container = self.errand(image, labels, nearly_privileged()).await?;
+        let container = self.start_helper_container(image, labels, nearly_privileged()).await?;
         let said = container.script(script, &[]).await?;
         self.remove_container(&container.id).await?;
         lease.release();

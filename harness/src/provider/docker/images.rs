@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use async_trait::async_trait;
 use bollard::query_parameters::CreateImageOptions;
 use futures::TryStreamExt;
 use tokio_util::io::{StreamReader, SyncIoBridge};
@@ -10,6 +11,7 @@ use tokio_util::io::{StreamReader, SyncIoBridge};
 use super::Engine;
 use super::engine::status_of;
 use crate::fetch::{Missing, Store};
+use crate::provider::ImageSource;
 
 const FOLDER: &str = "images";
 
@@ -29,22 +31,28 @@ impl Engine {
     }
 
     pub(super) async fn pull(&self, image: &str) -> Result<()> {
+        tracing::debug!("Docker: pulling {image}");
         let options = CreateImageOptions { from_image: Some(with_tag(image)), ..Default::default() };
         let pulled = self.docker.create_image(Some(options), None, None).try_for_each(|_| async { Ok(()) }).await;
         pulled.with_context(|| format!("cannot pull {image}; if it needs a login, run `docker pull` yourself first"))
     }
+}
 
-    /// The image as an archive: from the artifact folder, from this engine, or pulled by it.
-    pub async fn image_archive(&self, image: &str, store: &Store) -> Result<PathBuf> {
+#[async_trait]
+impl ImageSource for Engine {
+    /// The archive comes from the artifact folder or from this engine, which pulls the image if it must.
+    async fn image_archive(&self, image: &str, store: &Store) -> Result<PathBuf> {
         let image = &with_tag(image);
         let name = format!("{}.tar", hopcheck_core::base::text::file_name(image.trim_start_matches("docker.io/")));
-        let place = format!("{FOLDER}/{name}");
-        if let Some(path) = store.in_folder(&place) {
+        let relative_path = format!("{FOLDER}/{name}");
+        if let Some(path) = store.in_folder(&relative_path) {
             return Ok(path);
         }
         let id = match self.image_id(image).await? {
             Some(id) => id,
-            None if store.offline => return Err(Missing { place, origin: format!("the image {image}") }.into()),
+            None if store.offline => {
+                return Err(Missing { place: relative_path, origin: format!("the image {image}") }.into());
+            }
             None => {
                 self.pull(image).await?;
                 self.image_id(image).await?.with_context(|| format!("{image} is gone after its pull"))?
@@ -56,8 +64,10 @@ impl Engine {
         let archive = match store.cache.get(&folder, &name).await? {
             Some(archive) => archive,
             None => {
+                tracing::debug!("Docker: exporting {image}");
                 let exported = self.docker.export_image(image).map_err(std::io::Error::other);
-                let (content, cache) = (SyncIoBridge::new(StreamReader::new(Box::pin(exported))), store.cache.clone());
+                let content = SyncIoBridge::new(StreamReader::new(Box::pin(exported)));
+                let cache = store.cache.clone();
                 tokio::task::spawn_blocking(move || cache.store(&folder, &name, content)).await??
             }
         };

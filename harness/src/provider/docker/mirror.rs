@@ -4,12 +4,14 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result};
 use bollard::models::NetworkConnectRequest;
+use hopcheck_core::base::ProviderName;
 use testcontainers::core::WaitFor;
 use testcontainers::runners::AsyncRunner;
 use testcontainers::{ContainerAsync, GenericImage, ImageExt};
 
 use super::{CLUSTER_LABEL, Engine, RUN_LABEL};
 use crate::fetch::Egress;
+use crate::provider::Lease;
 
 const PORT: u16 = 5000;
 
@@ -36,13 +38,18 @@ impl FromStr for MirrorOf {
     }
 }
 
-/// Its container is removed when this is dropped.
+/// A mirror that runs. Its container is removed when this is dropped.
 pub struct PullThroughMirror {
     pub host: String,
     container: ContainerAsync<GenericImage>,
 }
 
 impl PullThroughMirror {
+    /// Takes the lease on all the mirrors of a run. Call it before the first one starts.
+    pub fn lease(run: &str) -> Result<Lease> {
+        Lease::take(run, ProviderName::Docker)
+    }
+
     pub async fn start(of: &MirrorOf, image: &str, run: &str, egress: &Egress) -> Result<Self> {
         let (name, tag) = image.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((image, "latest"));
         let mut request = GenericImage::new(name, tag)
@@ -58,12 +65,14 @@ impl PullThroughMirror {
         if let Some(ca) = &egress.ca {
             request = request.with_copy_to("/etc/ssl/certs/hopcheck.pem", ca.clone().into_bytes());
         }
+        tracing::debug!("Docker: starting the mirror of {} from {image}", of.host);
         let container = request.start().await.with_context(|| format!("cannot start the mirror of {}", of.host))?;
         Ok(Self { host: of.host.clone(), container })
     }
 
     /// Joins a cell's network, and returns the URL at which its nodes find the mirror.
-    pub async fn join(&self, engine: &Engine, network: &str) -> Result<String> {
+    pub(super) async fn join(&self, engine: &Engine, network: &str) -> Result<String> {
+        tracing::debug!("Docker: connecting the mirror of {} to the network {network}", self.host);
         let id = self.container.id();
         engine
             .docker

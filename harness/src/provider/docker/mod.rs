@@ -1,17 +1,18 @@
 //! Nodes as containers. Everything goes through the engine's API: no bind mount, no published port.
 
+mod backend;
 mod checkpoint;
 mod container;
+mod doctor;
 mod engine;
 mod helper_container;
 mod images;
-mod kept_files;
 mod mirror;
 mod node_image;
 mod programs;
+mod storage;
 
-pub use container::attach;
-pub use engine::{Engine, KeptNode};
+pub use backend::DockerBackend;
 pub use mirror::{MirrorOf, PullThroughMirror};
 
 use std::collections::HashMap;
@@ -23,7 +24,8 @@ use async_trait::async_trait;
 use bollard::models::{Ipam, IpamConfig, NetworkCreateRequest};
 use hopcheck_core::base::TimeScale;
 
-use super::{CheckpointLocation, NodeRequest, Owner, Provider, Subnet};
+use self::engine::Engine;
+use super::{CheckpointLocation, ClusterRequest, NodeRequest, Provider, Subnet};
 use crate::machine::Node;
 
 /// Everything that hopcheck makes carries the run's id under this label.
@@ -31,55 +33,54 @@ const RUN_LABEL: &str = "hopcheck.run";
 const CLUSTER_LABEL: &str = "hopcheck.cluster";
 const CELL_LABEL: &str = "hopcheck.cell";
 const NODE_LABEL: &str = "hopcheck.node";
-/// On the volumes that outlast runs.
+/// This label is on the volumes that outlast runs.
 const CACHE_LABEL: &str = "hopcheck.cache";
 
 /// Cells take a /24 each from this /16, which is apart from Docker's own pools and from pod and Service ranges.
 const ADDRESSES: [u8; 2] = [10, 213];
 /// No two of an engine's networks may share a range. So the nodes of clusters that are saved or restored have
 /// addresses from this one instead, on a VXLAN over their cell's network.
-const LASTING_ADDRESSES: Subnet = Subnet([10, 216, 0]);
+const STABLE_ADDRESSES: Subnet = Subnet([10, 216, 0]);
 const MTU_UNDER_VXLAN: &str = "1550";
 
-pub struct DockerProvider {
+fn network_name(cluster: &str) -> String {
+    format!("hopcheck-{cluster}")
+}
+
+fn container_name(network: &str, node: &str) -> String {
+    format!("{network}-{node}")
+}
+
+struct DockerProvider {
     engine: Arc<Engine>,
     image: String,
     network: String,
     subnet: Subnet,
     time_scale: TimeScale,
     isolated: bool,
-    has_lasting_addresses: bool,
+    has_stable_addresses: bool,
     dns: Vec<String>,
     labels: HashMap<String, String>,
 }
 
 impl DockerProvider {
     /// Makes the cell's network. `Engine::destroy` removes it and all its nodes.
-    pub async fn new(
-        engine: Arc<Engine>,
-        image: String,
-        owner: &Owner,
-        isolated: bool,
-        has_lasting_addresses: bool,
-        dns: &[IpAddr],
-        time_scale: TimeScale,
-    ) -> Result<Self> {
+    async fn new(engine: Arc<Engine>, request: &ClusterRequest<'_>) -> Result<Self> {
+        let owner = request.owner;
         let labels = [(RUN_LABEL, &owner.run), (CELL_LABEL, &owner.cell), (CLUSTER_LABEL, &owner.cluster)];
-        let labels = labels.map(|(key, value)| (key.to_owned(), value.clone())).into();
-        let network = format!("hopcheck-{}", owner.cluster);
-        let dns = dns.iter().map(IpAddr::to_string).collect();
         let mut provider = Self {
             engine,
-            image,
-            network,
+            image: request.node_image.clone(),
+            network: network_name(&owner.cluster),
             subnet: Subnet([ADDRESSES[0], ADDRESSES[1], fastrand::u8(..)]),
-            time_scale,
-            isolated,
-            has_lasting_addresses,
-            dns,
-            labels,
+            time_scale: request.time_scale,
+            isolated: request.is_isolated,
+            has_stable_addresses: request.has_checkpoint,
+            dns: request.dns.iter().map(IpAddr::to_string).collect(),
+            labels: labels.map(|(key, value)| (key.to_owned(), value.clone())).into(),
         };
         for _ in 0..=u8::MAX {
+            tracing::debug!("Docker: creating the network {} on {}", provider.network, provider.subnet);
             match provider.engine.docker.create_network(provider.network_request()).await {
                 Ok(_) => return Ok(provider),
                 Err(error) if error.to_string().contains("overlap") => {
@@ -89,10 +90,6 @@ impl DockerProvider {
             }
         }
         bail!("Docker has no free network in {}.{}.0.0/16; see `docker network ls`", ADDRESSES[0], ADDRESSES[1])
-    }
-
-    pub fn network(&self) -> &str {
-        &self.network
     }
 
     fn network_request(&self) -> NetworkCreateRequest {
@@ -107,7 +104,7 @@ impl DockerProvider {
             name: self.network.clone(),
             internal: Some(self.isolated),
             options: self
-                .has_lasting_addresses
+                .has_stable_addresses
                 .then(|| [("com.docker.network.driver.mtu".into(), MTU_UNDER_VXLAN.into())].into()),
             labels: Some(self.labels.clone()),
             ipam: Some(Ipam { config: Some(vec![range]), ..Default::default() }),
@@ -116,7 +113,7 @@ impl DockerProvider {
     }
 
     fn container_name(&self, node: &str) -> String {
-        format!("{}-{node}", self.network)
+        container_name(&self.network, node)
     }
 
     async fn start_all(&self, requests: &[&NodeRequest], from: Option<&CheckpointLocation>) -> Result<Vec<Node>> {
@@ -152,6 +149,6 @@ impl Provider for DockerProvider {
     }
 
     fn subnets(&self) -> Vec<String> {
-        vec![format!("{}.{}.0.0/16", ADDRESSES[0], ADDRESSES[1]), LASTING_ADDRESSES.to_string()]
+        vec![format!("{}.{}.0.0/16", ADDRESSES[0], ADDRESSES[1]), STABLE_ADDRESSES.to_string()]
     }
 }

@@ -12,34 +12,20 @@ use tokio_util::io::ReaderStream;
 
 use super::{CLUSTER_LABEL, Engine, RUN_LABEL};
 use crate::fetch::{Egress, Missing, Store};
-use crate::provider::Lease;
+use crate::machine::{HOST, Invocation, Output, script};
+use crate::provider::{Fetching, Lease};
 
 const REPOSITORY: &str = "hopcheck-node";
-/// Its containerd 1.6 is the last that speaks to kubelets from 1.20 on.
+/// This suite's containerd 1.6 is the last that speaks to kubelets from 1.20 on.
 const SUITE: &str = "bookworm";
 const DEFAULT_BASE: &str = "debian:bookworm-slim";
 const PACKAGES: &str = "busybox-static ca-certificates conntrack containerd containernetworking-plugins curl dbus \
     dnsmasq-base ethtool iproute2 ipset iptables kmod procps python3 runc socat systemd systemd-sysv zstd";
 
-const INSTALL: &str = r#"
-if [ -n "$CA" ]; then
-    printf '%s\n' "$CA" >/tmp/ca.pem
-    echo 'Acquire::https::CaInfo "/tmp/ca.pem";' >/etc/apt/apt.conf.d/hopcheck
-fi
-export DEBIAN_FRONTEND=noninteractive
-apt-get update
-apt-get install --yes --no-install-recommends "$@"
-rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb /tmp/ca.pem /etc/apt/apt.conf.d/hopcheck"#;
-
 impl Engine {
-    /// The image's name, once it exists. With a `base` it is built on that, whatever the host has.
-    pub async fn node_image(
-        &self,
-        base: Option<&str>,
-        store: &Store,
-        egress: &Egress,
-        tell: &(dyn Fn(&str) + Sync),
-    ) -> Result<String> {
+    /// Returns the node image's name, once it exists. With a `base` it is built on that, whatever the host has.
+    pub async fn node_image(&self, base: Option<&str>, fetching: Fetching<'_>) -> Result<String> {
+        let Fetching { store, egress, tell } = fetching;
         let tag = &sha256_of_text(format!("{SUITE} {PACKAGES} {}", base.unwrap_or_default()))[..12];
         let name = format!("{REPOSITORY}:{tag}");
         let _lock = store.cache.lock("node-image").await?;
@@ -70,23 +56,25 @@ impl Engine {
 
     async fn bootstrap(&self, tag: &str, store: &Store, egress: &Egress) -> Result<()> {
         let archive = store.cache.draft("node-image")?;
-        let output = tokio::process::Command::new("mmdebstrap")
-            .args(["--variant=essential", "--format=tar", &format!("--architectures={}", self.arch)])
-            .arg(format!("--include=apt {PACKAGES}"))
-            .args(
-                ["man", "doc", "locale", "info"].map(|folder| format!("--dpkgopt=path-exclude=/usr/share/{folder}/*")),
-            )
-            .args([SUITE, "-"])
-            .envs(egress.variables(&[]))
-            .stdin(Stdio::null())
-            .stdout(archive.reopen()?)
-            .stderr(Stdio::piped())
-            .spawn()?
-            .wait_with_output()
-            .await?;
-        if !output.status.success() {
-            bail!("{}", hopcheck_core::base::text::last_lines(&String::from_utf8_lossy(&output.stderr), 8));
+        let mut arguments = vec![
+            "--variant=essential".to_owned(),
+            "--format=tar".to_owned(),
+            format!("--architectures={}", self.arch),
+            format!("--include=apt {PACKAGES}"),
+        ];
+        for folder in ["man", "doc", "locale", "info"] {
+            arguments.push(format!("--dpkgopt=path-exclude=/usr/share/{folder}/*"));
         }
+        arguments.extend([SUITE, "-"].map(String::from));
+        let mut mmdebstrap = tokio::process::Command::new("mmdebstrap");
+        mmdebstrap.args(&arguments).envs(egress.variables(&[]));
+        mmdebstrap.stdin(Stdio::null()).stdout(archive.reopen()?).stderr(Stdio::piped());
+        let running = async { Ok(Output::from(mmdebstrap.spawn()?.wait_with_output().await?)) };
+        let output = Invocation::new(HOST, "mmdebstrap", &arguments).output(running).await?;
+        if output.code != 0 {
+            bail!("{}", hopcheck_core::base::text::last_lines(&output.stderr, 8));
+        }
+        tracing::debug!("Docker: importing the image {REPOSITORY}:{tag}");
         let options = CreateImageOptions {
             from_src: Some("-".into()),
             repo: Some(REPOSITORY.into()),
@@ -105,11 +93,12 @@ impl Engine {
         if self.image_id(base).await?.is_none() {
             self.pull(base).await?;
         }
-        // Given as arguments, since a container's environment would stay in the image.
+        // The variables are given as arguments, since a container's environment would stay in the image.
         let variables = egress.variables(&[]).into_iter().chain([("CA", egress.ca.clone().unwrap_or_default())]);
         let variables = variables.map(|(name, value)| format!("{name}={value}"));
-        let install =
-            ["sh", "-euc", INSTALL, "install"].into_iter().chain(PACKAGES.split_whitespace()).map(String::from);
+        let packages: Vec<_> = PACKAGES.split_whitespace().collect();
+        let script = script!("install-packages.sh");
+        let install = script.command_line(&packages);
         let body = ContainerCreateBody {
             image: Some(base.to_owned()),
             cmd: Some(["env".to_owned()].into_iter().chain(variables).chain(install).collect()),
@@ -118,6 +107,7 @@ impl Engine {
             host_config: Some(HostConfig { network_mode: Some("host".into()), ..Default::default() }),
             ..Default::default()
         };
+        tracing::debug!("Docker: building the image {REPOSITORY}:{tag} on {base} with {}", script.name);
         let id = self.docker.create_container(None, body).await?.id;
         let built = async {
             self.docker.start_container(&id, None).await?;

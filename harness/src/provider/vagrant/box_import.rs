@@ -8,6 +8,8 @@ use anyhow::{Result, ensure};
 use super::host::{box_folder, libvirt_uri, virsh};
 use super::project::POOL;
 
+/// Fails if libvirt has only a part of the box.
+///
 /// A kill leaves a part of the copy behind. The plugin then takes it for whole, and its VMs never boot.
 /// It is not removed here, since another user may be making it just now.
 pub(super) async fn refuse_a_partial_copy(box_name: &str) -> Result<()> {
@@ -33,13 +35,14 @@ fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
-/// The plugin's name for each disk of each version of the box, and the disk's size.
+/// Lists the plugin's name for each disk of each version of the box, and the disk's size.
 fn volumes_of(box_folder: &Path) -> Vec<(String, u64)> {
     let volume = |version: &Path, disk: PathBuf| {
         let file = disk.extension().filter(|kind| *kind == "img" || *kind == "qcow2").and(disk.metadata().ok())?;
         let version = version.file_name()?.to_str()?;
         let version = if version == "0" { format!("0_{}", file.mtime()) } else { version.to_owned() };
-        let (name, disk) = (box_folder.file_name()?.to_str()?, disk.file_stem()?.to_str()?);
+        let name = box_folder.file_name()?.to_str()?;
+        let disk = disk.file_stem()?.to_str()?;
         Some((format!("{name}_vagrant_box_image_{version}_{disk}.img"), file.len()))
     };
     let mut volumes = Vec::new();

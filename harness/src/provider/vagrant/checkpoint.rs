@@ -14,7 +14,7 @@ use regex::Regex;
 use super::host::virsh;
 use super::project::{PLAN_FILE, POOL, Plan};
 use super::{Project, vm};
-use crate::machine::Node;
+use crate::machine::{Node, script};
 use crate::provider::{CheckpointLocation, NodeRequest};
 
 const SNAPSHOT: &str = "hopcheck";
@@ -23,15 +23,6 @@ const VAGRANTS_OWN: [&str; 2] = ["private_key", "box_meta"];
 /// The guest must notice that its link has gone, to ask for an address again.
 const LINK_PAUSE: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(300);
-
-/// Sets the clock, leads what still asks the old gateway for names to the new one, and prints the nodes' interface.
-const WAKE: &str = r#"
-date --set="@$1" >/dev/null
-if [ "$2" != "$3" ] && grep -qx "nameserver $2" /etc/resolv.conf; then
-    echo "nameserver $3" >/etc/resolv.conf
-    iptables -w -t nat -I PREROUTING -d "$2" -j DNAT --to-destination "$3"
-fi
-basename "$(dirname "$(grep -lx "$4" /sys/class/net/*/address)")""#;
 
 fn text(path: &Path) -> Result<&str> {
     path.to_str().with_context(|| format!("virsh cannot be given {}; choose another --cache", path.display()))
@@ -46,7 +37,8 @@ pub async fn save(project: &Project, names: &[&str], location: &CheckpointLocati
         virsh(&["suspend", &project.name_of(name)]).await?;
     }
     for name in names {
-        let (domain, folder) = (project.name_of(name), location.folder.join(name));
+        let domain = project.name_of(name);
+        let folder = location.folder.join(name);
         std::fs::create_dir_all(&folder)?;
         virsh(&["snapshot-create-as", &domain, SNAPSHOT]).await?;
         std::fs::write(folder.join("snapshot.xml"), virsh(&["snapshot-dumpxml", &domain, SNAPSHOT]).await?)?;
@@ -88,7 +80,7 @@ pub async fn restore(
             let node = vm::find(project.clone(), machine).await?;
             node.run(&["true"]).await?;
             let now = format!("{:.3}", jiff::Timestamp::now().as_duration().as_secs_f64());
-            let interface = node.script(WAKE, &[&now, &gateways[0], &gateways[1], &machine.mac]).await?;
+            let interface = node.script(script!("wake.sh"), &[&now, &gateways[0], &gateways[1], &machine.mac]).await?;
             Ok(Node { private_interface: Some(interface.trim().to_owned()), ..node })
         })
         .collect();
@@ -99,12 +91,11 @@ async fn make_networks(project: &Project) -> Result<()> {
     let _turn = project.take_turn().await?;
     let [own, ssh] = project.networks();
     let plan = project.plan().clone();
-    let (forward, host) =
-        (if plan.is_isolated { "" } else { "<forward mode='nat'/>" }, |host| plan.management_subnet.host(host));
+    let forward = if plan.is_isolated { "" } else { "<forward mode='nat'/>" };
+    let host = |host| plan.management_subnet.host(host);
     let range = format!("<dhcp><range start='{}' end='{}'/></dhcp>", host(2), host(254));
-    for (name, keys) in
-        [(own, String::new()), (ssh, format!("{forward}<ip address='{}' prefix='24'>{range}</ip>", host(1)))]
-    {
+    let ssh_keys = format!("{forward}<ip address='{}' prefix='24'>{range}</ip>", host(1));
+    for (name, keys) in [(own, String::new()), (ssh, ssh_keys)] {
         let file = project.folder.join("network.xml");
         std::fs::write(&file, format!("<network><name>{name}</name><bridge stp='off'/>{keys}</network>"))?;
         virsh(&["net-define", text(&file)?]).await?;
@@ -113,10 +104,13 @@ async fn make_networks(project: &Project) -> Result<()> {
     Ok(())
 }
 
+/// Defines a copy of a saved VM, with this project's names and a UUID of its own.
 async fn copy(project: &Project, machine: &str, saved: &Plan, location: &CheckpointLocation) -> Result<()> {
-    let (domain, from, to) =
-        (project.name_of(machine), location.folder.join(machine), vagrants_folder(project, machine));
-    let (disk, token) = (format!("{domain}.img"), crate::pki::random_token());
+    let domain = project.name_of(machine);
+    let from = location.folder.join(machine);
+    let to = vagrants_folder(project, machine);
+    let disk = format!("{domain}.img");
+    let token = crate::pki::random_token();
     let uuid = [0..8, 8..12, 12..16, 16..20, 20..32].map(|part| &token[part]).join("-");
     copy_vagrants_own(&from, &to)?;
     let old_uuid = Regex::new("<uuid>.*?</uuid>")?;
@@ -134,7 +128,8 @@ async fn copy(project: &Project, machine: &str, saved: &Plan, location: &Checkpo
 
 /// Returns once the VM runs, and has an address for SSH. The caller's deadline ends the wait.
 async fn start(project: &Project, machine: &str) -> Result<()> {
-    let (domain, [_, ssh]) = (project.name_of(machine), project.networks());
+    let domain = project.name_of(machine);
+    let [_, ssh] = project.networks();
     virsh(&["snapshot-revert", "--running", "--force", &domain, SNAPSHOT]).await?;
     virsh(&["snapshot-delete", "--metadata", &domain, SNAPSHOT]).await?;
     let interfaces = virsh(&["domiflist", &domain]).await?;

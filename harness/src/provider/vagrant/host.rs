@@ -2,14 +2,15 @@
 
 use std::process::Stdio;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use hopcheck_core::base::text::last_lines;
 use serde::{Deserialize, Serialize};
 use tokio::process::Command;
 
 use crate::fetch::{Missing, Store};
+use crate::machine::{HOST, Invocation, Output};
 
-/// What vagrant/build-box builds.
+/// The box that vagrant/build-box builds.
 pub const LOCAL_BOX: &str = "hopcheck/debian13";
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,6 +18,16 @@ pub const LOCAL_BOX: &str = "hopcheck/debian13";
 pub enum Hypervisor {
     Libvirt,
     Virtualbox,
+}
+
+/// Why this host cannot run VMs.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum NoHypervisor {
+    /// A program is missing. The text says which, as in "no `ssh`".
+    #[error("this cell needs VMs, and the host has {0}")]
+    HostHas(String),
+    #[error("VAGRANT_DEFAULT_PROVIDER is {0}; hopcheck drives libvirt and virtualbox")]
+    Unsupported(String),
 }
 
 fn is_on_path(program: &str) -> bool {
@@ -35,16 +46,11 @@ fn cannot_virtualise(cpuinfo: &str) -> bool {
     flags.is_some_and(|flags| !flags.split_whitespace().any(|flag| matches!(flag, "vmx" | "svm")))
 }
 
-/// Unless a line comes first, the end of its input ends its whole process group. So it does not go on making VMs
-/// after hopcheck has given up on it, or has been killed.
-const TIED: &str = r#"
-exec 3<&0 </dev/null
-{ read -r _ <&3 || kill -KILL 0; } >/dev/null 2>&1 &
-exec "$0" "$@" 3<&-"#;
-
+/// Returns a command for `run` whose processes all end if hopcheck gives up on it or is killed, so that it does not
+/// go on making VMs.
 fn tied(program: &str) -> Command {
     let mut command = Command::new("sh");
-    command.args(["-c", TIED, program]);
+    command.args(["-c", include_str!("tied.sh"), program]);
     command
 }
 
@@ -71,48 +77,54 @@ pub(super) fn vagrant() -> Command {
     command
 }
 
-/// What a program that must succeed printed.
+/// Runs a command from `tied` that must succeed, and returns what it printed.
 pub(super) async fn run(command: &mut Command) -> Result<String> {
-    let words = command.as_std().get_args().skip(2).take(2);
-    let called = words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
+    // The program comes after `-c` and the script.
+    let argv: Vec<_> = command.as_std().get_args().skip(2).map(|word| word.to_string_lossy().into_owned()).collect();
+    let output = Invocation::of_program(HOST, &argv).output(run_to_its_end(command)).await?;
+    if output.code != 0 {
+        let called = argv[..argv.len().min(2)].join(" ");
+        // Ruby's backtrace comes after the error, and would push it out.
+        let stderr = output.stderr.lines().filter(|line| !line.starts_with("\tfrom ")).collect::<Vec<_>>().join("\n");
+        bail!("`{called}` failed:\n{}", last_lines(&format!("{}\n{stderr}", last_lines(&output.stdout, 5)), 25));
+    }
+    Ok(output.stdout)
+}
+
+async fn run_to_its_end(command: &mut Command) -> Result<Output> {
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     // In a group of its own, a Ctrl-C does not reach it, and so cannot cut a clean-up short.
-    let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn();
-    let mut child = child.with_context(|| format!("cannot run `{called}`"))?;
+    let mut child = command.process_group(0).spawn()?;
     let mut tie = child.stdin.take().expect("piped");
     let output = child.wait_with_output().await?;
+    // The line tells tied.sh that the program ended by itself.
     let _ = tokio::io::AsyncWriteExt::write_all(&mut tie, b"\n").await;
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    if !output.status.success() {
-        // Ruby's backtrace comes after the error, and would push it out.
-        let stderr = stderr.lines().filter(|line| !line.starts_with("\tfrom ")).collect::<Vec<_>>().join("\n");
-        bail!("`{called}` failed:\n{}", last_lines(&format!("{}\n{stderr}", last_lines(&stdout, 5)), 25));
-    }
-    Ok(stdout)
+    Ok(output.into())
 }
 
 pub async fn vagrant_plugins() -> Result<String> {
     run(vagrant().args(["plugin", "list"]).current_dir("/")).await
 }
 
-/// Where Vagrant keeps a box's files.
+/// Returns the folder in which Vagrant keeps a box's files.
 pub fn box_folder(name: &str) -> Option<std::path::PathBuf> {
     let home = std::env::var_os("VAGRANT_HOME").map(Into::into).or_else(|| Some(dirs::home_dir()?.join(".vagrant.d")));
     Some(home?.join("boxes").join(name.replace('/', "-VAGRANTSLASH-")))
 }
 
 impl Hypervisor {
-    /// The one that `VAGRANT_DEFAULT_PROVIDER` names, or else the one that is installed; or why there is none.
-    pub fn find() -> Result<Self, String> {
+    /// Finds the hypervisor that `VAGRANT_DEFAULT_PROVIDER` names, or else the one that is installed.
+    pub fn find() -> Result<Self, NoHypervisor> {
         if let Some(absent) = ["vagrant", "ssh"].into_iter().find(|program| !is_on_path(program)) {
-            return Err(format!("this cell needs VMs, and the host has no `{absent}`"));
+            return Err(NoHypervisor::HostHas(format!("no `{absent}`")));
         }
         match std::env::var("VAGRANT_DEFAULT_PROVIDER").unwrap_or_default().as_str() {
             "libvirt" => Ok(Self::Libvirt),
             "virtualbox" => Ok(Self::Virtualbox),
             "" if is_on_path("virsh") => Ok(Self::Libvirt),
             "" if is_on_path("VBoxManage") => Ok(Self::Virtualbox),
-            "" => Err("this cell needs VMs, and the host has neither libvirt's `virsh` nor VirtualBox".into()),
-            other => Err(format!("VAGRANT_DEFAULT_PROVIDER is {other}; hopcheck drives libvirt and virtualbox")),
+            "" => Err(NoHypervisor::HostHas("neither libvirt's `virsh` nor VirtualBox".into())),
+            other => Err(NoHypervisor::Unsupported(other.to_owned())),
         }
     }
 
@@ -120,7 +132,7 @@ impl Hypervisor {
         if self == Self::Libvirt { "libvirt" } else { "virtualbox" }
     }
 
-    /// What the hypervisor says of its version, if it answers.
+    /// Returns what the hypervisor says of its version, if it answers.
     pub async fn version(self) -> Result<String> {
         if self == Self::Libvirt { virsh(&["version"]).await } else { run(tied("VBoxManage").arg("--version")).await }
     }
@@ -135,14 +147,16 @@ impl Hypervisor {
         if listed.lines().any(is_it) {
             return Ok(());
         }
-        let place = format!("the {} box {name}", self.name());
+        let title = format!("the {} box {name}", self.name());
         match (name == LOCAL_BOX, store.offline) {
             (true, false) => {
-                bail!("Vagrant lacks {place}; build it with `hopcheck build-box`, or give the cluster another `box`")
+                bail!("Vagrant lacks {title}; build it with `hopcheck build-box`, or give the cluster another `box`")
             }
-            (true, true) => return Err(Missing { place, origin: "`hopcheck build-box` builds it".into() }.into()),
-            (false, true) => return Err(Missing { place, origin: "`vagrant box add` gets it".into() }.into()),
-            (false, false) => tell(&format!("downloading {place} (first use only)")),
+            (true, true) => {
+                return Err(Missing { place: title, origin: "`hopcheck build-box` builds it".into() }.into());
+            }
+            (false, true) => return Err(Missing { place: title, origin: "`vagrant box add` gets it".into() }.into()),
+            (false, false) => tell(&format!("downloading {title} (first use only)")),
         }
         let mut add = vagrant();
         add.args(["box", "add", "--provider", self.name(), "--", name]).current_dir(store.cache.path("vagrant-boxes"));

@@ -1,16 +1,15 @@
 //! Nodes as VMs, by Vagrant with libvirt or VirtualBox.
 
+mod backend;
 mod box_import;
 mod checkpoint;
+mod doctor;
 mod host;
 mod lifecycle;
 mod project;
-mod ssh;
 mod vm;
 
-pub use host::{Hypervisor, LOCAL_BOX, box_folder, is_emulated, vagrant_plugins};
-pub use project::Project;
-pub use vm::attach;
+pub use backend::VagrantBackend;
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -19,16 +18,18 @@ use anyhow::{Context, Result};
 use async_trait::async_trait;
 use futures::future::try_join_all;
 
+use self::host::Hypervisor;
+use self::project::Project;
 use super::{CheckpointLocation, NodeRequest, Provider};
 use crate::fetch::Cache;
 use crate::machine::Node;
 
-pub struct VagrantProvider {
-    pub project: Arc<Project>,
-    pub cache: Cache,
+struct VagrantProvider {
+    project: Arc<Project>,
+    cache: Cache,
     /// The distro brings no container runtime of its own.
-    pub needs_runtime: bool,
-    pub dns: Vec<IpAddr>,
+    needs_runtime: bool,
+    dns: Vec<IpAddr>,
 }
 
 #[async_trait]

@@ -6,20 +6,19 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use hopcheck_core::base::TimeScale;
 use parking_lot::{Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 
 use super::Hypervisor;
 use super::host::{run, vagrant};
 use crate::fetch::Cache;
-use crate::provider::{NodeRequest, Owner, Subnet};
+use crate::provider::{ClusterRequest, NodeRequest, Owner, Subnet};
 
 pub(super) const PLAN_FILE: &str = "cluster.json";
 /// The nodes' own networks come from the first, and libvirt's for SSH from the second.
 const ADDRESSES: [[u8; 2]; 2] = [[10, 214], [10, 215]];
 const BOOT_DEADLINE: Duration = Duration::from_secs(300);
-/// Where vagrant-libvirt keeps disks.
+/// The pool in which vagrant-libvirt keeps disks.
 pub(super) const POOL: &str = "default";
 const CPUS: u8 = 2;
 const MEBIBYTES: i64 = 4096;
@@ -59,30 +58,24 @@ pub(super) fn root() -> Result<PathBuf> {
 }
 
 impl Project {
-    pub async fn new(
-        owner: Owner,
-        hypervisor: Hypervisor,
-        box_name: String,
-        is_isolated: bool,
-        is_emulated: bool,
-        time_scale: TimeScale,
-    ) -> Result<Self> {
+    /// Makes the project's folder, and chooses networks that no other project of this user has.
+    pub async fn new(request: &ClusterRequest<'_>, hypervisor: Hypervisor, is_emulated: bool) -> Result<Self> {
         let _lock = Cache::new(root()?).lock("").await?;
         let taken: Vec<_> = Self::all()?.iter().map(|other| other.plan().management_subnet.0[2]).collect();
         let first = fastrand::u8(..);
         let octet = (0..=u8::MAX).map(|n| first.wrapping_add(n)).find(|octet| !taken.contains(octet));
         let octet = octet.context("every network for VMs is taken; see `hopcheck ps`")?;
         let [subnet, management] = ADDRESSES.map(|[a, b]| Subnet([a, b, octet]));
-        let folder = root()?.join(&owner.cluster);
+        let folder = root()?.join(&request.owner.cluster);
         let plan = Plan {
-            owner,
+            owner: request.owner.clone(),
             hypervisor,
-            box_name,
+            box_name: request.node_image.clone(),
             subnet,
             management_subnet: management,
-            boot_seconds: time_scale.of(BOOT_DEADLINE).as_secs(),
-            time_scale: time_scale.0,
-            is_isolated,
+            boot_seconds: request.time_scale.of(BOOT_DEADLINE).as_secs(),
+            time_scale: request.time_scale.0,
+            is_isolated: request.is_isolated,
             is_emulated,
             machines: Vec::new(),
         };
@@ -99,7 +92,7 @@ impl Project {
         Some(Self { folder: folder.to_owned(), plan: Mutex::new(plan) })
     }
 
-    /// Every cluster of VMs that this user has.
+    /// Lists every cluster of VMs that this user has.
     pub fn all() -> Result<Vec<Self>> {
         let folders = root()?.read_dir().into_iter().flatten().flatten();
         Ok(folders.filter_map(|entry| Self::open(&entry.path())).collect())

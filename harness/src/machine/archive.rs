@@ -8,11 +8,11 @@ use futures::StreamExt;
 use futures::stream::{self, BoxStream};
 use tokio_util::io::ReaderStream;
 
-use crate::machine::{Content, File};
+use super::{Content, File};
 
 pub type Stream = BoxStream<'static, io::Result<Bytes>>;
 
-/// `links` are symbolic links, each a path and its target.
+/// Returns an archive of the files. `links` are symbolic links, each a path and its target.
 pub async fn of(files: Vec<File>, links: &[(String, String)]) -> Result<Stream> {
     let mut parts = Vec::new();
     for file in files {

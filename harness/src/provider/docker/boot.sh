@@ -1,7 +1,8 @@
 #!/bin/sh
-# A node container's first process: makes the container fit for a kubelet, then becomes systemd.
+# boot.sh ADDRESS GATEWAY SUBNET isolated|open STABLE_ADDRESS: a node container's first process. It makes the
+# container fit for a kubelet, then becomes systemd. STABLE_ADDRESS is empty unless the cluster has a checkpoint.
 set -eu
-address=$1 gateway=$2 subnet=$3 network=$4 lasting_address=$5
+address=$1 gateway=$2 subnet=$3 network=$4 stable_address=$5
 
 # A node from a checkpoint starts with an empty /var.
 [ ! -d /checkpoint ] || [ -d /var/lib ] || cp --archive --reflink=auto /checkpoint/. /var
@@ -52,11 +53,11 @@ if ! iptables-nft -t nat -S >/dev/null 2>&1; then
     update-alternatives --quiet --set ip6tables /usr/sbin/ip6tables-legacy
 fi
 
-if [ -n "$lasting_address" ]; then
+if [ -n "$stable_address" ]; then
     ip link add lan0 mtu 1500 type vxlan id 43 dstport 4790 local "$address" remote "${address%.*}.255"
-    ip address add "$lasting_address/24" dev lan0
+    ip address add "$stable_address/24" dev lan0
     ip link set lan0 up
-    address=$lasting_address
+    address=$stable_address
 fi
 
 # Docker's resolver is on loopback, where pods cannot reach it, so each node forwards to it.

@@ -1,5 +1,6 @@
 #!/bin/sh
-# vm-prepare.sh: gives any box what a node container has. A box that has it all needs no network.
+# vm-prepare.sh true|false: gives any box what a node container has, and with `true` a container runtime too.
+# A box that has it all needs no network.
 set -eu
 has() { command -v "$1" >/dev/null; }
 has_python() { python3 -c 'import sys; sys.exit(sys.version_info < (3, 8))' 2>/dev/null; }
