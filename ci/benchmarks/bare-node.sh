@@ -22,7 +22,7 @@ start_node() {
         --cap-add ALL --cap-drop SYS_RESOURCE --security-opt={seccomp,apparmor,systempaths}=unconfined --cgroupns private \
         --device /dev/kmsg --device-cgroup-rule 'a *:* rwm' --tmpfs /run:exec --env AWS_EC2_METADATA_DISABLED=true \
         --volume "$PWD/harness/node:/helpers:ro" --volume "$PWD/scenarios/fixtures:/fixtures:ro" --volume "$work:/work" "$@" \
-        "$image" sh -c "$(sed '$d' harness/node/boot.sh)
+        "$image" sh -c "$(sed '$d' harness/src/provider/docker/boot.sh)
             if [ -e /sys/fs/cgroup/cgroup.procs ]; then
                 mkdir /sys/fs/cgroup/init && echo 1 >/sys/fs/cgroup/init/cgroup.procs
                 sed 's/[a-z]*/+&/g' /sys/fs/cgroup/cgroup.controllers >/sys/fs/cgroup/cgroup.subtree_control

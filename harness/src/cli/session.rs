@@ -162,10 +162,6 @@ impl Shared {
         let words =
             [vec!["hopcheck".into(), "run".into()], self.selection.of_cell(cell), self.sources.arguments(), flags]
                 .concat();
-        let is_plain = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || "=+-_./:,".contains(c));
-        let quoted = words
-            .iter()
-            .map(|word| if is_plain(word) { word.into() } else { shlex::try_quote(word).unwrap_or_default() });
-        quoted.collect::<Vec<std::borrow::Cow<'_, str>>>().join(" ")
+        words.iter().map(|word| super::quoted(word)).collect::<Vec<_>>().join(" ")
     }
 }
