@@ -1,6 +1,6 @@
 //! The facts about k3s.
 
-use super::DistroFacts;
+use super::{DistroFacts, Weight};
 
 pub static FACTS: DistroFacts = DistroFacts {
     name: "k3s",
@@ -10,4 +10,6 @@ pub static FACTS: DistroFacts = DistroFacts {
     has_upgrade_image: true,
     program: Some("k3s"),
     program_is_every_component: true,
+    needs_container_runtime: false,
+    weight: Weight { cores_for_each_server: 1, cores_for_each_agent: 0, gibibytes_for_each_node: 1 },
 };

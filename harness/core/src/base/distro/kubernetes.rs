@@ -1,6 +1,6 @@
 //! The facts about upstream Kubernetes.
 
-use super::DistroFacts;
+use super::{DistroFacts, Weight};
 
 pub static FACTS: DistroFacts = DistroFacts {
     name: "kubernetes",
@@ -10,4 +10,6 @@ pub static FACTS: DistroFacts = DistroFacts {
     has_upgrade_image: false,
     program: None,
     program_is_every_component: false,
+    needs_container_runtime: true,
+    weight: Weight { cores_for_each_server: 1, cores_for_each_agent: 0, gibibytes_for_each_node: 1 },
 };

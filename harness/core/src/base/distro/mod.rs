@@ -33,6 +33,17 @@ pub struct DistroFacts {
     pub program: Option<&'static str>,
     /// Whether that one program is all the Kubernetes components.
     pub program_is_every_component: bool,
+    /// Whether a node must already have containerd and runc, because the distro brings none.
+    pub needs_container_runtime: bool,
+    pub weight: Weight,
+}
+
+/// What a cluster of containers takes of its host. It needs one core more than its nodes do.
+#[derive(Clone, Copy, Debug)]
+pub struct Weight {
+    pub cores_for_each_server: usize,
+    pub cores_for_each_agent: usize,
+    pub gibibytes_for_each_node: u64,
 }
 
 impl DistroName {
