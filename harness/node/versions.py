@@ -12,16 +12,25 @@ import re
 import subprocess
 
 COMPONENTS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kube-proxy")
-DISTROS = ("k3s", "rke2")
+# hopcheck writes the name of the distro's own program here, if it has one.
+DISTRO_FILE = os.path.join(os.path.dirname(__file__), "distro-program")
 
 
-def component(process: str) -> str | None:
+def distro_programs() -> list[str]:
+    try:
+        with open(DISTRO_FILE, encoding="utf-8") as file:
+            return file.read().split()
+    except FileNotFoundError:
+        return []
+
+
+def component(process: str, distros: list[str]) -> str | None:
     with open(f"{process}/cmdline", "rb") as file:
         words = file.read().decode(errors="replace").replace("\0", " ").split()
     name = os.path.basename(words[0]) if words else ""
-    # k3s renames itself from "k3s server" to "k3s-server" and back as it starts.
+    # A distro may rename itself from "NAME server" to "NAME-server" and back as it starts.
     distro, _, role = "-".join([name, *words[1:2]]).partition("-")
-    if distro in DISTROS and role.startswith(("server", "agent")):
+    if distro in distros and role.startswith(("server", "agent")):
         return distro
     return name if name in COMPONENTS else None
 
@@ -31,10 +40,11 @@ def ask(process: str, name: str) -> subprocess.Popen[str]:
 
 
 def main() -> None:
+    distros = distro_programs()
     asked = []
     for process in glob.glob("/proc/[0-9]*"):
         try:
-            if name := component(process):
+            if name := component(process, distros):
                 asked.append((name, ask(process, name)))
         except OSError:
             continue  # It ended meanwhile.

@@ -22,12 +22,12 @@ pub fn uses_psp(version: &Version) -> bool {
     version.line() < (1, 25)
 }
 
-/// In a container these land in plain files, and the host keeps its own.
+/// Writes the kernel settings and the admission policy. In a container the settings land in plain files, and the host keeps its own.
 pub async fn prepare(node: &Node, cis: &Cis) -> Result<()> {
     let settings = "/etc/sysctl.d/60-hopcheck-cis.conf";
     node.upload(vec![
-        File::text(settings, KERNEL_SETTINGS).public(),
-        File::text(ADMISSION_FILE, hopcheck_core::yaml::to_yaml(&admission(cis))?),
+        File::config(settings, KERNEL_SETTINGS).public(),
+        File::config(ADMISSION_FILE, hopcheck_core::yaml::to_yaml(&admission(cis))?),
     ])
     .await?;
     node.run(&["sysctl", "--load", settings]).await.map(drop)
@@ -35,15 +35,16 @@ pub async fn prepare(node: &Node, cis: &Cis) -> Result<()> {
 
 pub fn admission(cis: &Cis) -> Value {
     let exempt: Vec<_> = SYSTEM_NAMESPACES.into_iter().chain(cis.exempt.iter().map(|name| name.0.as_str())).collect();
+    let pod_security = json!({
+        "apiVersion": "pod-security.admission.config.k8s.io/v1",
+        "kind": "PodSecurityConfiguration",
+        "defaults": {"enforce": "restricted", "audit": "restricted", "warn": "restricted"},
+        "exemptions": {"namespaces": exempt},
+    });
     json!({
         "apiVersion": "apiserver.config.k8s.io/v1",
         "kind": "AdmissionConfiguration",
-        "plugins": [{"name": "PodSecurity", "configuration": {
-            "apiVersion": "pod-security.admission.config.k8s.io/v1",
-            "kind": "PodSecurityConfiguration",
-            "defaults": {"enforce": "restricted", "audit": "restricted", "warn": "restricted"},
-            "exemptions": {"namespaces": exempt},
-        }}],
+        "plugins": [{"name": "PodSecurity", "configuration": pod_security}],
     })
 }
 
@@ -67,7 +68,10 @@ pub fn policies(cis: Option<&Cis>, version: &Version) -> Vec<Value> {
 /// Lets the service accounts of exempt namespaces use the permissive policy. The namespaces need not exist yet.
 pub fn exemptions(cis: &Cis, role: &str) -> Value {
     let rbac = "rbac.authorization.k8s.io";
-    let groups = cis.exempt.iter().map(|namespace| json!({"apiGroup": rbac, "kind": "Group", "name": format!("system:serviceaccounts:{}", namespace.0)}));
+    let groups = cis.exempt.iter().map(|namespace| {
+        let name = format!("system:serviceaccounts:{}", namespace.0);
+        json!({"apiGroup": rbac, "kind": "Group", "name": name})
+    });
     json!({
         "apiVersion": format!("{rbac}/v1"),
         "kind": "ClusterRoleBinding",

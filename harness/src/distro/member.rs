@@ -11,10 +11,10 @@ use crate::machine::Node;
 #[derive(Clone)]
 pub struct Member {
     pub node: Node,
-    /// Its name in Kubernetes.
+    /// The node's name in Kubernetes.
     pub hostname: String,
     pub role: Role,
-    /// Unique in the cluster, from 1.
+    /// The number is unique in the cluster, and counts from 1.
     pub number: u8,
     pub release: Release,
     pub settings: Settings,
@@ -25,6 +25,7 @@ impl Member {
         &self.node.name
     }
 
+    /// Whether the member has the role `server` as a whole. [`Role`] answers narrower questions.
     pub fn is_server(&self) -> bool {
         self.role == Role::Server
     }
@@ -55,17 +56,15 @@ impl Settings {
         settings
     }
 
-    /// Maps merge, anything else replaces, and null removes.
+    /// Lays changes over these settings. Maps merge, anything else replaces, and null removes.
     pub fn merge(&mut self, config: &Map<String, Value>, args: &Args, cis: Option<&Cis>) {
         for (key, change) in config {
             json_patch::merge(self.config.entry(key).or_insert(Value::Null), change);
         }
         self.config.retain(|_, value| !value.is_null());
         for (component, list) in args {
-            self.args.insert(
-                *component,
-                list.iter().flat_map(|list| list.iter()).map(|argument| argument.0.clone()).collect(),
-            );
+            let arguments = list.iter().flat_map(|list| list.iter());
+            self.args.insert(*component, arguments.map(|argument| argument.0.clone()).collect());
         }
         self.args.retain(|_, list| !list.is_empty());
         if let Some(cis) = cis {

@@ -1,10 +1,15 @@
 //! Kubernetes distributions behind one interface. They know nodes, and nothing of what provides them.
+//!
+//! Each distro has a folder here, a line in [`definition`], and a file of facts in the core's `base/distro`.
 
 pub mod cis;
+mod k3s;
 mod kubernetes;
 mod member;
+mod proof;
 mod rancher;
 mod release;
+mod rke2;
 pub mod suc;
 
 pub use member::{Member, Settings};
@@ -12,17 +17,50 @@ pub use release::{Release, Releases};
 
 use anyhow::Result;
 use async_trait::async_trait;
+use hopcheck_core::base::version::Version;
 use hopcheck_core::base::{DistroName, Role};
+use hopcheck_core::check::Answer;
+use hopcheck_core::history::{Done, Position, State};
 use hopcheck_core::scenario::cluster::Registries;
 use serde_json::Value;
 
 use crate::fetch::{Artifact, Store};
+use crate::machine::File;
+
+/// The list of distros.
+fn definition(name: DistroName) -> Box<dyn Definition> {
+    match name {
+        DistroName::Kubernetes => Box::new(kubernetes::Upstream),
+        DistroName::K3s => Box::new(rancher::Project { name, flavour: &k3s::K3s }),
+        DistroName::Rke2 => Box::new(rancher::Project { name, flavour: &rke2::Rke2 }),
+    }
+}
+
+/// Makes the distro of one cluster.
+pub fn new(name: DistroName, site: Site) -> Result<Box<dyn Distro>> {
+    definition(name).open(site)
+}
+
+/// A distro apart from any cluster: how its releases are found, and how a cluster of it begins.
+#[async_trait]
+trait Definition: Send + Sync {
+    fn open(&self, site: Site) -> Result<Box<dyn Distro>>;
+
+    /// The address that says which release a channel stands for.
+    fn channel_url(&self, channel: &str) -> String;
+
+    /// Asks a channel's address, and returns the version in its answer.
+    async fn ask_channel(&self, url: &str, store: &Store) -> Result<String>;
+
+    /// Finds the version that a build of this commit reports.
+    async fn version_of_commit(&self, commit: &str, store: &Store) -> Result<Version>;
+}
 
 /// What holds for every node of a cluster, for as long as it lives.
 #[derive(Clone, Default)]
 pub struct Site {
     pub is_isolated: bool,
-    /// It has, or will have, more than one server.
+    /// The cluster has, or will have, more than one server.
     pub is_highly_available: bool,
     pub secrets: Secrets,
     /// How many nodes came from a checkpoint, with their certificates.
@@ -36,7 +74,8 @@ pub struct Site {
 #[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Secrets {
     pub token: String,
-    /// For a distro that makes none itself: of the cluster's, etcd's and the front proxy's authority, and for service accounts.
+    /// The keys for a distro that makes none itself: those of the cluster's, etcd's and the front proxy's authority,
+    /// and the one that signs service accounts' tokens.
     keys: [String; 4],
 }
 
@@ -49,12 +88,12 @@ impl Secrets {
 
 /// Where a distro keeps things on a node of one role.
 pub struct Layout {
-    /// Its units, in stages. On a server, the API answers after the first.
+    /// The node's units, in the stages in which they start. On a server, the API answers after the first.
     pub stages: &'static [&'static [&'static str]],
-    /// The one that serves the API.
+    /// The unit that serves the API.
     pub api_unit: Option<&'static str>,
     /// Units that a hop leaves running.
-    pub lasting: &'static [&'static str],
+    pub kept_running: &'static [&'static str],
     /// Components with no unit of their own, and the unit that they run inside.
     pub hosted: &'static [(&'static str, &'static str)],
     /// Logs outside the journal, as `UNIT=PATH`.
@@ -64,20 +103,112 @@ pub struct Layout {
     pub kubeconfig: &'static str,
     /// Archives put here are loaded when the node starts.
     pub image_folder: &'static str,
-    /// A glob that finds its runc.
+    /// A glob that finds the distro's runc.
     pub runc: &'static str,
 }
 
 impl Layout {
+    /// The unit that starts first.
+    pub fn main_unit(&self) -> &'static str {
+        self.stages[0][0]
+    }
+
     pub fn units(&self) -> impl Iterator<Item = &'static str> + use<> {
         self.stages.iter().copied().flatten().copied()
     }
 }
 
+/// When a member was started. What was said of it before then proves nothing.
+#[derive(Clone, Copy)]
+pub struct Started {
+    pub position: Position,
+    /// The time by the node's own clock, which its heartbeats follow.
+    pub second: i64,
+}
+
+/// What a distro may ask of its cluster while it starts, joins or upgrades a member.
+#[async_trait]
+pub trait Operator: Sync {
+    fn store(&self) -> &Store;
+
+    /// Returns the cluster's servers, oldest first.
+    fn servers(&self) -> Vec<Member>;
+
+    /// Adds the member to the roster, or replaces what is known of it.
+    fn enrol(&self, member: &Member);
+
+    /// Writes what the member's settings depend on, and then calls [`Distro::configure`].
+    async fn configure(&self, member: &Member, servers: &[Member]) -> Result<()>;
+
+    /// Restarts the member's units stage by stage, but for those that are kept running and are not in `also`.
+    async fn restart(&self, member: &Member, also: &[&str]) -> Done<Started>;
+}
+
+/// Where a distro's own SELinux policy comes from. These are the arguments of node/selinux-policy.sh.
+pub struct SelinuxPolicy {
+    pub package: String,
+    /// The name of the RPM repository that has the package.
+    pub repository: String,
+    /// The text of that repository's `.repo` file.
+    pub definition: String,
+    /// The folder of the pods' sandboxes, which is labelled where the package cannot be installed.
+    pub sandboxes: String,
+}
+
+/// The distro of one cluster.
+///
 /// `servers` is always the cluster's servers, oldest first, with the member itself if it is one.
+///
+/// Unless a distro says otherwise, `bootstrap`, `join` and `hop` write its configuration and restart its units. One
+/// that has commands of its own for those, as kubeadm does, replaces them. The cluster waits for `prove` after each.
 #[async_trait]
 pub trait Distro: Send + Sync {
+    /// Starts the only server of a new or a restored cluster. Its release is installed.
+    async fn bootstrap(&self, operator: &dyn Operator, server: &Member) -> Done<Started> {
+        operator.configure(server, std::slice::from_ref(server)).await?;
+        operator.restart(server, &[]).await
+    }
+
+    /// Starts a member that is not yet part of the running cluster. Its release is installed.
+    async fn join(&self, operator: &dyn Operator, member: &Member, servers: &[Member]) -> Done<Started> {
+        operator.configure(member, servers).await?;
+        if member.role.holds_data() {
+            self.announce(member, servers).await?;
+        }
+        operator.restart(member, &[]).await
+    }
+
+    /// Takes a running member to another release or to other settings, in place.
+    async fn hop(&self, operator: &dyn Operator, before: &Member, after: &Member) -> Done<Started> {
+        if after.release != before.release {
+            self.install(after, operator.store()).await?;
+        }
+        operator.enrol(after);
+        operator.configure(after, &operator.servers()).await?;
+        operator.restart(after, self.reconfigured_units(before, after)).await
+    }
+
+    /// Says whether the history shows that all of the member runs its release.
+    fn prove(&self, state: &State, member: &Member) -> Answer;
+
+    /// The units that a hop would leave running, and that this one must restart since their settings change.
+    fn reconfigured_units(&self, _before: &Member, _after: &Member) -> &'static [&'static str] {
+        &[]
+    }
+
     fn layout(&self, role: Role) -> Layout;
+
+    /// The address ranges of pods and of Services, which must not go through a proxy.
+    fn address_ranges(&self) -> [&'static str; 2];
+
+    /// The distro's own SELinux policy, if it has one.
+    fn selinux_policy(&self) -> Option<SelinuxPolicy>;
+
+    /// The label that tells a member's role, if the distro does not put that on its Node by itself.
+    fn role_label(&self, role: Role) -> Option<&'static str>;
+
+    /// A part of the event by which a pod says that it came before the distro's network was up, if one can.
+    fn early_pod_event(&self) -> Option<&'static str>;
 
     /// The release files that a node with these settings needs.
     fn artifacts(&self, release: &Release, role: Role, settings: &Settings, store: &Store) -> Vec<Artifact>;
@@ -132,14 +263,12 @@ pub trait Distro: Send + Sync {
     async fn forget_data(&self, server: &Member) -> Result<()>;
 }
 
-pub fn new(name: DistroName, site: Site) -> Result<Box<dyn Distro>> {
-    Ok(match name {
-        DistroName::Kubernetes => Box::new(kubernetes::Kubernetes::new(site)?),
-        DistroName::K3s | DistroName::Rke2 => Box::new(rancher::Rancher { name, site }),
-    })
+/// Marks a generated unit file as configuration, which goes into the bundle.
+pub fn as_config(unit: File) -> File {
+    File { is_config: true, ..unit }
 }
 
-/// For the controller manager, which would otherwise take a late heartbeat for a lost node.
+/// The argument without which the controller manager would take a late heartbeat for a lost node.
 fn grace_for_slow_nodes(time_scale: hopcheck_core::base::TimeScale) -> String {
     format!("--node-monitor-grace-period={}s", 50.0 * time_scale.0)
 }

@@ -6,11 +6,11 @@ use anyhow::{Context, Result, bail};
 use hopcheck_core::base::DistroName;
 use hopcheck_core::base::version::{Version, Wanted};
 use hopcheck_core::yaml::{self, Source};
-use regex::Regex;
 use serde::Deserialize;
 use tokio::sync::Mutex;
 
-use crate::fetch::{Artifact, Checksum, Form, Missing, Store};
+use super::definition;
+use crate::fetch::{Missing, Store};
 
 const CHANNELS: &str = "channels";
 
@@ -32,7 +32,7 @@ pub struct StandIns {
 }
 
 impl Release {
-    /// Its tag or commit: the name of its folder among artifacts, and of its source in git.
+    /// The release's tag or commit: the name of its folder among artifacts, and of its source in git.
     pub fn reference(&self) -> String {
         self.commit.clone().unwrap_or_else(|| self.version.to_string())
     }
@@ -43,6 +43,7 @@ impl Release {
     }
 }
 
+/// The releases that a run has settled so far.
 #[derive(Default)]
 pub struct Releases(Mutex<HashMap<(DistroName, Wanted), Release>>);
 
@@ -56,13 +57,15 @@ impl Releases {
         let (version, commit) = match wanted {
             Wanted::Exact(version) => (version.clone(), None),
             Wanted::Channel(channel) => (of_channel(distro, channel, store).await?, None),
-            Wanted::Commit(commit) => (of_commit(distro, commit, store).await?, Some(commit.clone())),
+            Wanted::Commit(commit) => {
+                (definition(distro).version_of_commit(commit, store).await?, Some(commit.clone()))
+            }
         };
         let mut release = Release { version, commit, stand_ins: None };
         if let Some(path) = store.in_folder(&format!("{distro}/{}/stand-ins.yaml", release.reference())) {
             release.stand_ins = read_stand_ins(&Source::read(&path)?)?;
         }
-        if distro != DistroName::Rke2 && release.components() != &release.version {
+        if !distro.facts().runs_components_from_images && release.components() != &release.version {
             bail!(
                 "stand-ins.yaml of {distro} {} declares `kubernetes`, but only RKE2 runs its components from images; remove that key",
                 release.version
@@ -76,20 +79,12 @@ fn read_stand_ins(source: &Source) -> Result<Option<StandIns>> {
     Ok(source.documents()?.first().map(yaml::read).transpose().map_err(|problem| source.explain(problem))?)
 }
 
-pub fn channel_url(distro: DistroName, channel: &str) -> String {
-    match (distro, channel) {
-        (DistroName::Kubernetes, "stable" | "latest") => "https://dl.k8s.io/release/stable.txt".into(),
-        (DistroName::Kubernetes, "testing") => "https://dl.k8s.io/release/latest.txt".into(),
-        (DistroName::Kubernetes, line) => {
-            format!("https://dl.k8s.io/release/stable-{}.txt", line.trim_start_matches('v'))
-        }
-        _ => format!("https://update.{distro}.io/v1-release/channels/{channel}"),
-    }
-}
-
-/// The answer is kept as a file, so that an artifact folder can pin it and `--offline` can repeat it.
+/// Finds the version that a channel stands for. The answer is kept as a file, so that an artifact folder can pin it
+/// and `--offline` can repeat it.
 async fn of_channel(distro: DistroName, channel: &str, store: &Store) -> Result<Version> {
-    let (folder, url) = (format!("{distro}/{CHANNELS}"), channel_url(distro, channel));
+    let definition = definition(distro);
+    let folder = format!("{distro}/{CHANNELS}");
+    let url = definition.channel_url(channel);
     let parse = |text: &str| {
         text.parse::<Version>()
             .map_err(anyhow::Error::msg)
@@ -104,29 +99,8 @@ async fn of_channel(distro: DistroName, channel: &str, store: &Store) -> Result<
         let last = last.ok_or_else(|| Missing { place: format!("{folder}/{channel}"), origin: url })?;
         return parse(&std::fs::read_to_string(store.remember(&folder, last))?);
     }
-    let answer = match distro {
-        DistroName::Kubernetes => store.downloader.text(&url).await,
-        _ => store
-            .downloader
-            .redirect_target(&url)
-            .await
-            .map(|page| page.rsplit('/').next().unwrap_or_default().replace("%2B", "+")),
-    };
+    let answer = definition.ask_channel(&url, store).await;
     let version = parse(&answer.with_context(|| format!("cannot resolve the {distro} channel {channel}"))?)?;
     store.remember(&folder, store.cache.store(&folder, channel, version.to_string().as_bytes())?);
     Ok(version)
-}
-
-/// A build's version is the Kubernetes version in its source, and the start of its hash.
-async fn of_commit(distro: DistroName, commit: &str, store: &Store) -> Result<Version> {
-    let (file, pattern, build) = match distro {
-        DistroName::K3s => ("go.mod", r"k8s\.io/kubernetes => \S+ (v\d+\.\d+\.\d+)", "k3s-"),
-        _ => ("scripts/version.sh", r"KUBERNETES_VERSION:-(v\d+\.\d+\.\d+)", "dev."),
-    };
-    let source = Form::at(super::rancher::source_url(distro, commit, file), Checksum::None);
-    let source = std::fs::read_to_string(store.fetch(&Artifact::single(format!("{distro}/{commit}"), source)).await?)?;
-    let found = Regex::new(pattern)?
-        .captures(&source)
-        .with_context(|| format!("{file} at {commit} names no Kubernetes version"))?;
-    format!("{}+{build}{}", &found[1], &commit[..8]).parse().map_err(anyhow::Error::msg)
 }

@@ -50,8 +50,8 @@ pub fn plans(distro: DistroName, to: &Release, targets: &[Member], cluster: &[Me
     };
     let plan = |name: &str, is_server: bool| {
         let chosen = of_role(targets, is_server);
-        let mut selector =
-            vec![json!({"key": role_label, "operator": if is_server { "Exists" } else { "DoesNotExist" }})];
+        let operator = if is_server { "Exists" } else { "DoesNotExist" };
+        let mut selector = vec![json!({"key": role_label, "operator": operator})];
         if chosen != of_role(cluster, is_server) {
             selector.push(json!({"key": "kubernetes.io/hostname", "operator": "In", "values": chosen}));
         }

@@ -9,7 +9,7 @@ use hopcheck_core::scenario::Cell;
 
 use super::checkpoint::{Checkpoint, Saved};
 use super::{Keep, Needs, fetch_all, gather, hosting, steps};
-use crate::cluster::Cluster;
+use crate::cluster::{self, Nodes, Session};
 use crate::distro::{self, Release};
 use crate::environment::Environment;
 use crate::live::Waiter;
@@ -22,7 +22,7 @@ const START_DEADLINE_PER_NODE: Duration = Duration::from_secs(300);
 #[derive(Clone, Copy)]
 pub enum Origin<'a> {
     Fresh,
-    /// Fresh, and saved after the steps before the checkpoint.
+    /// The cluster is fresh, and is saved after the steps before the checkpoint.
     ToSave(&'a Checkpoint),
     Restored(&'a Checkpoint, &'a Saved),
 }
@@ -48,10 +48,11 @@ pub struct Lifecycle<'a> {
 }
 
 impl Lifecycle<'_> {
-    /// The steps record their own verdict. This returns what stopped the cell outside them.
+    /// Runs the cluster's life, and returns what stopped the cell outside its steps. They record their own verdict.
     pub async fn run(&self) -> Done {
         let Self { cell, origin, environment, waiter, owner, .. } = *self;
-        let (spec, history) = (&cell.scenario.cluster, &waiter.history);
+        let spec = &cell.scenario.cluster;
+        let history = &waiter.history;
         if let Some(why) = hosting::skip_reason(cell) {
             return Err(Stop::Skipped(why));
         }
@@ -64,7 +65,8 @@ impl Lifecycle<'_> {
         }
         let Needs { mut site, node_image, supplies, releases, later_files, .. } = needs;
         if let Origin::Restored(_, saved) = origin {
-            (site.secrets, site.restored_nodes) = (saved.secrets.clone(), spec.node_names().count() as u8);
+            site.secrets = saved.secrets.clone();
+            site.restored_nodes = spec.node_names().count() as u8;
         }
         let secrets = site.secrets.clone();
         let passwords = site.registries.configs.values().filter_map(|access| Some(&access.auth.as_ref()?.password));
@@ -73,24 +75,30 @@ impl Lifecycle<'_> {
         let opening = hosting::open(cell, environment, owner, node_image, &mut site, !matches!(origin, Origin::Fresh));
         let provider = waiter.within(START_DEADLINE_PER_NODE, async { Ok(opening.await?) }).await?;
         let distro = distro::new(spec.distro, site)?;
-        let cluster = Cluster::new(environment, spec, &*distro, waiter, provider, supplies);
+        let session = Session::new(waiter);
+        let nodes = Nodes::new(&session, environment, spec, &*distro, &*provider, supplies);
         let work = async {
             let fetch_later = async { Ok(fetch_all(&later_files, &environment.store).await?) };
-            tokio::try_join!(self.start(&cluster, &releases[0].1), fetch_later)?;
-            let context = Context { cell: origin.steps_of(cell), session: &cluster.session, cluster: &cluster };
+            tokio::try_join!(self.start(&nodes, &releases[0].1), fetch_later)?;
+            let context = Context::new(origin.steps_of(cell), environment, &session, Some(&nodes));
             Done::Ok(Box::pin(steps::run(context, self.keep)).await)
         };
         let done = tokio::select! {
             done = work => done,
-            error = cluster.until_a_node_stops() => return Err(error.into()),
+            error = nodes.until_a_node_stops() => return Err(error.into()),
         };
-        cluster.confirm_nodes_are_on().await?;
-        cluster.recorder.catch_up_nodes().await;
+        nodes.confirm_nodes_are_on().await?;
+        session.recorder.catch_up_nodes().await;
         let verdict = done?;
         match origin {
             Origin::ToSave(checkpoint) if verdict == Verdict::Passed => {
-                let save = async { Ok(checkpoint.keep(secrets, cluster.save(&checkpoint.location).await?)?) };
-                history.phase(PhaseKind::Save, "save", waiter.within(self.deadline(), save)).await
+                let members = nodes.members();
+                drop(nodes);
+                let save = async {
+                    let ready_pods = cluster::save(session, &members, &*provider, &checkpoint.location).await?;
+                    Ok(checkpoint.keep(secrets, ready_pods)?)
+                };
+                self.phase(PhaseKind::Save, "save".into(), save).await
             }
             _ => Ok(()),
         }
@@ -100,44 +108,33 @@ impl Lifecycle<'_> {
         START_DEADLINE_PER_NODE * (1 + self.cell.scenario.cluster.node_names().count() as u32)
     }
 
-    async fn start(&self, cluster: &Cluster<'_>, release: &Release) -> Done {
-        let (waiter, spec, deadline) = (self.waiter, cluster.spec, self.deadline());
-        let (nodes, version) =
-            (counted(spec.node_names().count(), "node"), format!("{} {}", spec.distro, release.version));
+    /// Brings up the cluster that the steps begin with.
+    async fn start(&self, nodes: &Nodes<'_>, release: &Release) -> Done {
+        let spec = &self.cell.scenario.cluster;
+        let count = counted(spec.node_names().count(), "node");
+        let version = format!("{} {}", spec.distro, release.version);
         if let Origin::Restored(checkpoint, saved) = self.origin {
-            let restore = waiter.within(deadline, cluster.restore_nodes(release, &checkpoint.location));
-            waiter
-                .history
-                .phase(PhaseKind::Restore, format!("restore {nodes} from {}", checkpoint.location.name), restore)
-                .await?;
-            return waiter
-                .history
-                .phase(
-                    PhaseKind::Resume,
-                    format!("resume {version}"),
-                    waiter.within(deadline, cluster.resume(&saved.ready_pods)),
-                )
-                .await;
+            let title = format!("restore {count} from {}", checkpoint.location.name);
+            self.phase(PhaseKind::Restore, title, nodes.restore_nodes(release, &checkpoint.location)).await?;
+            return self.phase(PhaseKind::Resume, format!("resume {version}"), nodes.resume(&saved.ready_pods)).await;
         }
-        waiter
-            .history
-            .phase(PhaseKind::Create, format!("create {nodes}"), waiter.within(deadline, cluster.create_nodes(release)))
-            .await?;
-        waiter
-            .history
-            .phase(PhaseKind::Start, format!("start {version}"), waiter.within(deadline, cluster.start()))
-            .await
+        self.phase(PhaseKind::Create, format!("create {count}"), nodes.create_nodes(release)).await?;
+        self.phase(PhaseKind::Start, format!("start {version}"), nodes.start()).await
+    }
+
+    /// Runs `work` as a phase, with a deadline that grows with the number of nodes.
+    async fn phase(&self, kind: PhaseKind, title: String, work: impl Future<Output = Done>) -> Done {
+        self.waiter.history.phase(kind, title, self.waiter.within(self.deadline(), Box::pin(work))).await
     }
 
     fn note_releases(&self, needs: &Needs) {
+        let history = &self.waiter.history;
         for (wanted, release) in &needs.releases {
-            self.waiter
-                .history
-                .record(Record::Resolved { wanted: wanted.to_string(), version: release.version.clone() });
+            history.record(Record::Resolved { wanted: wanted.to_string(), version: release.version.clone() });
             let Some(stand_ins) = &release.stand_ins else { continue };
-            self.waiter.history.warn(format!("{} runs with stand-ins: {}", release.version, stand_ins.about));
+            history.warn(format!("{} runs with stand-ins: {}", release.version, stand_ins.about));
             if let Some(version) = &stand_ins.kubernetes {
-                self.waiter.history.warn(format!(
+                history.warn(format!(
                     "its components report {version}, so a hop is proved by the distro's own version and its image tags"
                 ));
             }

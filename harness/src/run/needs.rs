@@ -5,16 +5,16 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use futures::{StreamExt, stream};
+use hopcheck_core::base::Role;
 use hopcheck_core::base::object::Object;
 use hopcheck_core::base::version::Wanted;
-use hopcheck_core::base::{DistroName, Role};
 use hopcheck_core::scenario::Cell;
 use hopcheck_core::scenario::cluster::Network;
 use hopcheck_core::scenario::step::{Action, Method, OnFailure};
 use hopcheck_core::values::Document;
 use hopcheck_core::yaml::manifest::is_image_archive;
 
-use crate::cluster::Supplies;
+use crate::cluster::NodeSupplies;
 use crate::distro::{self, Release, Settings, Site, cis, suc};
 use crate::environment::Environment;
 use crate::fetch::chart::{self, Chart};
@@ -26,13 +26,13 @@ const PARALLEL_DOWNLOADS: usize = 3;
 pub struct Needs {
     pub site: Site,
     pub node_image: String,
-    pub supplies: Supplies,
+    pub supplies: NodeSupplies,
     /// Each version that the cell names, the cluster's first.
     pub releases: Vec<(Wanted, Release)>,
     pub has_charts: bool,
     /// The files of the cluster's first release.
     pub first_files: Vec<Artifact>,
-    /// Those of its later ones, which `fetch_all` can get while the cluster starts.
+    /// The files of its later releases, which `fetch_all` can get while the cluster starts.
     pub later_files: Vec<Artifact>,
 }
 
@@ -54,9 +54,9 @@ impl Lacking {
 
 fn site(cell: &Cell, environment: &Environment) -> Result<Site> {
     let cluster = &cell.scenario.cluster;
-    let is_closed_by_default = cluster.distro == DistroName::Kubernetes || environment.store.offline;
+    let is_closed_by_default = cluster.distro.facts().is_isolated_by_default || environment.store.offline;
     let adds_servers = cell.steps().any(|(_, step)| match &step.action {
-        Action::Join(join) => join.role == Role::Server,
+        Action::Join(join) => join.role.holds_data(),
         Action::Upgrade(upgrade) => upgrade.method == Method::Replace,
         _ => false,
     });
@@ -70,8 +70,11 @@ fn site(cell: &Cell, environment: &Environment) -> Result<Site> {
     })
 }
 
+/// Fetches what the cell needs to start. `tell` says when something slow begins.
 pub async fn gather(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str) + Sync)) -> Result<Needs> {
-    let (spec, store, site) = (&cell.scenario.cluster, &environment.store, site(cell, environment)?);
+    let spec = &cell.scenario.cluster;
+    let store = &environment.store;
+    let site = site(cell, environment)?;
     let actions = || cell.actions();
     let mut lacking = Lacking::default();
 
@@ -80,11 +83,8 @@ pub async fn gather(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str)
     let compared = cell.checks().filter_map(|check| check.check().version()).map(|wanted| &wanted.value);
     let mut releases = Vec::new();
     for wanted in installed.iter().copied().chain(compared.filter(|wanted| !matches!(wanted, Wanted::Exact(_)))) {
-        releases.extend(
-            lacking
-                .note(environment.releases.resolve(spec.distro, wanted, store).await)?
-                .map(|release| (wanted.clone(), release)),
-        );
+        let release = lacking.note(environment.releases.resolve(spec.distro, wanted, store).await)?;
+        releases.extend(release.map(|release| (wanted.clone(), release)));
     }
 
     let distro = distro::new(spec.distro, site.clone())?;
@@ -95,11 +95,11 @@ pub async fn gather(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str)
     let later_files: Vec<_> = of_releases.flatten().collect();
     let mut artifacts = [&first_files[..], if store.offline { &later_files } else { &[] }].concat();
     let documents = actions().flat_map(|action| action.manifests().chain(action.values()));
-    artifacts.extend(
-        documents.filter_map(
-            |document| if let Document::Url(url) = &document.value { Some(Artifact::web(url)) } else { None },
-        ),
-    );
+    for document in documents {
+        if let Document::Url(url) = &document.value {
+            artifacts.push(Artifact::web(url));
+        }
+    }
     let uses_psp = releases.first().is_some_and(|(_, release)| cis::uses_psp(&release.version));
     let charts: Vec<_> = actions().flat_map(|action| charts_of(action, uses_psp)).flatten().collect();
     if !charts.is_empty() {
@@ -140,7 +140,7 @@ pub async fn gather(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str)
         );
     }
     let needs_python = actions().any(|action| matches!(action, Action::Webhook(_)));
-    let supplies = Supplies { is_isolated: site.is_isolated, image_archives, needs_python };
+    let supplies = NodeSupplies { is_isolated: site.is_isolated, image_archives, needs_python };
     Ok(Needs { site, node_image, supplies, releases, has_charts: !charts.is_empty(), first_files, later_files })
 }
 
@@ -170,7 +170,8 @@ async fn images_of_plans(
     releases: &[(Wanted, Release)],
     lacking: &mut Lacking,
 ) -> Result<BTreeSet<String>> {
-    let (mut images, mut has_controller) = (BTreeSet::new(), false);
+    let mut images = BTreeSet::new();
+    let mut has_controller = false;
     for (_, step) in cell.steps() {
         let action = &step.action;
         let by_plans = if let Action::Upgrade(upgrade) = action {
@@ -213,9 +214,11 @@ impl Needs {
                 {
                     let keeps_settings = upgrade.config.is_empty() && upgrade.args.is_empty() && upgrade.cis.is_none();
                     for to in upgrade.to.iter() {
-                        if std::mem::replace(&mut everywhere, release(to)?) == everywhere && keeps_settings {
-                            return Some(format!("the hop to {} would change nothing", everywhere.version));
+                        let next = release(to)?;
+                        if next == everywhere && keeps_settings {
+                            return Some(format!("the hop to {} would change nothing", next.version));
                         }
+                        everywhere = next;
                     }
                 }
                 // From here the nodes may differ, and the step itself will tell.

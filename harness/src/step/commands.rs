@@ -1,38 +1,54 @@
-//! The commands that a step runs for the user. They are marked, so that they can be ended with it.
+//! The commands that a step runs on nodes for the user. They are marked, so that they can be ended with it.
 
 use hopcheck_core::history::{Done, State};
 use hopcheck_core::scenario::step::Action;
 
-use crate::cluster::Cluster;
+use super::{Context, exec};
+use crate::cluster::Session;
+use crate::machine::script;
 
-/// Prints how many there were. Helm takes TERM as its cue to mark the release failed, and gets time to.
-const END: &str = r#"
-mark=$1
-marked() { grep -slzx "$mark" /proc/[0-9]*/environ | cut -d/ -f3; }
-marked | wc -l
-for signal in "$2" 0 0 0 0 0 0 0 0 0 KILL; do
-    [ -n "$(marked)" ] || break
-    kill -"$signal" $(marked) 2>/dev/null || true
-    sleep 0.5
-done"#;
-
-/// For their environment.
-pub fn mark(cluster: &Cluster<'_>) -> String {
-    format!("HOPCHECK_STEP={}", cluster.history().read(State::current_step))
+/// Returns the variable that marks a command as the current step's, as `NAME=VALUE`.
+pub fn mark(session: &Session<'_>) -> String {
+    format!("HOPCHECK_STEP={}", session.history().read(State::current_step))
 }
 
+/// Whether this action runs marked commands.
 pub fn are_run_by(action: &Action) -> bool {
     match action {
-        Action::Exec(exec) => exec.pod.is_none() && exec.selector.is_none(),
-        other => matches!(other, Action::Helm(_) | Action::Rancher(_)),
+        Action::Exec(keys) => !exec::is_in_pods(keys),
+        Action::Helm(_) | Action::Rancher(_) => true,
+        Action::Apply(_)
+        | Action::Patch(_)
+        | Action::Delete(_)
+        | Action::Expect(_)
+        | Action::Upgrade(_)
+        | Action::Join(_)
+        | Action::Remove(_)
+        | Action::Snapshot(_)
+        | Action::Rollback(_)
+        | Action::Start(_)
+        | Action::Stop(_)
+        | Action::Restart(_)
+        | Action::Controller(_)
+        | Action::Webhook(_)
+        | Action::Selinux(_)
+        | Action::Kill(_)
+        | Action::Pause(_)
+        | Action::Reboot(_)
+        | Action::PowerOff(_)
+        | Action::Partition(_)
+        | Action::Heal(_)
+        | Action::Interrupt(_) => false,
     }
 }
 
-/// Returns how many processes were still running.
-pub async fn end(cluster: &Cluster<'_>, at_once: bool) -> Done<u64> {
+/// Ends the current step's commands, and returns how many processes were still running.
+pub async fn end(context: Context<'_>, at_once: bool) -> Done<u64> {
+    let Some(nodes) = context.nodes else { return Ok(0) };
+    let signal = if at_once { "KILL" } else { "TERM" };
     let mut count = 0;
-    for member in cluster.members().iter().filter(|member| cluster.is_meant_to_run(member)) {
-        let said = member.node.script(END, &[&mark(cluster), if at_once { "KILL" } else { "TERM" }]).await?;
+    for member in nodes.members().iter().filter(|member| nodes.is_meant_to_run(member)) {
+        let said = member.node.script(script!("end-commands.sh"), &[&mark(context.session), signal]).await?;
         count += said.trim().parse::<u64>().unwrap_or_default();
     }
     Ok(count)

@@ -18,7 +18,7 @@ use crate::cluster::KUBECONFIG;
 use crate::environment::Environment;
 use crate::fetch::Artifact;
 use crate::fetch::chart::{self, Chart};
-use crate::machine::{File, Node, Output};
+use crate::machine::{File, Output};
 
 const PROGRAM: &str = "/usr/local/bin/helm";
 
@@ -48,10 +48,11 @@ pub async fn stage(
     chart: &Chart,
     defaults: Option<Value>,
     documents: &[Spanned<Document>],
-) -> Result<Vec<String>> {
-    let Context { cell, cluster, .. } = context;
+) -> Done<Vec<String>> {
+    let Context { cell, environment, .. } = context;
+    let nodes = context.nodes()?;
     let folder = format!("/var/lib/hopcheck/charts/{:08x}", fastrand::u32(..));
-    let source = chart.fetch(cell, &cluster.environment.store, &cluster.environment.egress).await?;
+    let source = chart.fetch(cell, &environment.store, &environment.egress).await?;
     let target = format!("{folder}/{}", if source.is_dir() { "chart" } else { "chart.tgz" });
     let mut files = Vec::new();
     gather(&source, &target, &mut files).with_context(|| format!("cannot read the chart {}", source.display()))?;
@@ -60,9 +61,11 @@ pub async fn stage(
     for (index, document) in defaults.iter().chain(documents).enumerate() {
         let path = format!("{folder}/values-{index}.yaml");
         arguments.push(format!("--values={path}"));
-        files.push(File::text(path, values(cell, cluster.environment, document).await?));
+        let text = values(cell, environment, document).await?;
+        // Only the values that hopcheck made up are generated configuration.
+        files.push(if index == 0 && defaults.is_some() { File::config(path, text) } else { File::text(path, text) });
     }
-    cluster.first_server().node.upload(files).await?;
+    nodes.first_server().node.upload(files).await?;
     Ok(arguments)
 }
 
@@ -77,6 +80,7 @@ pub async fn values(cell: &Cell, environment: &Environment, document: &Spanned<D
     Ok(source.text)
 }
 
+/// Adds the file, or all that the folder holds, to `files`.
 fn gather(source: &Path, target: &str, files: &mut Vec<File>) -> std::io::Result<()> {
     if !source.metadata()?.is_dir() {
         files.push(File::from_host(target, source.to_owned()));
@@ -89,17 +93,16 @@ fn gather(source: &Path, target: &str, files: &mut Vec<File>) -> std::io::Result
     Ok(())
 }
 
-pub async fn helm(context: Context<'_>, arguments: &[String]) -> Result<Output> {
-    let (node, store): (Node, _) = (context.cluster.first_server().node, &context.cluster.environment.store);
+/// Runs Helm on the first server, which gets the program when it is first needed.
+pub async fn helm(context: Context<'_>, arguments: &[String]) -> Done<Output> {
+    let node = context.nodes()?.first_server().node;
     if node.output(&["test", "-x", PROGRAM]).await?.code != 0 {
-        node.upload(vec![File::shared_program(
-            PROGRAM,
-            store.fetch_with_digest(&chart::helm_program(store.arch)).await?,
-        )])
-        .await?;
+        let store = &context.environment.store;
+        let program = store.fetch_with_digest(&chart::helm_program(store.arch)).await?;
+        node.upload(vec![File::shared_program(PROGRAM, program)]).await?;
     }
-    let program = ["env", &commands::mark(context.cluster), PROGRAM, "--kubeconfig", KUBECONFIG].map(String::from);
-    node.output(&[&program[..], arguments].concat()).await
+    let program = ["env", &commands::mark(context.session), PROGRAM, "--kubeconfig", KUBECONFIG].map(String::from);
+    Ok(node.output(&[&program[..], arguments].concat()).await?)
 }
 
 impl Call<'_> {
@@ -115,7 +118,7 @@ impl Call<'_> {
     pub async fn run(&self, context: Context<'_>, mut arguments: Vec<String>) -> Done {
         let options = [
             format!("--namespace={}", self.namespace),
-            format!("--timeout={}s", context.cluster.history().time_scale.of(self.within).as_secs().max(1)),
+            format!("--timeout={}s", context.session.history().time_scale.of(self.within).as_secs().max(1)),
             format!("--wait={}", self.wait),
             format!("--no-hooks={}", !self.hooks),
         ];
@@ -132,7 +135,7 @@ impl Call<'_> {
                 Output { code: 0, .. } => Ok(()),
                 output => Err(Stop::Failed(Failure::new(last_lines(&output.both(), 12)).suspecting(suspects))),
             },
-            hopeless = context.cluster.waiter.until(|_| waiting.clone()) => hopeless,
+            hopeless = context.session.until_recorded(|_| waiting.clone()) => hopeless,
         }
     }
 }

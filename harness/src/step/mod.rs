@@ -1,113 +1,136 @@
-//! What each verb does.
+//! What each verb does. Each has a file with a function `perform`, and a line in [`perform`] here.
 
+mod apply;
 mod commands;
+mod controller;
+mod delete;
 mod exec;
 mod expect;
 mod faults;
+mod heal;
 mod helm;
-mod objects;
+mod interrupt;
+mod join;
+mod kill;
+mod partition;
+mod patch;
+mod pause;
+mod power_off;
 mod rancher;
+mod reboot;
+mod remove;
+mod rollback;
+mod selinux;
+mod snapshot;
 mod suc;
+mod units;
 mod upgrade;
 mod webhook;
 
+pub use apply::load;
+pub use controller::manifests as controller_manifests;
 pub use expect::{Poller, keep_polling};
 pub use faults::{has_standing_faults, undo_standing_faults, with_faults};
 pub use helm::values as helm_values;
-pub use objects::load;
-pub use suc::controller_manifests;
 
 use std::time::Duration;
 
 use hopcheck_core::base::version::Wanted;
-use hopcheck_core::history::Done;
+use hopcheck_core::history::{Done, Stop};
 use hopcheck_core::scenario::Cell;
 use hopcheck_core::scenario::step::{Action, Step};
 
-use crate::cluster::Cluster;
+use crate::cluster::{Nodes, Session};
 use crate::distro::Release;
+use crate::environment::Environment;
+use crate::machine::Node;
 
+/// Helm keeps its deadline itself, and gets this much longer to say what it was waiting for.
+const HELM_GRACE: Duration = Duration::from_secs(30);
+
+/// All that a step can act on.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub cell: &'a Cell,
-    pub session: &'a crate::cluster::Session<'a>,
-    pub cluster: &'a Cluster<'a>,
+    pub environment: &'a Environment,
+    pub session: &'a Session<'a>,
+    nodes: Option<&'a Nodes<'a>>,
 }
 
-impl Context<'_> {
-    async fn release(&self, wanted: &Wanted) -> Done<Release> {
-        let environment = self.cluster.environment;
-        Ok(environment.releases.resolve(self.cluster.spec.distro, wanted, &environment.store).await?)
+impl<'a> Context<'a> {
+    pub fn new(
+        cell: &'a Cell,
+        environment: &'a Environment,
+        session: &'a Session<'a>,
+        nodes: Option<&'a Nodes<'a>>,
+    ) -> Self {
+        Self { cell, environment, session, nodes }
+    }
+
+    /// Returns the nodes, for a verb that cannot do without them.
+    pub fn nodes(self) -> Done<&'a Nodes<'a>> {
+        self.nodes
+            .ok_or_else(|| Stop::broken("this step acts on nodes, and hopcheck reaches this cluster only by its API"))
+    }
+
+    /// Whether the cluster is known to reach no registry.
+    fn is_isolated(self) -> bool {
+        self.nodes.is_some_and(Nodes::are_isolated)
+    }
+
+    async fn release(self, wanted: &Wanted) -> Done<Release> {
+        let Environment { releases, store, .. } = self.environment;
+        Ok(releases.resolve(self.cell.scenario.cluster.distro, wanted, store).await?)
+    }
+
+    /// Runs `work` with a deadline. It goes on the heap, since the futures of all the verbs would fill a stack.
+    fn within<T>(self, limit: Duration, work: impl Future<Output = Done<T>>) -> impl Future<Output = Done<T>> {
+        self.session.waiter.within(limit, Box::pin(work))
     }
 }
 
-/// Where probes run: each node, and whether it is a server.
-pub fn vantages(context: Context<'_>) -> Vec<(crate::machine::Node, bool)> {
-    context.cluster.vantages()
+/// Where probes run: each node, and whether it serves the API.
+pub fn vantages(context: Context<'_>) -> Vec<(Node, bool)> {
+    context.nodes.map(Nodes::vantages).unwrap_or_default()
 }
 
-/// Takes the action of a step or of a fault, within its deadline. The judge runs `expect`, which is no action.
+/// Takes the action of a step or of a fault, within its deadline.
 pub async fn perform(context: Context<'_>, step: &Step) -> Done {
-    let cluster = context.cluster;
-    let within = step.deadline(cluster.members().len());
+    let session = context.session;
+    let limit = step.deadline(context.nodes.map_or(0, |nodes| nodes.members().len()));
+    let timing = faults::Timing { limit, hold: step.hold };
     let done = match &step.action {
-        Action::Kill(_) | Action::Pause(_) | Action::Reboot(_) | Action::PowerOff(_) | Action::Partition(_) => {
-            return faults::perform(cluster, &step.action, within, step.hold).await;
+        Action::Apply(keys) => context.within(limit, apply::perform(context, keys)).await,
+        Action::Patch(keys) => context.within(limit, patch::perform(session, keys)).await,
+        Action::Delete(keys) => context.within(limit, delete::perform(session, keys)).await,
+        Action::Exec(keys) => context.within(limit, exec::perform(context, keys)).await,
+        Action::Upgrade(keys) => context.within(limit, upgrade::perform(context, keys)).await,
+        Action::Join(keys) => context.within(limit, join::perform(context, keys)).await,
+        Action::Remove(keys) => context.within(limit, remove::perform(context, keys)).await,
+        Action::Snapshot(name) => context.within(limit, snapshot::perform(context, name)).await,
+        Action::Rollback(name) => context.within(limit, rollback::perform(context, name)).await,
+        Action::Start(keys) => context.within(limit, units::perform(context, "start", keys)).await,
+        Action::Stop(keys) => context.within(limit, units::perform(context, "stop", keys)).await,
+        Action::Restart(keys) => context.within(limit, units::perform(context, "restart", keys)).await,
+        Action::Controller(keys) => context.within(limit, controller::perform(context, Some(keys))).await,
+        Action::Helm(keys) => context.within(limit + HELM_GRACE, helm::perform(context, keys, limit)).await,
+        Action::Rancher(keys) => context.within(limit, rancher::perform(context, keys, limit)).await,
+        Action::Webhook(keys) => context.within(limit, webhook::perform(context, keys)).await,
+        Action::Selinux(keys) => context.within(limit, selinux::perform(context, keys)).await,
+        Action::Heal(keys) => context.within(limit, heal::perform(context, keys)).await,
+        // These keep the deadline themselves, since it does not count the time for which they hold.
+        Action::Kill(keys) => kill::perform(context, keys, timing).await,
+        Action::Pause(keys) => pause::perform(context, keys, timing).await,
+        Action::Reboot(keys) => reboot::perform(context, keys, timing).await,
+        Action::PowerOff(keys) => power_off::perform(context, keys, timing).await,
+        Action::Partition(keys) => partition::perform(context, keys, timing).await,
+        // The judge runs `expect`, and `with_faults` runs `interrupt`. Validation lets neither come here.
+        Action::Expect(_) | Action::Interrupt(_) => {
+            Err(Stop::broken(format!("`{}` cannot run here", step.action.verb())))
         }
-        // Helm keeps the deadline itself, and gets a moment to say what it was waiting for.
-        Action::Helm(_) => {
-            cluster.waiter.within(within + Duration::from_secs(30), act(context, &step.action, within)).await
-        }
-        action => cluster.waiter.within(within, act(context, action, within)).await,
     };
     if done.is_err() && commands::are_run_by(&step.action) {
-        commands::end(cluster, false).await?;
+        commands::end(context, false).await?;
     }
     done
-}
-
-async fn act(context: Context<'_>, action: &Action, within: Duration) -> Done {
-    let cluster = context.cluster;
-    match action {
-        Action::Apply(documents) => {
-            objects::apply(cluster, &load(context.cell, cluster.environment, documents).await?).await
-        }
-        Action::Patch(patch) => objects::patch(cluster, patch).await,
-        Action::Delete(delete) => objects::delete(cluster, delete).await,
-        Action::Exec(exec) => exec::perform(cluster, exec).await,
-        Action::Expect(_)
-        | Action::Kill(_)
-        | Action::Pause(_)
-        | Action::Reboot(_)
-        | Action::PowerOff(_)
-        | Action::Partition(_)
-        | Action::Interrupt(_) => unreachable!("these keep their own deadlines"),
-        Action::Heal(_) => faults::heal(cluster, action).await,
-        Action::Upgrade(upgrade) => upgrade::perform(context, upgrade).await,
-        Action::Join(join) => upgrade::join(context, join).await,
-        Action::Remove(remove) => {
-            for member in cluster.select(&remove.nodes)? {
-                cluster.remove(&member, remove.drain).await?;
-            }
-            Ok(())
-        }
-        Action::Snapshot(name) => cluster.snapshot(&name.0).await,
-        Action::Rollback(name) => cluster.roll_back(&name.0).await,
-        Action::Start(units) | Action::Stop(units) | Action::Restart(units) => {
-            for (member, unit) in cluster.holders_of(&units.unit, &units.nodes).await? {
-                cluster.control_unit(&member, &action.verb(), &unit, units.wait).await?;
-            }
-            Ok(())
-        }
-        Action::Controller(controller) => suc::install(context, controller).await,
-        Action::Helm(step) => helm::perform(context, step, within).await,
-        Action::Rancher(step) => rancher::perform(context, step, within).await,
-        Action::Webhook(step) => webhook::perform(cluster, step).await,
-        Action::Selinux(step) => {
-            for member in cluster.select(&step.nodes)? {
-                cluster.set_selinux(&member, step.mode).await?;
-            }
-            Ok(())
-        }
-    }
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use hopcheck_core::base::object::Object;
 use hopcheck_core::base::version::is_same_chart_version;
-use hopcheck_core::check::{Answer, release};
+use hopcheck_core::check::{Answer, Outcome, release};
 use hopcheck_core::history::{Done, LogSource, Position, Source, State, Stop, Suspect, kinds};
 use hopcheck_core::scenario::step::Rancher;
 use serde_json::{Value, json};
@@ -24,8 +24,8 @@ const QUIET: Duration = Duration::from_secs(60);
 const HOPELESS_ATTEMPTS: usize = 3;
 
 pub async fn perform(context: Context<'_>, step: &Rancher, within: Duration) -> Done {
-    let cluster = context.cluster;
-    let kubernetes = cluster.first_server().release.version;
+    let session = context.session;
+    let kubernetes = context.nodes()?.first_server().release.version;
     let hostname = "rancher.hopcheck.local";
     let defaults = json!({
         "hostname": hostname,
@@ -35,11 +35,8 @@ pub async fn perform(context: Context<'_>, step: &Rancher, within: Duration) -> 
         "global": {"cattle": {"psp": {"enabled": cis::uses_psp(&kubernetes)}}},
     });
     let rancher = stage(context, &Chart::of_rancher(step), Some(defaults), &step.values).await?;
-    let rendered = helm(
-        context,
-        &[&["template".into(), format!("--kube-version={}", kubernetes.upstream())], &rancher[..]].concat(),
-    )
-    .await?;
+    let template = ["template".into(), format!("--kube-version={}", kubernetes.upstream())];
+    let rendered = helm(context, &[&template, &rancher[..]].concat()).await?;
     if let Some(refusal) = rendered.stderr.lines().find(|line| line.contains("requires kubeVersion")) {
         return Err(Stop::failed(format!(
             "Rancher {} does not support Kubernetes {kubernetes}: {refusal}",
@@ -47,34 +44,33 @@ pub async fn perform(context: Context<'_>, step: &Rancher, within: Duration) -> 
         )));
     }
 
-    let since = cluster.history().read(|state| state.position);
+    let since = session.history().read(|state| state.position);
     let has_cert_manager =
-        cluster.history().read(|state| release::newest(state).any(|found| found.name == "cert-manager"));
-    let began_with = context.release(&cluster.spec.version).await?.version;
+        session.history().read(|state| release::newest(state).any(|found| found.name == "cert-manager"));
+    let began_with = context.release(&context.cell.scenario.cluster.version).await?.version;
     if let Some(chart) = Chart::of_cert_manager(step, cis::uses_psp(&began_with))
         .filter(|_| !has_cert_manager || step.cert_manager.is_some())
     {
         let call = Call { release: "cert-manager", namespace: "cert-manager", hooks: true, wait: true, within };
-        call.run(context, call.upgrade(stage(context, &chart, Some(json!({"installCRDs": true})), &[]).await?)).await?;
+        let staged = stage(context, &chart, Some(json!({"installCRDs": true})), &[]).await?;
+        call.run(context, call.upgrade(staged)).await?;
     }
     let call = Call { release: "rancher", namespace: NAMESPACE, hooks: step.hooks, wait: true, within };
     call.run(context, call.upgrade(rancher)).await?;
 
-    cluster.recorder.catch_up(cluster.api(), &WATCHED.map(Source::kind)).await;
-    let (quiet, mut settled_since) = (step.quiet.map_or(QUIET, |time| time.0), None);
-    cluster
-        .waiter
-        .until(|state| {
-            let answer = has_settled(state, step, since);
-            settled_since = answer.is_met().then(|| settled_since.unwrap_or_else(Instant::now));
-            match settled_since {
-                Some(began) if began.elapsed() < quiet => {
-                    Answer::pending("Rancher had settled, but not yet for its `quiet` time")
-                }
-                _ => answer,
+    let quiet = step.quiet.map_or(QUIET, |time| time.0);
+    let mut settled_since = None;
+    let has_been_quiet = |state: &State| {
+        let answer = has_settled(state, step, since);
+        settled_since = answer.is_met().then(|| settled_since.unwrap_or_else(Instant::now));
+        match settled_since {
+            Some(began) if began.elapsed() < quiet => {
+                Answer::pending("Rancher had settled, but not yet for its `quiet` time")
             }
-        })
-        .await
+            _ => answer,
+        }
+    };
+    session.until(&WATCHED.map(Source::kind), has_been_quiet).await
 }
 
 const WATCHED: [&str; 4] = [kinds::DEPLOYMENT, kinds::POD, kinds::SECRET, kinds::BUNDLE];
@@ -125,10 +121,8 @@ fn release_of(state: &State, pod: &Value) -> (String, String) {
         state.lines_of(0, |lines| lines.source == source).find(|line| line.starts_with("helm ")).unwrap_or_default();
     let words: Vec<_> = command.split_whitespace().collect();
     let namespace = words.iter().find_map(|word| word.strip_prefix("--namespace=")).unwrap_or_default();
-    (
-        namespace.to_owned(),
-        words.iter().skip(2).find(|word| !word.starts_with('-')).map_or(String::new(), |name| (*name).to_owned()),
-    )
+    let release = words.iter().skip(2).find(|word| !word.starts_with('-')).copied().unwrap_or_default();
+    (namespace.to_owned(), release.to_owned())
 }
 
 /// For each release, the last operation that this step set off must have succeeded.
@@ -166,6 +160,6 @@ fn operations_succeeded(state: &State, since: Position) -> Answer {
         })
     });
     answers
-        .min_by_key(|answer| (answer.outcome != hopcheck_core::check::Outcome::Stuck, answer.needs_suspects))
+        .min_by_key(|answer| (answer.outcome != Outcome::Stuck, answer.needs_suspects))
         .unwrap_or_else(|| Answer::met(""))
 }

@@ -5,19 +5,19 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use hopcheck_core::base::object::Object;
 use hopcheck_core::check::{Answer, WEBHOOK_PREFIX};
-use hopcheck_core::history::{Done, Suspect, kinds};
+use hopcheck_core::history::{Done, Source, State, Suspect, kinds};
 use hopcheck_core::scenario::step::{Behaviour, FailurePolicy, Webhook, WebhookType};
 use hopcheck_core::values::Operation;
 use serde_json::{Value, json};
 
-use super::objects::apply;
+use super::Context;
 use crate::api::Resource;
-use crate::cluster::{Cluster, POLL, PYTHON_IMAGE};
+use crate::cluster::{Nodes, POLL, PYTHON_IMAGE, Session};
 use crate::pki::Authority;
 
-/// Exempt from every CIS policy, and there before any webhook could refuse to create it.
+/// This namespace is exempt from every CIS policy, and there before any webhook could refuse to create it.
 const NAMESPACE: &str = "kube-system";
-/// On the webhook's own objects, which no webhook of ours applies to.
+/// This label is on the webhook's own objects, which no webhook of ours applies to.
 const OWN_LABEL: &str = "hopcheck.local/webhook";
 const PROBE_LABEL: &str = "hopcheck.local/probe";
 
@@ -28,24 +28,22 @@ struct Setup<'a> {
     edition: String,
 }
 
-pub async fn perform(cluster: &Cluster<'_>, step: &Webhook) -> Done {
-    let setup =
-        Setup { step, name: format!("{WEBHOOK_PREFIX}{}", step.name.0), edition: format!("{:08x}", fastrand::u32(..)) };
-    let hostnames: Vec<_> = cluster
-        .select(&step.nodes)?
-        .into_iter()
-        .filter(|_| !step.nodes.is_empty())
-        .map(|member| member.hostname)
-        .collect();
-    let authority = setup.certificate_authority(cluster).await?;
-    apply(cluster, &[setup.service(), setup.deployment(1, &hostnames)]).await?;
-    setup.await_replicas(cluster, 1).await?;
-    apply(cluster, &[setup.configuration(&authority)]).await?;
-    setup.await_probe(cluster, &format!("reached /probe/{}", setup.edition)).await?;
+pub async fn perform(context: Context<'_>, step: &Webhook) -> Done {
+    let session = context.session;
+    let nodes = context.nodes()?;
+    let name = format!("{WEBHOOK_PREFIX}{}", step.name.0);
+    let setup = Setup { step, name, edition: format!("{:08x}", fastrand::u32(..)) };
+    let chosen = if step.nodes.is_empty() { Vec::new() } else { nodes.select(&step.nodes)? };
+    let hostnames: Vec<_> = chosen.into_iter().map(|member| member.hostname).collect();
+    let authority = setup.certificate_authority(session).await?;
+    session.apply(&[setup.service(), setup.deployment(1, &hostnames)]).await?;
+    setup.await_replicas(session, 1).await?;
+    session.apply(&[setup.configuration(&authority)]).await?;
+    setup.await_probe(session, nodes, &format!("reached /probe/{}", setup.edition)).await?;
     if step.behaviour == Behaviour::Down {
-        apply(cluster, &[setup.deployment(0, &hostnames)]).await?;
-        setup.await_replicas(cluster, 0).await?;
-        setup.await_probe(cluster, "failed calling webhook").await?;
+        session.apply(&[setup.deployment(0, &hostnames)]).await?;
+        setup.await_replicas(session, 0).await?;
+        setup.await_probe(session, nodes, "failed calling webhook").await?;
     }
     Ok(())
 }
@@ -59,18 +57,17 @@ impl Setup<'_> {
         json!({OWN_LABEL: self.step.name.0})
     }
 
-    /// In base64. It is made with the server's Secret, the first time that this name is used.
-    async fn certificate_authority(&self, cluster: &Cluster<'_>) -> Done<String> {
-        let secret =
-            match cluster.api().get(&Resource::built_in("v1", "Secret").object_path(Some(NAMESPACE), &self.name)).await
-            {
-                Ok(existing) => existing,
-                Err(_) => {
-                    let secret = self.secret()?;
-                    apply(cluster, std::slice::from_ref(&secret)).await?;
-                    secret
-                }
-            };
+    /// Returns the authority's certificate in base64. It is made with the server's Secret when this name is first used.
+    async fn certificate_authority(&self, session: &Session<'_>) -> Done<String> {
+        let path = Resource::built_in("v1", "Secret").object_path(Some(NAMESPACE), &self.name);
+        let secret = match session.api().get(&path).await {
+            Ok(existing) => existing,
+            Err(_) => {
+                let secret = self.secret()?;
+                session.apply(std::slice::from_ref(&secret)).await?;
+                secret
+            }
+        };
         Ok(secret.text("/data/ca.crt").to_owned())
     }
 
@@ -79,9 +76,8 @@ impl Setup<'_> {
         let server = authority.issue(&self.name, None, &[&format!("{}.{NAMESPACE}.svc", self.name)])?;
         let [authority, certificate, key] =
             [authority.identity().certificate, server.certificate, server.key].map(|pem| BASE64.encode(pem));
-        Ok(
-            json!({"apiVersion": "v1", "kind": "Secret", "metadata": self.metadata(), "data": {"ca.crt": authority, "tls.crt": certificate, "tls.key": key}}),
-        )
+        let data = json!({"ca.crt": authority, "tls.crt": certificate, "tls.key": key});
+        Ok(json!({"apiVersion": "v1", "kind": "Secret", "metadata": self.metadata(), "data": data}))
     }
 
     fn service(&self) -> Value {
@@ -104,9 +100,14 @@ impl Setup<'_> {
         if !hostnames.is_empty() {
             let term =
                 json!({"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": hostnames}]});
-            pod["affinity"] = json!({"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}});
+            let required = json!({"nodeSelectorTerms": [term]});
+            pod["affinity"] = json!({"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": required}});
         }
-        let spec = json!({"replicas": replicas, "selector": {"matchLabels": self.labels()}, "template": {"metadata": {"labels": self.labels()}, "spec": pod}});
+        let spec = json!({
+            "replicas": replicas,
+            "selector": {"matchLabels": self.labels()},
+            "template": {"metadata": {"labels": self.labels()}, "spec": pod},
+        });
         json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": self.metadata(), "spec": spec})
     }
 
@@ -114,9 +115,10 @@ impl Setup<'_> {
     fn configuration(&self, authority: &str) -> Value {
         let step = self.step;
         let webhook = |name: &str, path: &str, rules: Value, selector: Vec<Value>, policy: &str, seconds: u64| {
+            let service = json!({"namespace": NAMESPACE, "name": self.name, "path": path});
             json!({
                 "name": format!("{name}.hopcheck.local"),
-                "clientConfig": {"caBundle": authority, "service": {"namespace": NAMESPACE, "name": self.name, "path": path}},
+                "clientConfig": {"caBundle": authority, "service": service},
                 "rules": rules,
                 "objectSelector": {"matchExpressions": selector},
                 "failurePolicy": policy,
@@ -127,9 +129,10 @@ impl Setup<'_> {
         };
         let operations =
             if step.operations.is_empty() { &[Operation::Create, Operation::Update] } else { &step.operations[..] };
+        let operations: Vec<_> = operations.iter().map(|each| each.in_api()).collect();
         let rule = |resource: &String| {
             let (resource, group) = resource.split_once('.').unwrap_or((resource, "*"));
-            json!({"apiGroups": [group], "apiVersions": ["*"], "resources": [resource], "operations": operations.iter().map(|each| each.in_api()).collect::<Vec<_>>()})
+            json!({"apiGroups": [group], "apiVersions": ["*"], "resources": [resource], "operations": operations})
         };
         let path = match (step.behaviour, step.kind) {
             (Behaviour::Deny, _) => "/deny",
@@ -164,30 +167,33 @@ impl Setup<'_> {
         } else {
             "ValidatingWebhookConfiguration"
         };
-        json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": self.name}, "webhooks": [own, probe]})
+        json!({
+            "apiVersion": "admissionregistration.k8s.io/v1",
+            "kind": kind,
+            "metadata": {"name": self.name},
+            "webhooks": [own, probe],
+        })
     }
 
-    async fn await_replicas(&self, cluster: &Cluster<'_>, replicas: u64) -> Done {
+    async fn await_replicas(&self, session: &Session<'_>, replicas: u64) -> Done {
         let title = format!("{NAMESPACE}/{}", self.name);
-        cluster.recorder.catch_up(cluster.api(), &[hopcheck_core::history::Source::kind(kinds::DEPLOYMENT)]).await;
-        cluster
-            .waiter
-            .until(|state| match state.object(kinds::DEPLOYMENT, &title) {
-                Some(deployment) if deployment.is_rolled_out() && deployment.number("/spec/replicas") == replicas => {
-                    Answer::met("")
-                }
-                deployment => Answer::pending("the webhook's pod was not as asked")
-                    .waiting_on(deployment.map(Suspect::object).into_iter().collect()),
-            })
-            .await
+        let is_as_asked = |state: &State| match state.object(kinds::DEPLOYMENT, &title) {
+            Some(deployment) if deployment.is_rolled_out() && deployment.number("/spec/replicas") == replicas => {
+                Answer::met("")
+            }
+            deployment => Answer::pending("the webhook's pod was not as asked")
+                .waiting_on(deployment.map(Suspect::object).into_iter().collect()),
+        };
+        session.until(&[Source::kind(kinds::DEPLOYMENT)], is_as_asked).await
     }
 
     /// Waits until every server's answer to the probe says `expected`, which proves that it has this configuration.
-    async fn await_probe(&self, cluster: &Cluster<'_>, expected: &str) -> Done {
-        let probe = json!({"metadata": {"name": "hopcheck-probe", "labels": {OWN_LABEL: self.step.name.0, PROBE_LABEL: self.edition}}});
+    async fn await_probe(&self, session: &Session<'_>, nodes: &Nodes<'_>, expected: &str) -> Done {
+        let labels = json!({OWN_LABEL: self.step.name.0, PROBE_LABEL: self.edition});
+        let probe = json!({"metadata": {"name": "hopcheck-probe", "labels": labels}});
         let path = Resource::built_in("v1", "ConfigMap").path(Some(NAMESPACE));
-        for server in cluster.servers() {
-            let api = cluster.api().of_server(server.node.clone());
+        for server in nodes.servers() {
+            let api = session.api().of_server(server.node.clone());
             loop {
                 let answer = api
                     .dry_run(&path, &probe, None)
@@ -197,7 +203,7 @@ impl Setup<'_> {
                 if answer.contains(expected) {
                     break;
                 }
-                cluster.waiter.doing(format!("the webhook was not as asked for {}: {answer}", server.name()));
+                session.waiter.doing(format!("the webhook was not as asked for {}: {answer}", server.name()));
                 tokio::time::sleep(POLL).await;
             }
         }

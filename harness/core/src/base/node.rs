@@ -14,6 +14,16 @@ pub enum Role {
 }
 
 impl Role {
+    /// Whether a node of this role runs an API server, and so has the admin's kubeconfig.
+    pub fn serves_api(self) -> bool {
+        self == Self::Server
+    }
+
+    /// Whether a node of this role holds a copy of the datastore.
+    pub fn holds_data(self) -> bool {
+        self == Self::Server
+    }
+
     /// Whether `name` is a group that holds nodes of this role.
     pub fn is_in_group(self, name: &str) -> bool {
         matches!((name, self), ("all", _) | ("servers", Self::Server) | ("agents", Self::Agent))

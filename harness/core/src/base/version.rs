@@ -1,4 +1,4 @@
-//! Kubernetes, k3s and RKE2 versions: spelling, order, and what a hop between two deserves a warning for.
+//! The versions of releases: spelling, order, and what a hop between two deserves a warning for.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -8,33 +8,49 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use super::{DistroFacts, DistroName};
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Version {
     pub major: u32,
     pub minor: u32,
     pub patch: u32,
-    /// `-rc1`, as typed.
+    /// What follows the `-`, such as `rc1`.
     prerelease: Option<String>,
-    /// `+k3s1` or `+rke2r1`, as typed; for a build by commit, `+k3s-1a2b3c4d` or `+dev.1a2b3c4d`.
+    /// What follows the `+`: a distro's revision, or its prefix for a build by commit and the start of the hash.
     build: Option<String>,
 }
 
+fn distros() -> impl Iterator<Item = &'static DistroFacts> {
+    DistroName::ALL.into_iter().map(DistroName::facts)
+}
+
 static SYNTAX: LazyLock<Regex> = LazyLock::new(|| {
-    let (numbers, prerelease) = (r"v?(\d{1,4})\.(\d{1,4})\.(\d{1,4})", r"(?:-((?:alpha|beta|rc)\.?\d{1,4}|dev))?");
+    let numbers = r"v?(\d{1,4})\.(\d{1,4})\.(\d{1,4})";
+    let prerelease = r"(?:-((?:alpha|beta|rc)\.?\d{1,4}|dev))?";
+    let revisions: Vec<_> = distros().filter_map(|facts| facts.revision_pattern).collect();
+    let commit_prefixes: Vec<_> = distros().filter_map(|facts| facts.commit_prefix).map(regex::escape).collect();
     // Image tags spell the `+` as `-`.
-    let build = r"(?:[+-](k3s\.?\d{1,4}|rke2r\d{1,4})|\+((?:k3s-|dev\.)?[0-9a-f]{7,40}))?";
-    Regex::new(&format!("^{numbers}{prerelease}{build}$")).expect("a valid pattern")
+    let revision = format!("[+-]({})", revisions.join("|"));
+    let commit = format!(r"\+((?:{})?[0-9a-f]{{7,40}})", commit_prefixes.join("|"));
+    Regex::new(&format!("^{numbers}{prerelease}(?:{revision}|{commit})?$")).expect("a valid pattern")
 });
+
+/// Lists a version of each distro, as "a, b or c".
+fn examples() -> String {
+    let [others @ .., last] = DistroName::ALL.map(|name| name.facts().example_version);
+    format!("{} or {last}", others.join(", "))
+}
 
 impl FromStr for Version {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
         let lower = text.trim().to_lowercase();
-        let parts = SYNTAX.captures(&lower).ok_or_else(|| {
-            format!("`{text}` is not a version; write it like 1.33.4, v1.33.4+k3s1 or v1.33.4+rke2r1")
-        })?;
+        let parts = SYNTAX
+            .captures(&lower)
+            .ok_or_else(|| format!("`{text}` is not a version; write it like {}", examples()))?;
         let number = |group: usize| parts[group].parse().map_err(|_| format!("`{text}` is not a version"));
         let word = |group| parts.get(group).map(|part| part.as_str().to_owned());
         Ok(Self {
@@ -71,23 +87,26 @@ impl Version {
     }
 
     /// Whether `self`, as reported by a component, is the version that `wanted` names.
-    /// A `wanted` with no `+k3s1` or `+rke2r1` names every revision.
+    /// A `wanted` with nothing after a `+` names every revision.
     pub fn satisfies(&self, wanted: &Version) -> bool {
         let any_revision = || wanted.build.is_none() && *wanted == Self { build: None, ..self.clone() };
         self == wanted || any_revision()
     }
 
-    /// As `satisfies`, for a Kubernetes component: RKE2's leave out the `-rc1` of their release.
+    /// As `satisfies`, for a Kubernetes component. One that comes in an image leaves out the `-rc1` of its release.
     pub fn is_component_of(&self, wanted: &Version) -> bool {
-        let is_rke2 = wanted.build().is_some_and(|build| build.starts_with("rke2"));
-        // An RKE2 build by commit ships the components of some release with the same upstream version.
-        let is_rke2_commit = wanted.build().is_some_and(|build| build.starts_with("dev."));
-        self.satisfies(wanted)
-            || (is_rke2 && self.satisfies(&wanted.without_prerelease()))
-            || (is_rke2_commit && self.upstream() == wanted.upstream())
+        let is_built_as =
+            |prefix: Option<&str>| wanted.build().zip(prefix).is_some_and(|(build, prefix)| build.starts_with(prefix));
+        let is_from_image = |facts: &DistroFacts| {
+            let is_of_release = is_built_as(facts.revision) && self.satisfies(&wanted.without_prerelease());
+            // A build by commit ships the images of some release with the same upstream version.
+            let is_of_commit = is_built_as(facts.commit_prefix) && self.upstream() == wanted.upstream();
+            facts.runs_components_from_images && (is_of_release || is_of_commit)
+        };
+        self.satisfies(wanted) || distros().any(is_from_image)
     }
 
-    /// The revision outranks the prerelease: `-rc1+rke2r2` follows `+rke2r1`.
+    /// The revision outranks the prerelease: a candidate for the second revision follows the first revision.
     fn rank(&self) -> impl Ord {
         let trailing_number = |text: &str| -> u32 {
             let digits = text.trim_end_matches(|c: char| c.is_ascii_digit()).len();
@@ -118,7 +137,8 @@ pub fn is_same_chart_version(a: &str, b: &str) -> bool {
 
 /// Why the version skew policy forbids this mix of servers and agents, if it does.
 pub fn skew_warning(servers: &[&Version], agents: &[&Version]) -> Option<String> {
-    let (oldest, newest) = (servers.iter().min()?, servers.iter().max()?);
+    let oldest = servers.iter().min()?;
+    let newest = servers.iter().max()?;
     if newest.minor > oldest.minor + 1 {
         return Some(format!("servers on {oldest} and {newest} are more than one minor version apart"));
     }
@@ -269,6 +289,20 @@ mod tests {
         assert!(!v("1.21.5+rke2r2").satisfies(&v("1.21.5+rke2r1")));
         assert!(!v("1.21.5").satisfies(&v("1.21.5+rke2r1")));
         assert!(!v("1.21.5-rc1+k3s1").satisfies(&v("1.21.5")));
+    }
+
+    #[test]
+    fn only_components_from_images_may_differ_from_their_release() {
+        assert!(v("1.28.7+rke2r1").is_component_of(&v("1.28.7-rc1+rke2r1")));
+        assert!(v("1.28.7+rke2r1").is_component_of(&v("1.28.7+dev.1a2b3c4d")));
+        assert!(!v("1.28.7+k3s1").is_component_of(&v("1.28.7-rc1+k3s1")));
+        assert!(!v("1.28.7+k3s1").is_component_of(&v("1.28.7+k3s-1a2b3c4d")));
+    }
+
+    #[test]
+    fn a_refusal_shows_each_distros_spelling() {
+        let refusal = "x".parse::<Version>().unwrap_err();
+        assert_eq!(refusal, "`x` is not a version; write it like 1.33.4, v1.33.4+k3s1 or v1.33.4+rke2r1");
     }
 
     #[test]

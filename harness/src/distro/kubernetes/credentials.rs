@@ -12,7 +12,7 @@ use crate::distro::Member;
 use crate::machine::File;
 use crate::pki::{Authority, Identity};
 
-/// In each node's hosts file, with every server's address.
+/// This name is in each node's hosts file, with every server's address.
 const ANY_SERVER: &str = "api.hopcheck.local";
 
 pub struct Credentials {
@@ -73,7 +73,7 @@ impl Credentials {
                 File::text(path(&format!("{name}.key")), key),
             ]);
         }
-        let server = if member.is_server() { "127.0.0.1" } else { ANY_SERVER };
+        let server = if member.role.serves_api() { "127.0.0.1" } else { ANY_SERVER };
         for (file, user, group) in users {
             files.push(File::text(
                 format!("{CONFIG}/{file}.conf"),
@@ -86,10 +86,11 @@ impl Credentials {
     fn kubeconfig(&self, server: &str, user: Identity) -> Result<String> {
         let [authority, certificate, key] =
             [self.cluster.identity().certificate, user.certificate, user.key].map(|pem| BASE64.encode(pem));
+        let cluster = json!({"server": format!("https://{server}:6443"), "certificate-authority-data": authority});
         to_yaml(&json!({
             "apiVersion": "v1",
             "kind": "Config",
-            "clusters": [{"name": "default", "cluster": {"server": format!("https://{server}:6443"), "certificate-authority-data": authority}}],
+            "clusters": [{"name": "default", "cluster": cluster}],
             "users": [{"name": "default", "user": {"client-certificate-data": certificate, "client-key-data": key}}],
             "contexts": [{"name": "default", "context": {"cluster": "default", "user": "default"}}],
             "current-context": "default",

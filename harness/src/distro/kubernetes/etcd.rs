@@ -8,11 +8,11 @@ use hopcheck_core::scenario::cluster::Component;
 
 use super::BIN;
 use super::credentials::path;
-use crate::distro::Member;
+use crate::distro::{Member, as_config};
 use crate::machine::{File, systemd};
 
 pub const DATA: &str = "/var/lib/etcd";
-/// On the node's own loopback, and so without TLS: the API server opens a connection for each kind,
+/// Clients use the node's own loopback, without TLS: the API server opens a connection for each kind,
 /// and their handshakes would add seconds to every start.
 pub const CLIENT_URL: &str = "http://127.0.0.1:2379";
 const MEMBERSHIP_ATTEMPTS: u32 = 60;
@@ -21,7 +21,7 @@ fn peer_url(server: &Member) -> String {
     format!("https://{}:2380", server.node.address)
 }
 
-/// Who this member is. etcd reads the `initial` ones only while it has no data.
+/// The arguments that say who this member is. etcd reads the `initial` ones only while it has no data.
 fn identity(server: &Member, servers: &[Member]) -> Vec<String> {
     let cluster: Vec<_> = servers.iter().map(|each| format!("{}={}", each.name(), peer_url(each))).collect();
     vec![
@@ -55,12 +55,8 @@ pub fn unit(server: &Member, servers: &[Member]) -> File {
         command.push("--unsafe-no-fsync".into());
     }
     command.extend_from_slice(server.settings.args(Component::Etcd));
-    systemd::service(
-        "etcd",
-        "network.target",
-        &command,
-        "Type=notify\nTimeoutStartSec=0\nEnvironment=ETCD_UNSUPPORTED_ARCH=arm64",
-    )
+    let lines = "Type=notify\nTimeoutStartSec=0\nEnvironment=ETCD_UNSUPPORTED_ARCH=arm64";
+    as_config(systemd::service("etcd", "network.target", &command, lines))
 }
 
 async fn etcdctl(server: &Member, arguments: &[&str]) -> Result<String> {

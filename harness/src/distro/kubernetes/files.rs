@@ -9,6 +9,7 @@ use crate::fetch::{Arch, Artifact, Checksum, CondaPackage, Form};
 const ETCD: &str = "3.4.16";
 const COREDNS: &str = "1.8.4";
 
+/// The programs of this version that a node of this role runs.
 pub fn of_release(version: &Version, role: Role, arch: Arch) -> Vec<Artifact> {
     let packages: &[(&'static str, &'static [&'static str])] = &[
         ("kubernetes-node", &["kubelet", "kube-proxy"]),
@@ -16,7 +17,7 @@ pub fn of_release(version: &Version, role: Role, arch: Arch) -> Vec<Artifact> {
         ("kubernetes-client", &["kubectl"]),
     ];
     let mut artifacts = Vec::new();
-    for (name, programs) in &packages[..if role == Role::Server { 3 } else { 1 }] {
+    for (name, programs) in &packages[..if role.serves_api() { 3 } else { 1 }] {
         for program in *programs {
             let url = format!("https://dl.k8s.io/release/{version}/bin/linux/{arch}/{program}");
             let form = Form::at(url.clone(), Checksum::ListedAt(format!("{url}.sha256")));
@@ -28,7 +29,7 @@ pub fn of_release(version: &Version, role: Role, arch: Arch) -> Vec<Artifact> {
 }
 
 /// The programs that stay the same across hops.
-pub fn lasting(role: Role, arch: Arch) -> Vec<Artifact> {
+pub fn of_every_release(role: Role, arch: Arch) -> Vec<Artifact> {
     let from_archive = |name: &'static str, version: &str, programs: &'static [&'static str], form: Form| {
         let conda = CondaPackage { name, version: version.to_owned(), programs };
         let archive = Artifact { conda: Some(conda), ..Artifact::single(format!("{name}/v{version}"), form) };
@@ -38,7 +39,7 @@ pub fn lasting(role: Role, arch: Arch) -> Vec<Artifact> {
         format!("https://github.com/coredns/coredns/releases/download/v{COREDNS}/coredns_{COREDNS}_linux_{arch}.tgz");
     let coredns = Form::at(coredns.clone(), Checksum::ListedAt(format!("{coredns}.sha256")));
     let mut artifacts: Vec<_> = from_archive("coredns", COREDNS, &["coredns"], coredns).collect();
-    if role == Role::Server {
+    if role.holds_data() {
         let release = format!("https://github.com/etcd-io/etcd/releases/download/v{ETCD}");
         let etcd = Form::at(
             format!("{release}/etcd-v{ETCD}-linux-{arch}.tar.gz"),

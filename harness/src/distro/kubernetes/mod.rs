@@ -11,12 +11,16 @@ use anyhow::Result;
 use async_trait::async_trait;
 use futures::future::try_join_all;
 use hopcheck_core::base::Role;
+use hopcheck_core::base::version::Version;
+use hopcheck_core::check::Answer;
+use hopcheck_core::history::State;
+use hopcheck_core::scenario::cluster::Component;
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 
-use super::{Distro, Layout, Member, Release, Settings, Site, cis};
+use super::{Definition, Distro, Layout, Member, Release, SelinuxPolicy, Settings, Site, as_config, cis, proof};
 use crate::fetch::{Artifact, Store};
-use crate::machine::{File, helper, systemd};
+use crate::machine::{File, helper, script, systemd};
 use credentials::Credentials;
 
 const CONFIG: &str = "/etc/kubernetes";
@@ -24,15 +28,40 @@ const BIN: &str = "/usr/local/bin";
 const IMAGES: &str = "/var/lib/hopcheck/images";
 const PAUSE_IMAGE: &str = "hopcheck.local/pause:1";
 
-/// CoreDNS's pod mounts the program, since an image of it would be copied three times on each node.
-const FINISH_INSTALL: &str = r#"
-"$@"
-[ ! -e /sys/fs/selinux/enforce ] || chcon -t container_file_t /usr/local/bin/coredns || true"#;
+const POD_RANGE: &str = "10.42.0.0/16";
+const SERVICE_RANGE: &str = "10.43.0.0/16";
+
+/// The releases of the Kubernetes project itself.
+pub struct Upstream;
+
+#[async_trait]
+impl Definition for Upstream {
+    fn open(&self, site: Site) -> Result<Box<dyn Distro>> {
+        Ok(Box::new(Kubernetes::new(site)?))
+    }
+
+    fn channel_url(&self, channel: &str) -> String {
+        match channel {
+            "stable" | "latest" => "https://dl.k8s.io/release/stable.txt".into(),
+            "testing" => "https://dl.k8s.io/release/latest.txt".into(),
+            line => format!("https://dl.k8s.io/release/stable-{}.txt", line.trim_start_matches('v')),
+        }
+    }
+
+    async fn ask_channel(&self, url: &str, store: &Store) -> Result<String> {
+        store.downloader.text(url).await
+    }
+
+    async fn version_of_commit(&self, commit: &str, _: &Store) -> Result<Version> {
+        anyhow::bail!("upstream Kubernetes has no build of the commit {commit}; give a version")
+    }
+}
 
 pub struct Kubernetes {
     site: Site,
     credentials: Credentials,
-    /// By the number of each member that has its programs and certificates: the other files that it was given, if known.
+    /// This has an entry for the number of each member that has its programs and certificates. The entry holds the
+    /// other files that the member was given, if they are known.
     configured: Mutex<HashMap<u8, Vec<File>>>,
 }
 
@@ -49,11 +78,37 @@ impl Kubernetes {
 
 #[async_trait]
 impl Distro for Kubernetes {
+    fn prove(&self, state: &State, member: &Member) -> Answer {
+        proof::runs_its_programs(state, member, self.layout(member.role).programs)
+    }
+
+    fn reconfigured_units(&self, before: &Member, after: &Member) -> &'static [&'static str] {
+        let is_etcd_changed = before.settings.args(Component::Etcd) != after.settings.args(Component::Etcd);
+        if is_etcd_changed { &["etcd"] } else { &[] }
+    }
+
+    fn address_ranges(&self) -> [&'static str; 2] {
+        [POD_RANGE, SERVICE_RANGE]
+    }
+
+    fn selinux_policy(&self) -> Option<SelinuxPolicy> {
+        None
+    }
+
+    fn role_label(&self, role: Role) -> Option<&'static str> {
+        role.serves_api().then_some("node-role.kubernetes.io/control-plane")
+    }
+
+    /// The pod network is up before any kubelet starts.
+    fn early_pod_event(&self) -> Option<&'static str> {
+        None
+    }
+
     fn layout(&self, role: Role) -> Layout {
         let agent = Layout {
             stages: &[&["containerd", "kubelet", "kube-proxy"]],
             api_unit: None,
-            lasting: &["etcd", "containerd"],
+            kept_running: &["etcd", "containerd"],
             hosted: &[],
             log_files: &[],
             programs: &["kubelet", "kube-proxy"],
@@ -76,7 +131,7 @@ impl Distro for Kubernetes {
     }
 
     fn artifacts(&self, release: &Release, role: Role, _: &Settings, store: &Store) -> Vec<Artifact> {
-        [files::of_release(&release.version, role, store.arch), files::lasting(role, store.arch)].concat()
+        [files::of_release(&release.version, role, store.arch), files::of_every_release(role, store.arch)].concat()
     }
 
     async fn install(&self, member: &Member, store: &Store) -> Result<()> {
@@ -84,7 +139,7 @@ impl Distro for Kubernetes {
         let is_first_install = !self.configured().contains_key(&member.number);
         let mut artifacts = files::of_release(&member.release.version, member.role, store.arch);
         if is_first_install {
-            artifacts.extend(files::lasting(member.role, store.arch));
+            artifacts.extend(files::of_every_release(member.role, store.arch));
         }
         let found = try_join_all(artifacts.iter().map(|artifact| store.fetch_with_digest(artifact))).await?;
         let programs = found.into_iter().map(|file| {
@@ -94,17 +149,19 @@ impl Distro for Kubernetes {
         if is_first_install {
             let pause =
                 helper::command("image", &[&format!("{IMAGES}/pause.tar"), PAUSE_IMAGE, r#"["sleep", "2147483647"]"#]);
-            node.script(FINISH_INSTALL, &pause.iter().map(String::as_str).collect::<Vec<_>>()).await?;
+            node.script(script!("install-kubernetes.sh"), &pause.iter().map(String::as_str).collect::<Vec<_>>())
+                .await?;
         }
         Ok(())
     }
 
     async fn configure(&self, member: &Member, servers: &[Member]) -> Result<()> {
         let mut files = units::files(member, &self.site)?;
-        if member.is_server() {
+        if member.role.holds_data() {
             files.push(etcd::unit(member, servers));
         }
-        // Running components watch their certificates, and a hop keeps them. As a package would, it writes only what differs.
+        // Running components watch their certificates, and a hop keeps them. As a package would, it writes only what
+        // differs.
         let earlier = self.configured().insert(member.number, files.clone());
         match earlier {
             Some(earlier) => files.retain(|file| !earlier.contains(file)),
@@ -118,38 +175,29 @@ impl Distro for Kubernetes {
     }
 
     async fn connect(&self, member: &Member, members: &[Member]) -> Result<()> {
-        let script = format!("{}/pod-network.sh", helper::FOLDER);
+        let path = format!("{}/pod-network.sh", helper::FOLDER);
+        let describe = |each: &Member| format!("{}:{}:{}", each.number, each.node.address, each.role);
+        let mut command = vec![path.clone(), describe(member)];
+        command.extend(members.iter().filter(|other| other.number != member.number).map(describe));
 
-        let others = members.iter().filter(|other| other.number != member.number);
-        let nodes = [member]
-            .into_iter()
-            .chain(others)
-            .map(|each| format!("{}:{}:{}", each.number, each.node.address, each.role));
-        let command: Vec<_> = [script.clone()].into_iter().chain(nodes).collect();
+        let program = File::text(&path, include_str!("../../../node/pod-network.sh")).executable();
         // The unit is for the node's next boot.
         let unit = systemd::service("hopcheck-network", "network.target", &command, "Type=oneshot\nRestart=no");
-        member
-            .node
-            .upload(vec![File::text(&script, include_str!("../../../node/pod-network.sh")).executable(), unit])
-            .await?;
-        member
-            .node
-            .script(
-                r#"systemctl enable --quiet --no-reload hopcheck-network; "$@""#,
-                &command.iter().map(String::as_str).collect::<Vec<_>>(),
-            )
-            .await
-            .map(drop)
+        member.node.upload(vec![program, as_config(unit)]).await?;
+        let words: Vec<_> = command.iter().map(String::as_str).collect();
+        member.node.script(script!("connect-pods.sh"), &words).await.map(drop)
     }
 
     async fn dismiss(&self, member: &Member, remaining_servers: &[Member]) -> Result<()> {
         member.node.run(&["systemctl", "stop", "kubelet"]).await?;
-        if member.is_server() {
-            // Stopped in order, it takes its address out of the `kubernetes` Service.
+        if member.role.serves_api() {
+            // Stopped in order, the API server takes its address out of the `kubernetes` Service.
             member
                 .node
                 .run(&["systemctl", "stop", "kube-apiserver", "kube-controller-manager", "kube-scheduler"])
                 .await?;
+        }
+        if member.role.holds_data() {
             etcd::remove(member, &remaining_servers[0]).await?;
         }
         Ok(())

@@ -7,20 +7,19 @@ use hopcheck_core::yaml::to_yaml;
 use serde_json::{Value, json};
 
 use super::credentials::path;
-use super::{BIN, CONFIG, IMAGES, PAUSE_IMAGE};
-use crate::distro::{Member, Site, cis};
+use super::{BIN, CONFIG, IMAGES, PAUSE_IMAGE, POD_RANGE, SERVICE_RANGE};
+use crate::distro::{Member, Site, as_config, cis};
 use crate::machine::{File, systemd};
 
-const SERVICES: &str = "--service-cluster-ip-range=10.43.0.0/16";
-/// Without this, old components ask for cloud metadata.
+/// These lines are in every unit. Without the variable, old components ask for cloud metadata.
 const COMMON_LINES: &str = "Environment=AWS_EC2_METADATA_DISABLED=true\nTimeoutStopSec=5";
 
 pub fn files(member: &Member, site: &Site) -> Result<Vec<File>> {
     let mut files = vec![
-        File::text(format!("{CONFIG}/kubelet.yaml"), to_yaml(&kubelet_config(member))?),
-        File::text("/etc/containerd/config.toml", containerd_config(site)),
-        File::text("/etc/cni/net.d/10-hopcheck.conflist", cni_config(member).to_string()),
-        containerd_unit(),
+        File::config(format!("{CONFIG}/kubelet.yaml"), to_yaml(&kubelet_config(member))?),
+        File::config("/etc/containerd/config.toml", containerd_config(site)),
+        File::config("/etc/cni/net.d/10-hopcheck.conflist", cni_config(member).to_string()),
+        as_config(containerd_unit()),
     ];
     let components = [
         (Component::KubeApiserver, "etcd.service", api_server(member)),
@@ -35,12 +34,16 @@ pub fn files(member: &Member, site: &Site) -> Result<Vec<File>> {
     ];
     for (component, after, arguments) in components.into_iter().filter(|(component, ..)| component.runs_on(member.role))
     {
-        // The user's come last, where they win.
+        // The user's arguments come last, where they win.
         let command =
             [&[format!("{BIN}/{}", component.name())], &arguments[..], member.settings.args(component)].concat();
-        files.push(systemd::service(component.name(), after, &command, COMMON_LINES));
+        files.push(as_config(systemd::service(component.name(), after, &command, COMMON_LINES)));
     }
     Ok(files)
+}
+
+fn service_range() -> String {
+    format!("--service-cluster-ip-range={SERVICE_RANGE}")
 }
 
 fn with_files(flags: &[(&str, &str)]) -> Vec<String> {
@@ -64,8 +67,8 @@ fn api_server(member: &Member) -> Vec<String> {
     ]);
     arguments.push(format!("--advertise-address={}", member.node.address));
     arguments.push(format!("--etcd-servers={}", super::etcd::CLIENT_URL));
+    arguments.push(service_range());
     let fixed = [
-        SERVICES,
         "--allow-privileged",
         "--authorization-mode=Node,RBAC",
         "--enable-admission-plugins=NodeRestriction",
@@ -109,7 +112,7 @@ fn controller_manager(member: &Member) -> Vec<String> {
     if time_scale != TimeScale::USUAL {
         arguments.push(crate::distro::grace_for_slow_nodes(time_scale));
     }
-    arguments.extend([SERVICES, "--use-service-account-credentials"].map(String::from));
+    arguments.extend([service_range(), "--use-service-account-credentials".into()]);
     // At the default rate, making each controller's account takes five seconds.
     arguments.extend(["--kube-api-qps=200", "--kube-api-burst=200"].map(String::from));
     arguments
@@ -153,7 +156,7 @@ fn proxy(member: &Member) -> Vec<String> {
     vec![
         format!("--kubeconfig={CONFIG}/kube-proxy.conf"),
         format!("--hostname-override={}", member.hostname),
-        "--cluster-cidr=10.42.0.0/16".into(),
+        format!("--cluster-cidr={POD_RANGE}"),
         // The size of the table is the host's to choose.
         "--conntrack-max-per-core=0".into(),
     ]
@@ -161,11 +164,18 @@ fn proxy(member: &Member) -> Vec<String> {
 
 /// `ptp` routes each pod, so that Services work without the br_netfilter module.
 fn cni_config(member: &Member) -> Value {
-    let ipam = json!({"type": "host-local", "subnet": format!("10.42.{}.0/24", member.number), "routes": [{"dst": "0.0.0.0/0"}]});
+    let ipam = json!({
+        "type": "host-local",
+        "subnet": format!("10.42.{}.0/24", member.number),
+        "routes": [{"dst": "0.0.0.0/0"}],
+    });
     json!({
         "cniVersion": "0.4.0",
         "name": "hopcheck",
-        "plugins": [{"type": "ptp", "mtu": 1450, "ipam": ipam}, {"type": "portmap", "capabilities": {"portMappings": true}}],
+        "plugins": [
+            {"type": "ptp", "mtu": 1450, "ipam": ipam},
+            {"type": "portmap", "capabilities": {"portMappings": true}},
+        ],
     })
 }
 
@@ -179,7 +189,7 @@ fn containerd_unit() -> File {
     systemd::service("containerd", "network.target", &["containerd".into()], &lines)
 }
 
-/// JSON's strings and lists of strings are also TOML's.
+/// Writes containerd's TOML. JSON's strings and lists of strings are also TOML's.
 fn containerd_config(Site { registries, has_selinux, .. }: &Site) -> String {
     const CRI: &str = r#"plugins."io.containerd.grpc.v1.cri""#;
     let mut config = format!(

@@ -1,10 +1,17 @@
 //! What is generated for releases that CI cannot run, pinned to what upstream's sources say.
 
+use hopcheck_core::base::DistroName;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::distro::k3s::K3s;
+use crate::distro::rke2::Rke2;
 use crate::distro::suc;
-use crate::fetch::{Arch, Checksum};
+use crate::fetch::Checksum;
+
+fn project(name: DistroName) -> Project {
+    Project { name, flavour: if name == DistroName::K3s { &K3s } else { &Rke2 } }
+}
 
 fn member(name: &str, distro: DistroName, version: &str, cluster: &str) -> Member {
     Member::example(name, &format!("v{version}+{}1", if distro == DistroName::K3s { "k3s" } else { "rke2r" }), cluster)
@@ -17,7 +24,8 @@ fn config_of(name: &str, distro: DistroName, version: &str, cluster: &str) -> Va
         ..Site::default()
     };
     let servers = [member("server-1", distro, version, cluster)];
-    Value::Object(config::generate(&Rancher { name: distro, site }, &member(name, distro, version, cluster), &servers))
+    let rancher = Rancher { project: project(distro), site };
+    Value::Object(config::generate(&rancher, &member(name, distro, version, cluster), &servers))
 }
 
 fn urls(artifacts: &[Artifact]) -> Vec<&str> {
@@ -32,12 +40,12 @@ fn minors() -> impl Iterator<Item = (u32, String)> {
 #[test]
 fn release_files_have_upstreams_urls() {
     for (_, version) in minors() {
-        let (k3s, rke2) =
-            (member("server-1", DistroName::K3s, &version, ""), member("server-1", DistroName::Rke2, &version, ""));
+        let k3s = member("server-1", DistroName::K3s, &version, "");
+        let rke2 = member("server-1", DistroName::Rke2, &version, "");
         let all = |distro, member: &Member, arch| {
             let programs =
-                vec![files::installer(distro, &member.release), files::program(distro, &member.release, arch)];
-            [programs, files::image_archives(distro, &member.release, &member.settings, arch)].concat()
+                vec![project(distro).installer(&member.release), project(distro).program(&member.release, arch)];
+            [programs, project(distro).image_archives(&member.release, &member.settings, arch)].concat()
         };
         let page = format!("https://github.com/k3s-io/k3s/releases/download/v{version}%2Bk3s1");
         let installer = format!("https://raw.githubusercontent.com/k3s-io/k3s/v{version}%2Bk3s1/install.sh");
@@ -68,7 +76,7 @@ fn rke2_image_archives_follow_the_cni() {
         ("[multus, calico]", &["-core", "-multus", "-calico"]),
     ] {
         let server = member("server-1", DistroName::Rke2, "1.33.4", &format!("config: {{cni: {cni}}}"));
-        let archives = files::image_archives(DistroName::Rke2, &server.release, &server.settings, Arch::Amd64);
+        let archives = project(DistroName::Rke2).image_archives(&server.release, &server.settings, Arch::Amd64);
         let names: Vec<_> = archives.iter().map(|archive| archive.forms[0].name.clone()).collect();
         assert_eq!(
             names,
@@ -81,7 +89,7 @@ fn rke2_image_archives_follow_the_cni() {
 fn builds_by_commit_come_from_the_installers_buckets() {
     let release =
         Release { version: "v1.33.4+k3s-1a2b3c4d".parse().unwrap(), commit: Some("HASH".into()), stand_ins: None };
-    let programs = [DistroName::K3s, DistroName::Rke2].map(|distro| files::program(distro, &release, Arch::Amd64));
+    let programs = [DistroName::K3s, DistroName::Rke2].map(|distro| project(distro).program(&release, Arch::Amd64));
     let rke2 = "https://rke2-ci-builds.s3.amazonaws.com/rke2.linux-amd64-HASH.tar.gz";
     assert_eq!(urls(&programs), ["https://k3s-ci-builds.s3.amazonaws.com/k3s-HASH", rke2]);
     assert_eq!(programs[1].forms[0].checksum, Checksum::ListedAt(format!("{rke2}.sha256sum")));

@@ -5,11 +5,17 @@ use super::{DistroFacts, Weight};
 pub static FACTS: DistroFacts = DistroFacts {
     name: "k3s",
     revision: Some("k3s"),
+    revision_pattern: Some(r"k3s\.?\d{1,4}"),
+    commit_prefix: Some("k3s-"),
+    example_version: "v1.33.4+k3s1",
     lines: None,
     has_commit_builds: true,
     has_upgrade_image: true,
     program: Some("k3s"),
     program_is_every_component: true,
+    runs_components_from_images: false,
+    is_isolated_by_default: false,
+    starter_hop: ["v1.32", "v1.33"],
     needs_container_runtime: false,
     weight: Weight { cores_for_each_server: 1, cores_for_each_agent: 0, gibibytes_for_each_node: 1 },
 };

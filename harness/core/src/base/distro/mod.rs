@@ -18,11 +18,17 @@ pub enum DistroName {
     Rke2,
 }
 
-/// What validation and checks must know of a distro.
+/// What validation, checks and planning must know of a distro.
 pub struct DistroFacts {
     pub name: &'static str,
     /// What a release has after its `+`, before the number: `k3s` in v1.33.4+k3s1.
     pub revision: Option<&'static str>,
+    /// A regular expression for all that a release has after its `+`.
+    pub revision_pattern: Option<&'static str>,
+    /// What a build by commit has after its `+`, before the hash.
+    pub commit_prefix: Option<&'static str>,
+    /// A version as this distro spells it, for messages.
+    pub example_version: &'static str,
     /// The minor lines that hopcheck can run, if it cannot run them all.
     pub lines: Option<std::ops::Range<(u32, u32)>>,
     /// Whether a build can be installed by its commit.
@@ -33,6 +39,12 @@ pub struct DistroFacts {
     pub program: Option<&'static str>,
     /// Whether that one program is all the Kubernetes components.
     pub program_is_every_component: bool,
+    /// Whether the Kubernetes components come in images of their own, whose versions can differ from the release's.
+    pub runs_components_from_images: bool,
+    /// Whether its nodes have no way out unless the scenario says `network: open`.
+    pub is_isolated_by_default: bool,
+    /// The versions from which and to which the scenario of `hopcheck new` hops.
+    pub starter_hop: [&'static str; 2],
     /// Whether a node must already have containerd and runc, because the distro brings none.
     pub needs_container_runtime: bool,
     pub weight: Weight,

@@ -5,11 +5,17 @@ use super::{DistroFacts, Weight};
 pub static FACTS: DistroFacts = DistroFacts {
     name: "rke2",
     revision: Some("rke2r"),
+    revision_pattern: Some(r"rke2r\d{1,4}"),
+    commit_prefix: Some("dev."),
+    example_version: "v1.33.4+rke2r1",
     lines: None,
     has_commit_builds: true,
     has_upgrade_image: true,
     program: Some("rke2"),
     program_is_every_component: false,
+    runs_components_from_images: true,
+    is_isolated_by_default: false,
+    starter_hop: ["v1.32", "v1.33"],
     needs_container_runtime: false,
     weight: Weight { cores_for_each_server: 1, cores_for_each_agent: 1, gibibytes_for_each_node: 3 },
 };

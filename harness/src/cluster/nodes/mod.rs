@@ -1,0 +1,162 @@
+//! The nodes that hopcheck made, and what can be done to them whatever their distro and provider.
+
+mod checkpoint;
+
+mod faults;
+mod guard;
+mod hop;
+mod membership;
+mod policy;
+mod prepare;
+mod provision;
+mod selinux;
+mod settle;
+mod snapshot;
+mod units;
+
+pub use checkpoint::save;
+pub use faults::{Fault, FaultKind};
+pub use prepare::{NodeSupplies, PYTHON_IMAGE};
+
+use std::collections::HashMap;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use hopcheck_core::base::Role;
+use hopcheck_core::base::version::skew_warning;
+use hopcheck_core::history::{Done, Record, Stop};
+use hopcheck_core::scenario::cluster::ClusterSpec;
+use parking_lot::{Mutex, MutexGuard};
+
+use super::Session;
+use crate::distro::{Distro, Member};
+use crate::environment::Environment;
+use crate::machine::{Invocation, Node};
+use crate::provider::Provider;
+
+/// Every server has the admin's kubeconfig here, whatever its distro calls it.
+pub const KUBECONFIG: &str = "/root/.kube/config";
+
+pub struct Nodes<'a> {
+    session: &'a Session<'a>,
+    environment: &'a Environment,
+    spec: &'a ClusterSpec,
+    distro: &'a dyn Distro,
+    provider: &'a dyn Provider,
+    supplies: NodeSupplies,
+    roster: Arc<Mutex<Roster>>,
+    /// The members as they were at each snapshot.
+    snapshots: Mutex<HashMap<String, Vec<Member>>>,
+}
+
+#[derive(Default)]
+struct Roster {
+    /// The members, oldest first.
+    members: Vec<Member>,
+    /// The role of every node that was ever made. Names and numbers are not used twice.
+    made: Vec<Role>,
+    faults: Vec<Fault>,
+}
+
+impl Roster {
+    /// Returns the servers that answer for the API. Those that have no fault come first.
+    fn servers(&self) -> Vec<Member> {
+        let mut servers: Vec<_> = self.members.iter().filter(|member| member.role.serves_api()).cloned().collect();
+        servers.sort_by_key(|server| self.faults.iter().any(|fault| fault.member.number == server.number));
+        servers
+    }
+}
+
+impl<'a> Nodes<'a> {
+    /// Makes an empty roster. `create_nodes` or `restore_nodes` fills it.
+    pub fn new(
+        session: &'a Session<'a>,
+        environment: &'a Environment,
+        spec: &'a ClusterSpec,
+        distro: &'a dyn Distro,
+        provider: &'a dyn Provider,
+        supplies: NodeSupplies,
+    ) -> Self {
+        Self {
+            session,
+            environment,
+            spec,
+            distro,
+            provider,
+            supplies,
+            roster: Arc::default(),
+            snapshots: Mutex::default(),
+        }
+    }
+
+    /// Whether the nodes have no way out of their own network.
+    pub fn are_isolated(&self) -> bool {
+        self.supplies.is_isolated
+    }
+
+    fn roster(&self) -> MutexGuard<'_, Roster> {
+        self.roster.lock()
+    }
+
+    /// Returns the members: servers first, and then by age.
+    pub fn members(&self) -> Vec<Member> {
+        let mut members = self.roster().members.clone();
+        members.sort_by_key(|member| (member.role, member.number));
+        members
+    }
+
+    pub fn servers(&self) -> Vec<Member> {
+        self.members().into_iter().filter(Member::is_server).collect()
+    }
+
+    /// Returns the oldest server that has no fault, or the oldest if they all have one.
+    pub fn first_server(&self) -> Member {
+        self.roster().servers().swap_remove(0)
+    }
+
+    /// Where probes run: each node, and whether it serves the API.
+    pub fn vantages(&self) -> Vec<(Node, bool)> {
+        self.members().into_iter().map(|member| (member.node.clone(), member.role.serves_api())).collect()
+    }
+
+    /// The members that these names or groups mean; all, for no names. Each name must mean someone.
+    pub fn select(&self, names: &[impl Deref<Target = String>]) -> Done<Vec<Member>> {
+        let means = |name: &str, member: &Member| name == member.name() || member.role.is_in_group(name);
+        let mut members = self.members();
+        if let Some(stray) = names.iter().find(|name| !members.iter().any(|member| means(name, member))) {
+            let present: Vec<_> = members.iter().map(Member::name).collect();
+            return Err(Stop::failed(format!("`{}` means no node; the cluster has {}", **stray, present.join(", "))));
+        }
+        members.retain(|member| names.is_empty() || names.iter().any(|name| means(name, member)));
+        Ok(members)
+    }
+
+    /// Adds the member, or replaces what is known of it.
+    fn enrol(&self, member: &Member) {
+        self.session
+            .history()
+            .record(Record::Installed { node: member.name().into(), version: member.release.components().clone() });
+        let members = &mut self.roster().members;
+        members.retain(|other| other.number != member.number);
+        members.push(member.clone());
+        members.sort_by_key(|member| member.number);
+    }
+
+    /// Warns if the members' versions are a mix that upstream does not support.
+    pub fn warn_of_skew(&self) {
+        let members = self.members();
+        let versions_of = |role| -> Vec<_> {
+            members.iter().filter(|member| member.role == role).map(|member| &member.release.version).collect()
+        };
+        if let Some(warning) = skew_warning(&versions_of(Role::Server), &versions_of(Role::Agent)) {
+            self.session.history().warn(warning);
+        }
+    }
+}
+
+/// Runs `argv`, which must succeed. Its record and its failure give it this name and these arguments, where the name of
+/// its interpreter would say nothing.
+async fn run_as(node: &Node, name: &str, arguments: &[impl AsRef<str>], argv: Vec<String>) -> anyhow::Result<String> {
+    let invocation = Invocation::new(&node.name, name, arguments);
+    invocation.run(async { node.machine.spawn(argv).await?.finish().await }).await
+}

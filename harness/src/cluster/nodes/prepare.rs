@@ -1,0 +1,173 @@
+//! From nothing to a node that has its distro installed and has not yet started it.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use hopcheck_core::base::Role;
+use hopcheck_core::base::labels::BUSYBOX_IMAGE;
+use hopcheck_core::history::{Done, Record};
+
+use super::{KUBECONFIG, Nodes, run_as};
+use crate::distro::{Layout, Member, Release, Settings, as_config, cis};
+use crate::machine::{File, Node, helper, script, systemd};
+use crate::provider::NodeRequest;
+
+pub const PYTHON_IMAGE: &str = "hopcheck.local/python:1";
+
+/// What every node of a cell gets besides its distro.
+#[derive(Default)]
+pub struct NodeSupplies {
+    pub is_isolated: bool,
+    pub image_archives: Vec<PathBuf>,
+    /// The scenario has a webhook, whose pod needs the Python image.
+    pub needs_python: bool,
+}
+
+/// A node that has its name and number, and does not exist yet.
+pub struct PlannedNode {
+    pub request: NodeRequest,
+    pub role: Role,
+    pub release: Release,
+    pub settings: Settings,
+}
+
+impl Nodes<'_> {
+    /// Gives the next node of this role its name, and the scenario's settings for that name.
+    pub fn plan_node(&self, role: Role, release: Release) -> PlannedNode {
+        let made = &mut self.roster().made;
+        made.push(role);
+        let name = format!("{role}-{}", made.iter().filter(|other| **other == role).count());
+        let chosen = self.spec.nodes.get(&name).and_then(|node| node.hostname.as_ref());
+        let hostname = chosen.map_or(name.clone(), |hostname| hostname.0.clone());
+        let settings = Settings::of_node(self.spec, &name, role);
+        let number = made.len().try_into().unwrap_or(u8::MAX);
+        let request = NodeRequest { name, hostname, number, memory: settings.memory, cpus: settings.cpus };
+        PlannedNode { request, role, release, settings }
+    }
+
+    pub(super) async fn create(&self, plans: Vec<PlannedNode>) -> Result<Vec<Member>> {
+        let requests: Vec<_> = plans.iter().map(|plan| &plan.request).collect();
+        let nodes = self.provider.create(&requests).await?;
+        Ok(plans.into_iter().zip(nodes).map(|(plan, node)| self.admit(plan, node)).collect())
+    }
+
+    /// Records a node that has just come to exist, and makes a member of it.
+    pub(super) fn admit(&self, PlannedNode { request, role, release, settings }: PlannedNode, node: Node) -> Member {
+        let layout = self.distro.layout(role);
+        self.session.history().record(Record::NodeAdded {
+            node: node.name.clone(),
+            hostname: request.hostname.clone(),
+            role,
+            units: layout.units().map(str::to_owned).collect(),
+            hosts: layout
+                .hosted
+                .iter()
+                .map(|(component, unit)| ((*component).to_owned(), (*unit).to_owned()))
+                .collect(),
+        });
+        Member { node, hostname: request.hostname, role, number: request.number, release, settings }
+    }
+
+    /// Gives a new node hopcheck's helpers, its images and its distro.
+    pub(super) async fn equip(&self, member: &Member) -> Done {
+        let node = &member.node;
+        let layout = self.distro.layout(member.role);
+        let mut files = helper::files();
+        if let Some(program) = self.spec.distro.facts().program {
+            // versions.py looks for this program beside the Kubernetes components.
+            files.push(File::text(format!("{}/distro-program", helper::FOLDER), program).public());
+        }
+        if node.is_restricted {
+            let wrap = helper::command("restricted_runc", &["wrap", layout.runc]);
+            files.push(as_config(systemd::service("hopcheck-runc", "", &wrap, "")));
+        }
+        node.upload(files).await?;
+        self.session.recorder.follow(node, layout.log_files);
+        if node.is_restricted {
+            node.script(script!("enable-and-start.sh"), &["hopcheck-runc"]).await?;
+        }
+        if !self.supplies.is_isolated {
+            self.open_the_way_out(node, &layout).await?;
+        }
+        self.set_up_selinux(member).await?;
+        for command in &self.spec.prepare {
+            let prepared = run_as(node, "prepare", &command.0, command.0.clone()).await;
+            prepared.with_context(|| format!("`prepare` failed at `{command}`"))?;
+        }
+        let link_kubeconfig = async {
+            if member.role.serves_api() {
+                node.script(script!("link-kubeconfig.sh"), &[layout.kubeconfig, KUBECONFIG]).await?;
+            }
+            Ok(())
+        };
+        tokio::try_join!(
+            link_kubeconfig,
+            self.supply_images(node, layout.image_folder),
+            self.distro.install(member, &self.environment.store)
+        )?;
+        Ok(())
+    }
+
+    async fn open_the_way_out(&self, node: &Node, layout: &Layout) -> Result<()> {
+        let egress = &self.environment.egress;
+        let [pods, services] = self.distro.address_ranges();
+        let inside = [
+            "127.0.0.1",
+            "localhost",
+            &self.provider.subnets().join(","),
+            pods,
+            services,
+            ".svc",
+            ".cluster.local",
+            ".hopcheck.local",
+        ];
+        let variables = egress.variables(&inside);
+        if !variables.is_empty() {
+            // These stay out of the bundle, since a proxy's address may hold a password.
+            node.upload(layout.units().map(|unit| systemd::environment(unit, &variables)).collect()).await?;
+        }
+        if let Some(ca) = &egress.ca {
+            let path = "/etc/hopcheck/ca.pem";
+            node.upload(vec![File::text(path, ca)]).await?;
+            node.script(script!("trust-ca.sh"), &[path]).await?;
+        }
+        Ok(())
+    }
+
+    async fn supply_images(&self, node: &Node, folder: &str) -> Result<()> {
+        node.run(&helper::command("image", &[&format!("{folder}/busybox.tar"), BUSYBOX_IMAGE, r#"["sh"]"#])).await?;
+        if self.supplies.needs_python {
+            let make = helper::command(
+                "image",
+                &[
+                    &format!("{folder}/python.tar"),
+                    PYTHON_IMAGE,
+                    r#"["python3", "/webhook.py"]"#,
+                    &format!("{}:/webhook.py", helper::path("webhook")),
+                ],
+            );
+            node.script(script!("make-python-image.sh"), &make.iter().map(String::as_str).collect::<Vec<_>>()).await?;
+        }
+        let archives = self.supplies.image_archives.iter().enumerate();
+        let files: Vec<_> = archives
+            .map(|(n, path)| {
+                File::from_host(
+                    format!("{folder}/{n}-{}", path.file_name().unwrap_or_default().display()),
+                    path.clone(),
+                )
+            })
+            .collect();
+        if files.is_empty() { Ok(()) } else { node.upload(files).await }
+    }
+
+    /// Writes the member's settings and what they depend on.
+    pub(super) async fn configure(&self, member: &Member, servers: &[Member]) -> Result<()> {
+        for (key, value) in &member.settings.config {
+            self.environment.redactor.learn_named(key, value.as_str().unwrap_or_default());
+        }
+        if let Some(profile) = &member.settings.cis {
+            cis::prepare(&member.node, profile).await?;
+        }
+        self.distro.configure(member, servers).await
+    }
+}

@@ -1,0 +1,56 @@
+//! Starting and stopping one systemd unit.
+
+use hopcheck_core::check::{self, Answer};
+use hopcheck_core::history::{Done, Source, State, Stop};
+use hopcheck_core::yaml::Spanned;
+
+use super::Nodes;
+use crate::distro::Member;
+
+impl Nodes<'_> {
+    /// Those of these nodes that have the unit or run the component, servers first, each with the unit's name there.
+    pub async fn holders_of(&self, name: &str, nodes: &[Spanned<String>]) -> Done<Vec<(Member, String)>> {
+        let mut holders = Vec::new();
+        for member in self.select(nodes)? {
+            let (unit, is_own) = self.session.history().read(|state| {
+                let node = &state.nodes[member.name()];
+                (node.unit_for(name).to_owned(), node.own_units.iter().any(|own| own == node.unit_for(name)))
+            });
+            if is_own || member.node.output(&["systemctl", "cat", "--", &unit]).await?.code == 0 {
+                holders.push((member, unit));
+            } else if nodes.iter().any(|named| named.value == member.name()) {
+                return Err(Stop::failed(format!("{} has no unit {unit}", member.name())));
+            }
+        }
+        if holders.is_empty() { Err(Stop::failed(format!("no node has a unit {name}"))) } else { Ok(holders) }
+    }
+
+    /// Does to the unit what `verb` says, which is `start`, `stop` or `restart`.
+    pub async fn control_unit(&self, member: &Member, verb: &str, unit: &str, wait: bool) -> Done {
+        let node = &member.node;
+        self.session.waiter.doing(format!("{unit} on {} had not stopped", node.name));
+        if !wait {
+            return Ok(node.run(&["systemctl", verb, "--no-block", "--", unit]).await.map(drop)?);
+        }
+        if verb != "start" {
+            node.run(&["systemctl", "stop", "--", unit]).await?;
+        }
+        let read = |state: &State| {
+            let record = state.nodes[member.name()].units.get(unit);
+            (state.position, record.is_some_and(|record| record.is_running()))
+        };
+        let (since, is_running) = self.session.look(&[Source::Nodes], read).await;
+        if verb == "stop" || is_running {
+            return Ok(());
+        }
+        node.run(&["systemctl", "start", "--no-block", "--", unit]).await?;
+        let serves_api = self.distro.layout(member.role).api_unit == Some(unit);
+        let is_up = |state: &_| {
+            let has_started =
+                || if serves_api { self.has_finished_starting(state, member, since) } else { Answer::met("") };
+            check::unit::all_running(state, member.name(), &[unit], since).and_then(has_started)
+        };
+        self.session.until_recorded(is_up).await?;
+        if serves_api { self.await_api(member, &[unit], since).await } else { Ok(()) }
+    }
+}

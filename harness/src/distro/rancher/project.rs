@@ -1,0 +1,95 @@
+//! Where k3s and RKE2 publish their releases, and the files of each under their upstream names.
+
+use anyhow::{Context, Result};
+use async_trait::async_trait;
+use hopcheck_core::base::DistroName;
+use hopcheck_core::base::version::Version;
+use regex::Regex;
+
+use super::{Flavour, Rancher};
+use crate::distro::{Definition, Distro, Release, Settings, Site};
+use crate::fetch::{Arch, Artifact, Checksum, Form, Store};
+
+/// One distro of the family.
+#[derive(Clone, Copy)]
+pub struct Project {
+    pub name: DistroName,
+    pub flavour: &'static dyn Flavour,
+}
+
+/// A release file whose name is `stem` and one of `endings`. A build by commit has its hash between the two.
+pub struct Asset {
+    pub stem: String,
+    pub endings: &'static [&'static str],
+}
+
+impl Project {
+    /// The installer as it was at this release, so that a run can be repeated.
+    pub fn installer(self, release: &Release) -> Artifact {
+        self.source_file(&release.reference(), "install.sh")
+    }
+
+    pub fn program(self, release: &Release, arch: Arch) -> Artifact {
+        self.artifact(release, arch, &self.flavour.program(arch))
+    }
+
+    pub fn image_archives(self, release: &Release, settings: &Settings, arch: Arch) -> Vec<Artifact> {
+        let assets = self.flavour.image_archives(release, settings, arch);
+        assets.iter().map(|asset| self.artifact(release, arch, asset)).collect()
+    }
+
+    /// A file of the project's source at a tag or a commit.
+    fn source_file(self, reference: &str, file: &str) -> Artifact {
+        let repository = self.flavour.traits().repository;
+        let url = format!("https://raw.githubusercontent.com/{repository}/{}/{file}", reference.replace('+', "%2B"));
+        Artifact::single(format!("{}/{reference}", self.name), Form::at(url, Checksum::None))
+    }
+
+    fn artifact(self, release: &Release, arch: Arch, Asset { stem, endings }: &Asset) -> Artifact {
+        let form = |ending: &&str| match &release.commit {
+            Some(commit) => {
+                let url = format!("https://{}-ci-builds.s3.amazonaws.com/{stem}-{commit}{ending}", self.name);
+                Form::at(url.clone(), Checksum::ListedAt(format!("{url}.sha256sum")))
+            }
+            None => {
+                let tag = release.reference().replace('+', "%2B");
+                let page = format!("https://github.com/{}/releases/download/{tag}", self.flavour.traits().repository);
+                Form::at(format!("{page}/{stem}{ending}"), Checksum::ListedAt(format!("{page}/sha256sum-{arch}.txt")))
+            }
+        };
+        Artifact {
+            folder: format!("{}/{}", self.name, release.reference()),
+            forms: endings.iter().map(form).collect(),
+            ..Artifact::default()
+        }
+    }
+}
+
+#[async_trait]
+impl Definition for Project {
+    fn open(&self, site: Site) -> Result<Box<dyn Distro>> {
+        Ok(Box::new(Rancher { project: *self, site }))
+    }
+
+    fn channel_url(&self, channel: &str) -> String {
+        format!("https://update.{}.io/v1-release/channels/{channel}", self.name)
+    }
+
+    /// A channel redirects to its release's page, whose address ends with the tag.
+    async fn ask_channel(&self, url: &str, store: &Store) -> Result<String> {
+        let page = store.downloader.redirect_target(url).await?;
+        Ok(page.rsplit('/').next().unwrap_or_default().replace("%2B", "+"))
+    }
+
+    /// A build's version is the Kubernetes version in its source, and the start of its hash.
+    async fn version_of_commit(&self, commit: &str, store: &Store) -> Result<Version> {
+        let traits = self.flavour.traits();
+        let file = traits.version_file;
+        let source = std::fs::read_to_string(store.fetch(&self.source_file(commit, file)).await?)?;
+        let found = Regex::new(traits.version_pattern)?
+            .captures(&source)
+            .with_context(|| format!("{file} at {commit} names no Kubernetes version"))?;
+        let prefix = self.name.facts().commit_prefix.unwrap_or_default();
+        format!("{}+{prefix}{}", &found[1], &commit[..8]).parse().map_err(anyhow::Error::msg)
+    }
+}

@@ -1,0 +1,175 @@
+//! RKE2: a supervisor that runs the components from images. What it shares with k3s is in `rancher`.
+
+use anyhow::Result;
+use async_trait::async_trait;
+use hopcheck_core::base::Role;
+use hopcheck_core::base::object::{Object, list};
+use hopcheck_core::base::version::Version;
+use hopcheck_core::check::Answer;
+use hopcheck_core::history::{State, kinds};
+use hopcheck_core::scenario::cluster::Cis;
+use hopcheck_core::yaml::{plain, to_yaml};
+use serde_json::{Value, json};
+
+use super::rancher::{Asset, Config, Flavour, STAGE, Traits, items};
+use super::{Layout, Member, Release, Settings, Site, cis, proof};
+use crate::fetch::Arch;
+use crate::machine::{File, script};
+
+/// The image of the control plane's static pods, up to its tag.
+const KUBERNETES_IMAGE: &str = "/hardened-kubernetes:";
+
+pub struct Rke2;
+
+#[async_trait]
+impl Flavour for Rke2 {
+    fn traits(&self) -> Traits {
+        Traits {
+            repository: "rancher/rke2",
+            version_file: "scripts/version.sh",
+            version_pattern: r"KUBERNETES_VERSION:-(v\d+\.\d+\.\d+)",
+            join_port: 9345,
+            always_uses_etcd: true,
+            can_pull_images_of_commits: false,
+            interface_key: None,
+        }
+    }
+
+    fn layout(&self, role: Role) -> Layout {
+        let server = Layout {
+            stages: &[&["rke2-server"]],
+            api_unit: Some("rke2-server"),
+            kept_running: &[],
+            hosted: &[("rke2", "rke2-server")],
+            log_files: &[
+                "kubelet=/var/lib/rancher/rke2/agent/logs/kubelet.log",
+                "containerd=/var/lib/rancher/rke2/agent/containerd/containerd.log",
+            ],
+            programs: &["rke2", "kubelet", "kube-apiserver", "kube-controller-manager", "kube-scheduler"],
+            kubeconfig: "/etc/rancher/rke2/rke2.yaml",
+            image_folder: "/var/lib/rancher/rke2/agent/images",
+            runc: "/var/lib/rancher/rke2/data/*/bin/runc",
+        };
+        match role {
+            Role::Server => server,
+            Role::Agent => Layout {
+                stages: &[&["rke2-agent"]],
+                api_unit: None,
+                hosted: &[("rke2", "rke2-agent")],
+                programs: &["rke2", "kubelet"],
+                ..server
+            },
+        }
+    }
+
+    fn program(&self, arch: Arch) -> Asset {
+        Asset { stem: format!("rke2.linux-{arch}"), endings: &[".tar.gz"] }
+    }
+
+    fn staged_program(&self, arch: Arch) -> String {
+        format!("rke2.linux-{arch}.tar.gz")
+    }
+
+    fn image_archives(&self, release: &Release, settings: &Settings, arch: Arch) -> Vec<Asset> {
+        let archive =
+            |part: &str| Asset { stem: format!("rke2-images{part}.linux-{arch}"), endings: &[".tar.zst", ".tar.gz"] };
+        let chosen = settings.config.get("cni").map_or(Vec::new(), |cni| items(cni).iter().map(plain).collect());
+        let plugins: Vec<_> = chosen.iter().flat_map(|list| list.split(',')).map(str::trim).collect();
+        if plugins.is_empty() || plugins == ["canal"] || release.commit.is_some() {
+            return vec![archive("")];
+        }
+        let parts = ["core"].into_iter().chain(plugins).filter(|part| *part != "none");
+        parts.map(|part| archive(&format!("-{part}"))).collect()
+    }
+
+    async fn run_installer(&self, member: &Member, site: &Site, arch: Arch) -> Result<()> {
+        let release = &member.release;
+        let can_use_rpms = !site.is_isolated && release.commit.is_none();
+        let rpm_version = if can_use_rpms { release.version.to_string() } else { String::new() };
+        let values = [STAGE, &member.role.to_string(), &rpm_version, &arch.to_string()];
+        member.node.script(script!("install-rke2.sh"), &values).await.map(drop)
+    }
+
+    fn harden(&self, config: &mut Config, cis: &Cis, version: &Version) {
+        config.set("profile", cis.profile.as_deref().unwrap_or(profile(version)));
+        if !cis::uses_psp(version) && !cis.exempt.is_empty() {
+            config.set("pod-security-admission-config-file", cis::ADMISSION_FILE);
+        }
+    }
+
+    async fn prepare_config(&self, member: &Member) -> Result<Vec<File>> {
+        let mut files = Vec::new();
+        if let Some(interface) = &member.node.private_interface
+            && member.is_server()
+        {
+            let path = "/var/lib/rancher/rke2/server/manifests/hopcheck-canal.yaml";
+            files.push(File::config(path, to_yaml(&canal_settings(interface))?));
+        }
+        if member.role.holds_data() && member.settings.cis.is_some() {
+            member.node.script(script!("add-etcd-user.sh"), &[]).await?;
+        }
+        Ok(files)
+    }
+
+    fn policies(&self, server: &Member) -> Vec<Value> {
+        match &server.settings.cis {
+            Some(profile) if cis::uses_psp(&server.release.version) => {
+                vec![cis::exemptions(profile, "system-unrestricted-psp-role")]
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// RKE2 says that it is up before this hardening, which is fatal if it fails.
+    fn started_line(&self, member: &Member) -> Option<&'static str> {
+        (member.role.serves_api() && member.settings.cis.is_some()).then_some("Applying network policies complete")
+    }
+
+    fn prove(&self, state: &State, member: &Member) -> Answer {
+        let has_stand_ins = member.release.components() != &member.release.version;
+        let programs = proof::runs_its_programs(state, member, self.layout(member.role).programs);
+        programs.and_then(|| if has_stand_ins { has_its_image_tags(state, member) } else { Answer::met("") })
+    }
+}
+
+/// The name of the CIS profile that this version accepts. Any other is fatal.
+fn profile(version: &Version) -> &'static str {
+    match (version.minor, version.patch) {
+        (..=24, _) => "cis-1.6",
+        (25, ..=14) | (26, ..=9) | (27, ..=6) | (28, ..=1) => "cis-1.23",
+        _ => "cis",
+    }
+}
+
+/// Canal would otherwise take the interface of the default route, which on VirtualBox leads to no other node.
+fn canal_settings(interface: &str) -> Value {
+    json!({
+        "apiVersion": "helm.cattle.io/v1",
+        "kind": "HelmChartConfig",
+        "metadata": {"name": "rke2-canal", "namespace": "kube-system"},
+        "spec": {"valuesContent": json!({"flannel": {"iface": interface}}).to_string()},
+    })
+}
+
+/// Stand-in images hold other versions, so the static pods prove a hop by their tags.
+fn has_its_image_tags(state: &State, member: &Member) -> Answer {
+    let version = &member.release.version;
+    let tag = format!("{KUBERNETES_IMAGE}{}-", version.without_prerelease().image_tag());
+    let on_node = state.objects(kinds::POD).filter(|pod| pod.text("/spec/nodeName") == member.hostname);
+    let static_pods: Vec<_> =
+        on_node.filter(|pod| pod.text("/spec/containers/0/image").contains(KUBERNETES_IMAGE)).collect();
+    let is_current = |pod: &Value| {
+        list(&pod["spec"]["containers"]).iter().all(|container| container.text("/image").contains(&tag))
+            && pod.has_condition("Ready")
+    };
+    match static_pods.iter().find(|pod| !is_current(pod)) {
+        Some(pod) => {
+            let image = pod.text("/spec/containers/0/image");
+            Answer::pending(format!("{} was not ready on an image of {version}: it has {image}", pod.name()))
+        }
+        None if member.role.serves_api() && static_pods.len() < 3 => {
+            Answer::pending(format!("{} lacked some of its static pods", member.name()))
+        }
+        None => Answer::met(""),
+    }
+}

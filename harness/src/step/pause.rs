@@ -1,0 +1,14 @@
+//! `pause`: freezes a unit's main process.
+
+use hopcheck_core::history::Done;
+use hopcheck_core::scenario::step::Victim;
+
+use super::Context;
+use super::faults::{self, HoldFrom, Timing};
+use crate::cluster::{Fault, FaultKind};
+
+pub async fn perform(context: Context<'_>, step: &Victim, timing: Timing) -> Done {
+    let holders = context.within(timing.limit, context.nodes()?.holders_of(&step.unit, &step.nodes)).await?;
+    let fault = |(member, unit)| Fault { member, kind: FaultKind::Paused { unit } };
+    faults::inject(context, holders.into_iter().map(fault).collect(), timing, HoldFrom::Asked).await
+}
