@@ -22,7 +22,8 @@ pub fn uses_psp(version: &Version) -> bool {
     version.line() < (1, 25)
 }
 
-/// Writes the kernel settings and the admission policy. In a container the settings land in plain files, and the host keeps its own.
+/// Writes the kernel settings and the admission policy. In a container the settings land in plain files, and the host
+/// keeps its own.
 pub async fn prepare(node: &Node, cis: &Cis) -> Result<()> {
     let settings = "/etc/sysctl.d/60-hopcheck-cis.conf";
     node.upload(vec![

@@ -28,9 +28,10 @@ impl Nodes<'_> {
             self.settle(&servers[joining - 1], started).await?;
             started = self.launch(&servers[joining], &servers[..=joining]).await?;
         }
+        let last_server = &servers[servers.len() - 1];
         tokio::select! {
             usable = self.make_usable(servers, agents, started) => usable?,
-            Err(crashed) = self.until_a_unit_keeps_crashing(&servers[servers.len() - 1], started) => return Err(crashed),
+            Err(crashed) = self.until_a_unit_keeps_crashing(last_server, started) => return Err(crashed),
         };
         self.prove_policy(servers).await?;
         self.prove_selinux(&members).await

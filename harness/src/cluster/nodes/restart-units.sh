@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# restart-units.sh KEPT ALL UNIT...: stops the units that are not in the list KEPT, prints the time, and starts them all.
+# restart-units.sh KEPT ALL UNIT...: stops the units that are not in the list KEPT, prints the time, and starts all.
 # It first enables the list ALL if any unit file has changed. Units are stopped before this returns, so nothing can
 # answer in place of the new ones.
 kept=$1 all=$2 loaded=/run/hopcheck-units-loaded

@@ -35,10 +35,10 @@ impl Nodes<'_> {
                 self.install_policy(member)
                     .await
                     .context("cannot install the SELinux policy, which needs `network: open` or a box that has it")?;
-                let current = self
-                    .session
-                    .history()
-                    .read(|state| state.nodes.values().filter(|node| !node.is_removed()).find_map(|node| node.selinux));
+                let mode = |state: &State| {
+                    state.nodes.values().filter(|node| !node.is_removed()).find_map(|node| node.selinux)
+                };
+                let current = self.session.history().read(mode);
                 self.set_selinux(member, current.unwrap_or(wanted)).await?;
                 self.session.recorder.follow_denials(node);
                 Ok(())

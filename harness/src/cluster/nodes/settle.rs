@@ -119,10 +119,9 @@ impl Nodes<'_> {
         let mut pause = Duration::ZERO;
         loop {
             tokio::try_join!(self.await_up(member, started), self.session.recorder.ask_versions(&member.node).map(Ok))?;
-            let answer = self
-                .session
-                .history()
-                .read(|state| self.is_up(state, member, started).and_then(|| self.distro.prove(state, member)));
+            let judge =
+                |state: &State| self.is_up(state, member, started).and_then(|| self.distro.prove(state, member));
+            let answer = self.session.history().read(judge);
             if self.session.waiter.consider(answer.suspecting(vec![Suspect::Node(member.name().into())]), &mut timer)? {
                 break;
             }

@@ -52,10 +52,8 @@ impl Session<'_> {
     /// The kubelet tries a pod that came too early again after 10 to 15 s, or as soon as the pod changes.
     async fn nudge_early_pods(&self, early_event: &str) {
         for nudge in 1..=NUDGES {
-            let pods = self
-                .history()
-                .until(|state| Some(early_pods(state, early_event)).filter(|pods| !pods.is_empty()))
-                .await;
+            let find = |state: &State| Some(early_pods(state, early_event)).filter(|pods| !pods.is_empty());
+            let pods = self.history().until(find).await;
             tokio::time::sleep(self.history().time_scale.of(NUDGE_PAUSE)).await;
             let change = json!({"metadata": {"annotations": {"hopcheck.local/nudge": nudge.to_string()}}});
             for pod in pods {

@@ -192,10 +192,8 @@ impl Distro for Kubernetes {
         member.node.run(&["systemctl", "stop", "kubelet"]).await?;
         if member.role.serves_api() {
             // Stopped in order, the API server takes its address out of the `kubernetes` Service.
-            member
-                .node
-                .run(&["systemctl", "stop", "kube-apiserver", "kube-controller-manager", "kube-scheduler"])
-                .await?;
+            let stop = ["systemctl", "stop", "kube-apiserver", "kube-controller-manager", "kube-scheduler"];
+            member.node.run(&stop).await?;
         }
         if member.role.holds_data() {
             etcd::remove(member, &remaining_servers[0]).await?;

@@ -138,7 +138,13 @@ fn nodes_join_the_first_server_and_agents_get_no_server_keys() {
         for (distro, port) in [(DistroName::K3s, 6443), (DistroName::Rke2, 9345)] {
             let config = |name| config_of(name, distro, &version, cluster);
             let join = json!(format!("https://192.0.2.1:{port}"));
-            let agent = json!({"token": "TOKEN", "node-name": "agent-1", "node-ip": "192.0.2.4", "server": join, "kubelet-arg": ["max-pods=9", "v=4"]});
+            let agent = json!({
+                "token": "TOKEN",
+                "node-name": "agent-1",
+                "node-ip": "192.0.2.4",
+                "server": join,
+                "kubelet-arg": ["max-pods=9", "v=4"],
+            });
             assert_eq!(config("agent-1"), agent);
             assert_eq!((&config("server-2")["server"], &config("server-2")["cluster-init"]), (&join, &Value::Null));
             let first = config("server-1");
@@ -165,8 +171,13 @@ fn plans_upgrade_servers_before_agents() {
             let role = |operator| json!({"key": "node-role.kubernetes.io/control-plane", "operator": operator});
             let plans = suc::plans(distro, to, &cluster, &cluster, false);
             let server = json!({
-                "version": to.version, "concurrency": 1, "nodeSelector": {"matchExpressions": [role("Exists")]}, "cordon": true,
-                "serviceAccountName": "system-upgrade", "tolerations": [{"operator": "Exists"}], "upgrade": {"image": image},
+                "version": to.version,
+                "concurrency": 1,
+                "nodeSelector": {"matchExpressions": [role("Exists")]},
+                "cordon": true,
+                "serviceAccountName": "system-upgrade",
+                "tolerations": [{"operator": "Exists"}],
+                "upgrade": {"image": image},
             });
             assert_eq!(plans[0]["spec"], server);
             assert_eq!(plans[1]["spec"]["nodeSelector"]["matchExpressions"], json!([role("DoesNotExist")]));
