@@ -21,7 +21,8 @@ POLL_SECONDS = 0.2
 AUDIT_LOGS = "/var/log/audit/audit.log*"
 WANTED = re.compile(r"type=(?:AVC|USER_AVC|SELINUX_ERR|MAC_STATUS) msg=(audit\([^)]*\))")
 MARK = re.compile(rf"hopcheck-sync-{os.getpid()}-(\d+)")
-BUNDLES = ("/run/containerd/*/k8s.io/*/config.json", "/run/k3s/containerd/*/k8s.io/*/config.json")
+# A distro that brings its own containerd keeps its state in a folder of its own.
+BUNDLES = ("/run/containerd/*/k8s.io/*/config.json", "/run/*/containerd/*/k8s.io/*/config.json")
 
 
 def emit(kind: str, body: Any) -> None:

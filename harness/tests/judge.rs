@@ -94,14 +94,20 @@ fn report_names_a_line_that_it_cannot_read_and_draws_the_rest() {
     let folder = stored_quickstart("", "");
     let lanes = || {
         let printed = hopcheck(folder.path(), &["report", "run"]).1;
-        (std::fs::read_to_string(folder.path().join("run/index.html")).unwrap().matches("class=\"lane\"").count(), printed)
+        (
+            std::fs::read_to_string(folder.path().join("run/index.html")).unwrap().matches("class=\"lane\"").count(),
+            printed,
+        )
     };
     let (all, _) = lanes();
     let history = folder.path().join("run/cells/quickstart/history.jsonl");
     let text = std::fs::read_to_string(&history).unwrap();
     std::fs::write(&history, text.replacen('\n', "\n{\"at\":1.0,\"added-later\":{}}\n", 1)).unwrap();
     let (drawn, printed) = lanes();
-    assert!(all > 5 && drawn == all && printed.contains("line 2: this hopcheck knows no record `added-later`"), "{printed}");
+    assert!(
+        all > 5 && drawn == all && printed.contains("line 2: this hopcheck knows no record `added-later`"),
+        "{printed}"
+    );
 }
 
 #[test]

@@ -23,7 +23,8 @@ fn root(api_version: &str) -> String {
 impl Resource {
     /// A built-in kind that every supported version serves alike.
     pub fn built_in(api_version: &str, kind: &str) -> Self {
-        let (api_version, plural) = (api_version.to_owned(), format!("{}s", kind.to_lowercase()));
+        let api_version = api_version.to_owned();
+        let plural = format!("{}s", kind.to_lowercase());
         Self { api_version, kind: kind.to_owned(), plural, namespaced: !matches!(kind, "Node" | "Namespace") }
     }
 

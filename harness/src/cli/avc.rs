@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, BufWriter, Read, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use hopcheck_core::audit::{self, Finding, Kind, Summary};
+use hopcheck_core::audit::{self, Kind, LogItem, Summary};
 use hopcheck_core::yaml::Invalid;
 
 use super::{Exit, print};
@@ -43,9 +43,10 @@ impl Avc {
             );
         }
 
-        let (mut summary, mut lines) = (Summary::default(), BufWriter::new(std::io::stdout()));
-        audit::read(input, |finding| {
-            if let Finding::Denial(denial) = &finding
+        let mut summary = Summary::default();
+        let mut lines = BufWriter::new(std::io::stdout());
+        audit::read(input, |item| {
+            if let LogItem::Denial(denial) = &item
                 && self.json
                 && denial.is_complete()
                 && denial.kind != Kind::Error
@@ -53,7 +54,7 @@ impl Avc {
                 let _ =
                     serde_json::to_writer(&mut lines, denial).map_err(Into::into).and_then(|()| lines.write_all(b"\n"));
             }
-            summary.add(finding);
+            summary.add(item);
         })
         .map_err(unreadable)?;
         let _ = lines.flush();

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use hopcheck_core::base::Verdict;
-use hopcheck_core::bisect::{self, Question, Record, Seen, Space};
+use hopcheck_core::bisect::{self, Question, Seen, Space, Trials};
 use hopcheck_core::report::{self, CellResult, RunResult};
 use hopcheck_core::scenario::Cell;
 use hopcheck_core::yaml::{Invalid, Problem};
@@ -44,7 +44,7 @@ struct Stored {
     digest: String,
     cells: Vec<String>,
     #[serde(flatten)]
-    record: Record,
+    record: Trials,
     conclusion: Vec<String>,
 }
 
@@ -54,13 +54,13 @@ impl Stored {
             cells.iter().map(|cell| format!("{}{}", cell.id, cell.resolved())).collect::<String>(),
         );
         let cells = cells.iter().map(|cell| cell.id.clone()).collect();
-        Self { format: report::FORMAT, digest, cells, record: Record::default(), conclusion: Vec::new() }
+        Self { format: report::FORMAT, digest, cells, record: Trials::default(), conclusion: Vec::new() }
     }
 
     fn resume(&mut self, folder: &Path) -> Result<(), Invalid> {
         let path = folder.join(FILE);
         let earlier = std::fs::read(&path).and_then(|bytes| Ok(serde_json::from_slice::<serde_json::Value>(&bytes)?));
-        let earlier = earlier.and_then(|json| Ok((json["digest"].clone(), Record::deserialize(json)?)));
+        let earlier = earlier.and_then(|json| Ok((json["digest"].clone(), Trials::deserialize(json)?)));
         let (digest, record) = earlier
             .map_err(|error| Invalid(format!("--resume: {}: {error}; give the folder of a bisect", path.display())))?;
         if digest != self.digest {
@@ -103,7 +103,8 @@ impl Bisect {
         let Some(mut cells) = self.shared.selection.some_cells()? else { return Ok(Exit::NothingRan) };
         let values = cells.iter().map(|cell| cell.labels().map(|(_, value)| value).collect()).collect();
         let space = Space { axes: cells[0].labels().map(|(axis, _)| axis).collect(), cells: values };
-        let (question, mut stored) = (self.question(&cells, &space)?, Stored::new(&cells));
+        let question = self.question(&cells, &space)?;
+        let mut stored = Stored::new(&cells);
         let is_intermittent = cells[0].scenario.bug.iter().any(|bug| bug.intermittent);
         let repeat = self.repeat.unwrap_or(if is_intermittent { REPEATS_IF_INTERMITTENT } else { 1 });
         // Where the bug shows is the question, so any cell may show it and none must.
@@ -141,7 +142,8 @@ impl Bisect {
             }
             stored.write(&session.settings.folder)
         };
-        let (searched, folder) = (searched.await, session.settings.folder.clone());
+        let searched = searched.await;
+        let folder = session.settings.folder.clone();
         let closed = session.close(searched).await;
         print(&match exit {
             Exit::Interrupted => format!("to go on, add --resume {}", folder.display()),
@@ -153,7 +155,8 @@ impl Bisect {
 
 /// `None` if it was interrupted.
 async fn try_cell(session: &mut RunSession, place: usize, unfinished: &CellResult) -> Option<Seen> {
-    let (cell, mut result) = (&session.cells[place], unfinished.clone());
+    let cell = &session.cells[place];
+    let mut result = unfinished.clone();
     let earlier = session.run.cells.iter().position(|earlier| earlier.id == cell.id);
     if let Some(earlier) = earlier {
         result.folder += &format!("/attempt-{}", session.run.cells[earlier].attempts.len().max(1) + 1);

@@ -55,7 +55,8 @@ impl<S: Subscriber> Layer<S> for Log {
     }
 
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
-        let (target, level) = (event.metadata().target(), event.metadata().level());
+        let target = event.metadata().target();
+        let level = event.metadata().level();
         let mut line = Line(if target.starts_with("hopcheck") { String::new() } else { format!("{target}: ") });
         event.record(&mut line);
         let history = live::current_history();

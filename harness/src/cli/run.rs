@@ -81,10 +81,8 @@ impl Up {
         if let Some(unknown) = self.to.as_deref().filter(|name| !names.contains(name)) {
             return Err(Invalid(format!("--to: {}", Invalid::from(Problem::unknown("step", unknown, names)))).into());
         }
-        let (schedule, keep) = (
-            Schedule { jobs: 1, repeat: 1, retries: 0, fail_fast: false },
-            Keep { cluster: true, after_step: Some(self.to.unwrap_or_default()) },
-        );
+        let schedule = Schedule { jobs: 1, repeat: 1, retries: 0, fail_fast: false };
+        let keep = Keep { cluster: true, after_step: Some(self.to.unwrap_or_default()) };
         Ok(self.shared.open(Portion::whole(cells), None).await?.run(&schedule, keep, false).await?.1)
     }
 }

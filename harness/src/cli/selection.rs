@@ -27,7 +27,8 @@ pub struct Selection {
 impl Selection {
     /// Reports every invalid file, not just the first.
     pub fn cells(&self) -> Result<Vec<Cell>, Invalid> {
-        let (mut files, mut problems) = (Vec::new(), Vec::new());
+        let mut files = Vec::new();
+        let mut problems = Vec::new();
         for path in find_files(&self.paths)? {
             ScenarioFile::read(&path).map(|file| files.push(file)).unwrap_or_else(|problem| problems.push(problem.0));
         }

@@ -88,7 +88,8 @@ impl Command {
     pub(super) fn execute(self) -> Result<Exit> {
         match self {
             Self::Report { run: path } => {
-                let (run, folder) = (RunResult::read(&path)?, folder_of(&path));
+                let run = RunResult::read(&path)?;
+                let folder = folder_of(&path);
                 let mut unread = IndexSet::new();
                 for cell in run.cells.iter().filter(|cell| !cell.finished) {
                     unread.extend(report::recover_logs(&folder.join(&cell.folder))?);

@@ -41,7 +41,8 @@ pub fn tests(arguments: &[&str]) -> ExitCode {
         }
     };
     let trial = |cell: Cell| {
-        let (flags, is_ignored) = (Flags::parse_from(arguments), crate::run::skip_reason(&cell).is_some());
+        let flags = Flags::parse_from(arguments);
+        let is_ignored = crate::run::skip_reason(&cell).is_some();
         Trial::test(cell.id.clone(), move || run_one(flags.run, cell)).with_ignored_flag(is_ignored)
     };
     let mut options = Arguments::from_args();

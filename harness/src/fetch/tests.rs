@@ -206,8 +206,8 @@ async fn a_private_authority_is_trusted_only_when_given() {
         .unwrap()
         .with_no_client_auth()
         .with_single_cert(chain, PemObject::from_pem_slice(server.key.as_bytes()).unwrap());
-    let (acceptor, listener) =
-        (tokio_rustls::TlsAcceptor::from(Arc::new(tls.unwrap())), TcpListener::bind("127.0.0.1:0").await.unwrap());
+    let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(tls.unwrap()));
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("https://{}/", listener.local_addr().unwrap());
     tokio::spawn(async move {
         loop {
@@ -256,10 +256,8 @@ async fn a_channel_is_resolved_once_for_a_run_and_remembered_for_offline() {
 #[tokio::test]
 async fn a_commit_gets_the_version_that_its_build_reports() {
     let commit = "1a2b3c4d".repeat(5);
-    let (k3s, rke2) = (
-        format!("/raw.githubusercontent.com/k3s-io/k3s/{commit}/go.mod"),
-        format!("/raw.githubusercontent.com/rancher/rke2/{commit}/scripts/version.sh"),
-    );
+    let k3s = format!("/raw.githubusercontent.com/k3s-io/k3s/{commit}/go.mod");
+    let rke2 = format!("/raw.githubusercontent.com/rancher/rke2/{commit}/scripts/version.sh");
     let site = Site::serving(vec![
         (&k3s, vec![ok("\tk8s.io/kubernetes => github.com/k3s-io/kubernetes v1.33.4-k3s1\n")]),
         (&rke2, vec![ok("KUBERNETES_VERSION=${KUBERNETES_VERSION:-v1.34.1}\n")]),

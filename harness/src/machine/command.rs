@@ -24,12 +24,6 @@ macro_rules! script {
 }
 pub(crate) use script;
 
-impl From<&'static str> for Script {
-    fn from(text: &'static str) -> Self {
-        Self { name: "script", text }
-    }
-}
-
 /// A command that has been asked for. It is recorded when it is dropped, however it ended.
 pub struct Invocation {
     command: Command,

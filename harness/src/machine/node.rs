@@ -255,9 +255,13 @@ impl Node {
         Invocation::of_program(&self.name, argv).run(self.execute(argv)).await
     }
 
+    /// As `run`, under this name and these arguments, where the name of its interpreter would say nothing.
+    pub async fn run_as(&self, name: &str, arguments: &[impl AsRef<str> + Sync], argv: &[String]) -> Result<String> {
+        Invocation::new(&self.name, name, arguments).run(self.execute(argv)).await
+    }
+
     /// Runs a script of ours. Values go in as `$1`, `$2` and so on, and never as shell.
-    pub async fn script(&self, script: impl Into<Script>, values: &[&str]) -> Result<String> {
-        let script = script.into();
+    pub async fn script(&self, script: Script, values: &[&str]) -> Result<String> {
         Invocation::new(&self.name, script.name, values).run(self.execute_script(script, values)).await
     }
 

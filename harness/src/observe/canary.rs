@@ -14,13 +14,6 @@ use crate::api::{Api, Resource};
 use crate::live::History;
 
 const PATIENCE: Duration = Duration::from_secs(20);
-const SERVE: &str = "echo canary >/tmp/index.html && exec httpd -f -p 8080 -h /tmp";
-/// Prints the addresses that do not answer.
-const FETCH: &str = r#"
-for address; do
-    { printf 'GET / HTTP/1.0\r\n\r\n' | timeout 3 nc "$address" 8080 | grep -q canary || echo "$address"; } &
-done 2>/dev/null
-wait"#;
 
 /// No CIS policy applies here, and RKE2's network policies let its pods reach each other.
 fn collection() -> String {
@@ -34,7 +27,7 @@ fn pod(name: &str, hostname: &str) -> Value {
             "nodeSelector": {"kubernetes.io/hostname": hostname},
             "tolerations": [{"operator": "Exists"}],
             "terminationGracePeriodSeconds": 0,
-            "containers": [{"name": "canary", "image": BUSYBOX_IMAGE, "command": ["sh", "-c", SERVE]}],
+            "containers": [{"name": "canary", "image": BUSYBOX_IMAGE, "command": ["sh", "-c", include_str!("canary-serve.sh")]}],
         },
     })
 }
@@ -70,7 +63,9 @@ async fn try_all(api: &Api, nodes: &[(String, String)], round: u64) -> Result<Ve
     let listed = api.try_get(&path).await.map_err(|error| error.to_string())?;
     let name = |node: &str| format!("hopcheck-canary-{round}-{node}");
     let trouble = |node: &str, what: String| Canary::Trouble { pod: format!("kube-system/{}", name(node)), what };
-    let (mut found, mut running) = (Vec::new(), Vec::new());
+    let mut found = Vec::new();
+    // Each pod that is ready, with the place of its node.
+    let mut running = Vec::new();
     for (node, hostname) in nodes {
         found.push(match list(&listed["items"]).iter().find(|pod| pod.name() == name(node)) {
             Some(pod) if pod.has_condition("Ready") => {
@@ -85,7 +80,8 @@ async fn try_all(api: &Api, nodes: &[(String, String)], round: u64) -> Result<Ve
         });
     }
     let addresses = running.iter().map(|(_, pod)| pod.text("/status/podIP"));
-    let fetch: Vec<_> = ["sh", "-c", FETCH, "fetch"].into_iter().chain(addresses).map(String::from).collect();
+    let fetch: Vec<_> =
+        ["sh", "-c", include_str!("canary-fetch.sh"), "fetch"].into_iter().chain(addresses).map(String::from).collect();
     let fetched = join_all(running.iter().map(|(_, pod)| api.exec(pod, None, &fetch))).await;
     for ((from, _), output) in running.iter().zip(fetched) {
         match output {

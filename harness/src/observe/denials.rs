@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use hopcheck_core::audit::{self, Context, Denial, Finding};
+use hopcheck_core::audit::{self, Context, Denial, LogItem};
 use hopcheck_core::base::Selinux;
 use hopcheck_core::history::{AuditSight, NodeDenial, Record};
 use serde::Deserialize;
@@ -93,9 +93,9 @@ impl Listener for Denials {
         match message {
             Message::Level { level, pod } => drop(self.pods.insert(level, pod)),
             Message::Status(status) => self.compare(status),
-            Message::Records(text) => audit::read(text.as_bytes(), |finding| match finding {
-                Finding::Denial(denial) => self.record(*denial),
-                Finding::EnforcementOff => self.note_unenforced(),
+            Message::Records(text) => audit::read(text.as_bytes(), |item| match item {
+                LogItem::Denial(denial) => self.record(*denial),
+                LogItem::EnforcementOff => self.note_unenforced(),
                 _ => {}
             })
             .expect("text in memory can be read"),

@@ -1,7 +1,8 @@
 //! Keeps a helper program running on a node, across reboots, and hands over what it says.
 //!
-//! A helper is told its node's time scale, and prints JSON lines. It is given back its `places` when it is started again, but for those that it
-//! emptied. It answers a number on its input with `synced` once it has said all that happened before.
+//! A helper is told its node's time scale, and prints JSON lines. It reports its cursors as `places`, and is given
+//! them back when it is started again, but for those that it emptied. It answers a number on its input with `synced`
+//! once it has said all that happened before.
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
@@ -61,8 +62,14 @@ pub struct Follower {
 
 impl Follower {
     pub fn start(node: Node, program: &'static str, arguments: Vec<String>, mut listener: impl Listener) -> Self {
-        let (asked, progress, give_up) = Default::default();
-        let link = Arc::new(Link { node, program, arguments, asked, progress, give_up });
+        let link = Arc::new(Link {
+            node,
+            program,
+            arguments,
+            asked: Default::default(),
+            progress: Default::default(),
+            give_up: Notify::new(),
+        });
         let running = link.clone();
         let task = crate::live::spawn(format!("the follower of {program}.py on {}", link.node.name), async move {
             let mut places = BTreeMap::new();
@@ -83,7 +90,8 @@ impl Follower {
 
     /// Waits until the listener has heard all that has happened so far, or knows that the helper is lost.
     pub async fn catch_up(&self) {
-        let (mark, mut progress) = (self.link.next_mark(), self.link.progress.subscribe());
+        let mark = self.link.next_mark();
+        let mut progress = self.link.progress.subscribe();
         let answered =
             async { progress.wait_for(|progress| progress.is_lost || progress.synced >= mark).await.map(drop) };
         if tokio::time::timeout(self.link.node.time_scale.of(CATCH_UP_TIMEOUT), answered).await.is_err() {
@@ -112,7 +120,8 @@ impl Link {
         );
         command.extend_from_slice(&self.arguments);
         let (messages, mut requests) = self.node.spawn(&command).await?.into_pipe();
-        let (mut messages, mut asked) = (messages.lines(), self.asked.subscribe());
+        let mut messages = messages.lines();
+        let mut asked = self.asked.subscribe();
         self.next_mark();
         loop {
             tokio::select! {

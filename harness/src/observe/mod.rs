@@ -23,7 +23,7 @@ use crate::machine::Node;
 use follower::Follower;
 use watcher::Watcher;
 
-/// Its tasks end when it is dropped.
+/// The watchers, followers and probes of one cell. Their tasks end when the recorder is dropped.
 pub struct Recorder {
     history: Arc<History>,
     watchers: Mutex<HashMap<String, Arc<Watcher>>>,
@@ -133,9 +133,11 @@ impl Recorder {
         self.running.lock().clone()
     }
 
-    /// From now on just those of these sources run that must, on these nodes. Each comes with whether it is a server.
+    /// Keeps the probes and the writer among these sources running on these nodes, and stops all others.
+    /// Each node comes with whether it serves the API.
     pub async fn keep_running(&self, api: &Api, sources: &[Source], nodes: &[(Node, bool)]) -> Done {
-        let (before, mut now) = (self.running(), Running::default());
+        let before = self.running();
+        let mut now = Running::default();
         for source in sources {
             match source {
                 Source::Probe(probe) => {
@@ -180,13 +182,14 @@ impl Recorder {
         canary::remove(api, &self.history).await;
     }
 
-    /// The logs and the probes.
+    /// Catches up with the logs and the probes, as before a node goes away.
     pub async fn catch_up_everything_running(&self) {
         let running = self.running();
         tokio::join!(self.catch_up_nodes(), join_all(running.probers.values().map(|prober| prober.catch_up())));
     }
 
     /// Returns once the history is at least as new as this call for each source, or says that it is not.
+    /// It records that it has, and checks are judged only on sources for which such a record is recent enough.
     pub async fn catch_up(&self, api: &Api, sources: &[Source]) {
         let asked = self.history.now();
         let sources: Vec<_> = sources.iter().cloned().collect::<indexmap::IndexSet<_>>().into_iter().collect();

@@ -1,4 +1,7 @@
 //! Keeps one kind's objects in the history, and says so whenever it cannot.
+//!
+//! This is not kube-runtime's watcher, which hides how it recovers. A history must say when it was blind, and must get
+//! the revisions that a watch missed.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -33,10 +36,10 @@ pub const BUILT_IN: [(&str, &str); 9] = [
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
 const DISCOVERY_PAUSE: Duration = Duration::from_secs(1);
 const CATCH_UP_TIMEOUT: Duration = Duration::from_secs(15);
-/// A long list gets more time than that.
+/// A catch-up gets this much more time for each object that it must list.
 const TIME_FOR_AN_OBJECT: Duration = Duration::from_millis(1);
 const GONE: u16 = 410;
-/// Each costs a request.
+/// Replaying a revision costs a request, so a longer gap is left as a gap.
 const MOST_REVISIONS_REPLAYED: u64 = 5000;
 
 pub struct Watcher {
@@ -90,7 +93,7 @@ impl Watcher {
         self.watch.misses_nothing.store(true, Relaxed);
     }
 
-    /// What it has seen no longer leads up to what the API holds.
+    /// Lists everything anew, since what the watcher has seen no longer leads up to what the API holds.
     pub fn forget(&self, why: &str) {
         self.watch.revision.store(0, Relaxed);
         self.start_over(why);
@@ -237,7 +240,8 @@ impl Watch {
         let mut known: HashMap<String, Arc<Value>> = self
             .history
             .read(|state| state.tracked(&self.key).map(|seen| (seen.object.title(), seen.object.clone())).collect());
-        let (mut pages, mut revision) = (std::pin::pin!(pages), 0);
+        let mut pages = std::pin::pin!(pages);
+        let mut revision = 0;
         while let Some(mut page) = pages.try_next().await? {
             revision = page.version();
             let items = if let Value::Array(items) = page["items"].take() { items } else { Vec::new() };

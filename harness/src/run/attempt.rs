@@ -15,7 +15,9 @@ use super::{Checkpoints, Keep, RunSettings};
 /// The task has its own thread, so a cell that judges or writes a large history holds up no other cell and no recorder.
 pub async fn run_cell(cell: &Cell, mut unfinished: CellResult, settings: &RunSettings) -> CellResult {
     let task = tokio::task::spawn_blocking({
-        let (cell, unfinished, settings) = (cell.clone(), unfinished.clone(), settings.clone());
+        let cell = cell.clone();
+        let unfinished = unfinished.clone();
+        let settings = settings.clone();
         move || tokio::runtime::Handle::current().block_on(Box::pin(attempt(&cell, unfinished, &settings)))
     });
     let error = match task.await {

@@ -25,8 +25,10 @@ pub struct Schedule {
 impl Schedule {
     /// `run` comes with an unfinished result for each cell. Each is replaced as its cell ends.
     pub async fn run(&self, cells: &[Cell], run: &mut RunResult, settings: &RunSettings) -> Result<()> {
-        let (unfinished, environment) = (run.cells.clone(), &settings.environment);
-        let (has_failed, next_start) = (Flag::new(false), Flag::new(Instant::now()));
+        let unfinished = run.cells.clone();
+        let environment = &settings.environment;
+        let has_failed = Flag::new(false);
+        let next_start = Flag::new(Instant::now());
         let may_start = || !(settings.interrupt.is_cancelled() || (self.fail_fast && has_failed.get()));
         let attempts = RefCell::new(vec![Vec::new(); cells.len()]);
         let try_once = async |place: usize, number: usize| {
@@ -64,7 +66,8 @@ impl Schedule {
             Some(place)
         };
         let all = (0..cells.len()).flat_map(|place| (1..=self.repeat).map(move |repetition| (place, repetition)));
-        let (mut ended, mut trouble) = (stream::iter(all).map(job).buffer_unordered(self.jobs), Ok(()));
+        let mut ended = stream::iter(all).map(job).buffer_unordered(self.jobs);
+        let mut trouble = Ok(());
         let mut told = vec![false; cells.len()];
         while let Some(place) = ended.next().await {
             let Some(place) = place else { continue };

@@ -50,19 +50,20 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(proptest::test_runner::Config { rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+            #![proptest_config(proptest::test_runner::Config { rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
-        #[test]
-        fn shards_divide_the_cells_and_their_time(seconds in prop::collection::vec(prop::option::of(1.0..900.0), 0..60), count in 1..9_usize) {
-            let shards: Vec<_> = (1..=count).map(|index| Shard { index, count }.select(&seconds)).collect();
-            let mut all = shards.concat();
-            all.sort_unstable();
-            prop_assert_eq!(all, Vec::from_iter(0..seconds.len()));
+            #[test]
+            fn shards_divide_the_cells_and_their_time(seconds in prop::collection::vec(prop::option::of(1.0..900.0), 0..60), count in 1..9_usize) {
+                let shards: Vec<_> = (1..=count).map(|index| Shard { index, count }.select(&seconds)).collect();
+                let mut all = shards.concat();
+                all.sort_unstable();
+                prop_assert_eq!(all, Vec::from_iter(0..seconds.len()));
 
-            let known: Vec<_> = seconds.iter().map(|time| time.or(Some(1.0))).collect();
-            let load = |index| Shard { index, count }.select(&known).iter().filter_map(|place| known[*place]).sum::<f64>();
-            let (least, most) = ((1..=count).map(load).fold(f64::MAX, f64::min), (1..=count).map(load).fold(0.0, f64::max));
-            prop_assert!(most - least <= known.iter().flatten().fold(0.0, |a: f64, b| a.max(*b)) + 1e-6);
+                let known: Vec<_> = seconds.iter().map(|time| time.or(Some(1.0))).collect();
+                let load = |index| Shard { index, count }.select(&known).iter().filter_map(|place| known[*place]).sum::<f64>();
+                let least = (1..=count).map(load).fold(f64::MAX, f64::min);
+    let most = (1..=count).map(load).fold(0.0, f64::max);
+                prop_assert!(most - least <= known.iter().flatten().fold(0.0, |a: f64, b| a.max(*b)) + 1e-6);
+            }
         }
-    }
 }

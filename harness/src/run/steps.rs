@@ -138,7 +138,8 @@ impl Steps<'_> {
 
     /// Takes the step's action, with its faults, while its `throughout` is sampled.
     async fn act(&mut self, index: usize) -> Acted {
-        let (context, session) = (self.context, self.session);
+        let context = self.context;
+        let session = self.session;
         let step = self.judge.step(index);
         let watched = self.judge.timetable.watched_in(index);
         let action = async {

@@ -39,7 +39,9 @@ impl Context {
         // In words this short, a plain scan is faster than the search that a lone `char` gets.
         let mut parts = text.splitn(4, [':']);
         let mut word = || parts.next().filter(|part| is_identifier(part)).map(str::to_owned);
-        let (user, role, kind) = (word()?, word()?, word()?);
+        let user = word()?;
+        let role = word()?;
+        let kind = word()?;
         let level = parts.next();
         let is_whole = |level: &str| level.bytes().all(|byte| byte.is_ascii_alphanumeric() || b":,.-".contains(&byte));
         level.is_none_or(is_whole).then(|| Self { user, role, kind, level: level.map(str::to_owned) })

@@ -10,5 +10,5 @@ mod summary;
 mod tests;
 
 pub use denial::{Context, Denial, Kind};
-pub use reader::{Finding, read};
+pub use reader::{LogItem, read};
 pub use summary::Summary;

@@ -1,4 +1,4 @@
-//! From a stream of text to findings: finds the records in it, mends wrapped ones, and joins those of one event.
+//! From a stream of text to items: finds the records in it, mends wrapped ones, and joins those of one event.
 
 use std::io::{BufRead, Read};
 use std::sync::LazyLock;
@@ -23,7 +23,7 @@ static NOTICE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Finding {
+pub enum LogItem {
     /// Also one that is incomplete, or an SELinux error.
     Denial(Box<Denial>),
     Granted,
@@ -34,8 +34,8 @@ pub enum Finding {
     EnforcementOff,
 }
 
-/// Hands over each finding as the input streams by.
-pub fn read(mut input: impl BufRead, found: impl FnMut(Finding)) -> std::io::Result<()> {
+/// Hands over each item as the input streams by.
+pub fn read(mut input: impl BufRead, found: impl FnMut(LogItem)) -> std::io::Result<()> {
     let mut reader = Reader { found, open: String::new(), parsed: None, event: Event::default() };
     let mut line = Vec::new();
     while input.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line)? > 0 {
@@ -72,7 +72,7 @@ fn without_wrap_mark(line: &str) -> &str {
     line.strip_suffix('\u{2026}').or(line.strip_suffix('\\')).or(line.strip_suffix(" ...")).unwrap_or(line).trim_end()
 }
 
-impl<F: FnMut(Finding)> Reader<F> {
+impl<F: FnMut(LogItem)> Reader<F> {
     /// A paste from a browser or a terminal may hold no-break spaces and bare carriage returns.
     fn text(&mut self, text: &str) {
         let text = text.trim_ascii_end();
@@ -141,19 +141,19 @@ impl<F: FnMut(Finding)> Reader<F> {
 
     /// Whether the record is no denial, and is worth knowing of all the same.
     fn notice(&mut self, record: &str) -> bool {
-        let finding = match NOTICE.find(record).map(|found| found.as_str()) {
+        let item = match NOTICE.find(record).map(|found| found.as_str()) {
             None => return false,
             Some("SELINUX_ERR" | "type=1401") => {
                 self.open.push_str(record);
                 self.parsed = fields::error(record);
                 return true;
             }
-            Some("SELinux is preventing") => Finding::Mention,
-            Some(found) if found.starts_with("apparmor") => Finding::AppArmor(record.to_owned()),
-            Some(found) if found.contains("enforcing") => Finding::EnforcementOff,
-            Some(_) => Finding::Lost(record.to_owned()),
+            Some("SELinux is preventing") => LogItem::Mention,
+            Some(found) if found.starts_with("apparmor") => LogItem::AppArmor(record.to_owned()),
+            Some(found) if found.contains("enforcing") => LogItem::EnforcementOff,
+            Some(_) => LogItem::Lost(record.to_owned()),
         };
-        (self.found)(finding);
+        (self.found)(item);
         true
     }
 
@@ -161,7 +161,7 @@ impl<F: FnMut(Finding)> Reader<F> {
         match self.parsed.take() {
             Some(denial) => self.event.denials.push(denial),
             None if matches!(fields::anchor(&self.open), Some((_, Verdict::Granted, rest)) if rest.starts_with('{')) => {
-                (self.found)(Finding::Granted)
+                (self.found)(LogItem::Granted)
             }
             None => {}
         }
@@ -177,7 +177,7 @@ impl<F: FnMut(Finding)> Reader<F> {
                     start = end + 1;
                 }
             }
-            (self.found)(Finding::Denial(Box::new(denial)));
+            (self.found)(LogItem::Denial(Box::new(denial)));
         }
         self.event.key.clear();
         self.event.companions.clear();

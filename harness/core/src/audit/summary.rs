@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::{Denial, Finding, Kind};
+use super::{Denial, Kind, LogItem};
 
 const MOST_GROUPS: usize = 10_000;
 const MOST_EXAMPLES: usize = 5;
@@ -71,21 +71,22 @@ impl Examples {
 }
 
 impl Summary {
-    pub fn add(&mut self, finding: Finding) {
-        match finding {
-            Finding::Denial(denial) if !denial.is_complete() => self.incomplete.add(Some(&denial.text)),
-            Finding::Denial(denial) => self.add_denial(&denial),
-            Finding::Granted => self.granted += 1,
-            Finding::Mention => self.mentions += 1,
-            Finding::EnforcementOff => self.switched_off += 1,
-            Finding::AppArmor(text) => self.apparmor.add(Some(&text)),
-            Finding::Lost(text) => self.lost.add(Some(&text)),
+    pub fn add(&mut self, item: LogItem) {
+        match item {
+            LogItem::Denial(denial) if !denial.is_complete() => self.incomplete.add(Some(&denial.text)),
+            LogItem::Denial(denial) => self.add_denial(&denial),
+            LogItem::Granted => self.granted += 1,
+            LogItem::Mention => self.mentions += 1,
+            LogItem::EnforcementOff => self.switched_off += 1,
+            LogItem::AppArmor(text) => self.apparmor.add(Some(&text)),
+            LogItem::Lost(text) => self.lost.add(Some(&text)),
         }
     }
 
     fn add_denial(&mut self, denial: &Denial) {
         *(if denial.kind == Kind::Error { &mut self.errors } else { &mut self.denials }) += 1;
-        let (rule, order) = (denial.rule(), self.groups.len());
+        let rule = denial.rule();
+        let order = self.groups.len();
         if order == MOST_GROUPS && !self.groups.contains_key(&rule) {
             self.ungrouped += 1;
             return;

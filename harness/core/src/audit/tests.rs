@@ -21,15 +21,15 @@ fn raw() -> String {
     format!("type=AVC msg={STAMP}: {}", plain_body())
 }
 
-fn findings(text: impl AsRef<[u8]>) -> Vec<Finding> {
+fn items(text: impl AsRef<[u8]>) -> Vec<LogItem> {
     let mut all = Vec::new();
-    read(text.as_ref(), |finding| all.push(finding)).unwrap();
+    read(text.as_ref(), |item| all.push(item)).unwrap();
     all
 }
 
 fn denials(text: &str) -> Vec<Denial> {
-    let denial = |finding| if let Finding::Denial(denial) = finding { Some(*denial) } else { None };
-    findings(text).into_iter().filter_map(denial).collect()
+    let denial = |item| if let LogItem::Denial(denial) = item { Some(*denial) } else { None };
+    items(text).into_iter().filter_map(denial).collect()
 }
 
 #[track_caller]
@@ -56,7 +56,8 @@ fn a_raw_record_yields_each_field() {
 
 #[test]
 fn every_wrapping_of_a_record_reads_the_same() {
-    let (body, raw) = (plain_body(), raw());
+    let body = plain_body();
+    let raw = raw();
     let journal = serde_json::json!({"_HOSTNAME": "n1", "_AUDIT_ID": "55", "MESSAGE": format!("AVC {body}")});
     let as_bytes = serde_json::json!({"_HOSTNAME": "n1", "MESSAGE": format!("AVC {body}").into_bytes()});
     for (text, node) in [
@@ -131,16 +132,16 @@ fn what_is_no_denial_is_told_apart() {
     let lost = "audit: audit_lost=3 audit_rate_limit=0";
     let apparmor = format!("type=AVC msg={STAMP}: apparmor=\"DENIED\" operation=\"open\"");
     for (text, expected) in [
-        (raw().replace("denied", "granted"), Some(Finding::Granted)),
-        (format!("type=MAC_STATUS msg={STAMP}: enforcing=0 old_enforcing=1"), Some(Finding::EnforcementOff)),
+        (raw().replace("denied", "granted"), Some(LogItem::Granted)),
+        (format!("type=MAC_STATUS msg={STAMP}: enforcing=0 old_enforcing=1"), Some(LogItem::EnforcementOff)),
         (format!("type=MAC_STATUS msg={STAMP}: enforcing=1 old_enforcing=0"), None),
-        (lost.into(), Some(Finding::Lost(lost.into()))),
-        (apparmor.clone(), Some(Finding::AppArmor(apparmor))),
-        ("setroubleshoot[9]: SELinux is preventing tee from write access".into(), Some(Finding::Mention)),
+        (lost.into(), Some(LogItem::Lost(lost.into()))),
+        (apparmor.clone(), Some(LogItem::AppArmor(apparmor))),
+        ("setroubleshoot[9]: SELinux is preventing tee from write access".into(), Some(LogItem::Mention)),
         (format!("type=USER_SELINUX_ERR msg={STAMP}: pid=1 msg='avc:  netlink recvfrom: error 4'"), None),
         ("allow container_t etc_t:file write;".into(), None),
     ] {
-        assert_eq!(findings(&text), Vec::from_iter(expected), "{text}");
+        assert_eq!(items(&text), Vec::from_iter(expected), "{text}");
     }
 }
 

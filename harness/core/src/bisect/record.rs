@@ -6,24 +6,24 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::search::Next;
-use super::{Finding, Question, Seen, Space};
+use super::{Culprit, Question, Seen, Space};
 
 /// An error is often the host's bad moment, so a cell is given up on only at its second.
 const ERRORS_TO_GIVE_UP: usize = 2;
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Record {
+pub struct Trials {
     /// By the cell's place in its scenario.
     pub runs: BTreeMap<usize, Vec<Seen>>,
 }
 
 pub struct Conclusion {
-    pub finding: Option<Finding>,
+    pub finding: Option<Culprit>,
     /// How many cells were taken for good.
     pub good_cells: usize,
 }
 
-impl Record {
+impl Trials {
     fn count(&self, cell: usize, wanted: Seen) -> usize {
         self.runs.get(&cell).into_iter().flatten().filter(|seen| **seen == wanted).count()
     }

@@ -31,7 +31,7 @@ pub struct Question {
 pub type Next<T> = Result<T, usize>;
 
 #[derive(Debug, PartialEq)]
-pub struct Finding {
+pub struct Culprit {
     /// The bad cell that the rest is about.
     pub bad: usize,
     pub edge: Option<Edge>,
@@ -73,7 +73,7 @@ impl Space {
     }
 
     /// `None` if no cell is bad.
-    pub fn search(&self, question: &Question, seen: &impl Fn(usize) -> Next<Seen>) -> Next<Option<Finding>> {
+    pub fn search(&self, question: &Question, seen: &impl Fn(usize) -> Next<Seen>) -> Next<Option<Culprit>> {
         let mut candidates = question.likely.iter().copied().chain(spread(self.cells.len()));
         let Some(mut bad) = candidates
             .find_map(|cell| seen(cell).map(|seen| (seen == Seen::Bad).then_some(cell)).transpose())
@@ -98,7 +98,8 @@ impl Space {
         }
 
         // Going on from a setting that does not matter finds one sufficient cause where there are several.
-        let (mut triggers, mut current) = (Vec::new(), bad);
+        let mut triggers = Vec::new();
+        let mut current = bad;
         for axis in (0..self.axes.len()).filter(|axis| Some(*axis) != question.along) {
             let mut trigger = Trigger { axis, bad: Vec::new(), good: Vec::new(), unknown: Vec::new() };
             for cell in self.line(current, axis) {
@@ -114,7 +115,7 @@ impl Space {
                 triggers.push(trigger);
             }
         }
-        Ok(Some(Finding { bad, edge, triggers }))
+        Ok(Some(Culprit { bad, edge, triggers }))
     }
 }
 

@@ -20,7 +20,7 @@ fn bisect(
     repeat: usize,
     run: impl Fn(&[String], usize) -> Seen,
 ) -> (Vec<String>, usize) {
-    let mut record = Record::default();
+    let mut record = Trials::default();
     loop {
         match record.conclude(space, question, repeat) {
             Ok(conclusion) => {
@@ -87,8 +87,8 @@ fn the_smallest_set_of_settings_is_named() {
 
 #[test]
 fn repeats_catch_an_intermittent_failure_and_say_how_sure_they_are() {
-    let (space, question) =
-        (space(&[("v", &["0", "1", "2", "3"])]), Question { along: Some(0), ..Question::default() });
+    let space = space(&[("v", &["0", "1", "2", "3"])]);
+    let question = Question { along: Some(0), ..Question::default() };
     let run = |cell: &[String], runs: usize| bad_if(cell[0] == "3" || (cell[0] == "2" && runs % 2 == 1));
     assert!(bisect(&space, &question, 1, run).0[0].starts_with("first bad v: 3"));
     assert_eq!(

@@ -34,7 +34,8 @@ impl Lines {
     }
 
     pub(super) fn left_at(&self, place: DiskSpan) -> Arc<Self> {
-        let (node, source) = (self.node.clone(), self.source.clone());
+        let node = self.node.clone();
+        let source = self.source.clone();
         Arc::new(Self { node, source, text: String::new(), place: Some(place), counts: Mutex::default() })
     }
 

@@ -116,10 +116,8 @@ impl std::fmt::Display for Availability {
         match self.outages.iter().max_by(|a, b| a.seconds().total_cmp(&b.seconds())) {
             None => f.write_str("no outage")?,
             Some(longest) => {
-                let (count, why) = (
-                    crate::base::text::counted(self.outages.len(), "outage"),
-                    longest.failure.as_deref().unwrap_or_default(),
-                );
+                let count = crate::base::text::counted(self.outages.len(), "outage");
+                let why = longest.failure.as_deref().unwrap_or_default();
                 write!(
                     f,
                     "{count} of {:.1}s in all, the longest {:.1}s from {:.1}s on ({why})",
@@ -204,7 +202,8 @@ impl Observations {
         let mut edges: Vec<_> = edges.chain([from, to]).collect();
         edges.sort_by(f64::total_cmp);
         edges.dedup();
-        let (is_api, mut found) = (*target == Target::Api, Availability::default());
+        let is_api = *target == Target::Api;
+        let mut found = Availability::default();
         for pair in edges.windows(2) {
             let statuses =
                 vantages.iter().filter_map(|vantage| self.status(vantage, only, is_api, pair[0].midpoint(pair[1])));
@@ -238,7 +237,8 @@ mod tests {
 
     /// One character a second: `+` answered, `-` failed, and a space was not observed.
     fn seen(target: Target, nodes: &[&str], switched_off: &[f64]) -> (f64, f64, f64) {
-        let (mut observations, names) = (Observations::default(), ["a", "b"]);
+        let mut observations = Observations::default();
+        let names = ["a", "b"];
         for (name, marks) in names.iter().zip(nodes) {
             for (second, mark) in marks.chars().enumerate().filter(|(_, mark)| *mark != ' ') {
                 let span =

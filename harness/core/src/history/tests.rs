@@ -29,7 +29,8 @@ fn what_is_left_on_the_disk_reads_the_same() {
     let replays: [Box<dyn Iterator<Item = Entry>>; 2] =
         [Box::new(history.entries(0..120)), Box::new(Reader::open(&folder.path().join(FILE)).unwrap())];
     for entries in replays {
-        let (mut state, mut generations) = (State::default(), Vec::new());
+        let mut state = State::default();
+        let mut generations = Vec::new();
         for entry in entries {
             state.apply(&entry);
             generations.extend(state.object(kinds::POD, "a").and_then(|pod| pod["metadata"]["generation"].as_u64()));

@@ -181,7 +181,8 @@ mod tests {
               bug: {{when: {{fixed: false}}, at: second, signature: [error: boom], {bug_keys}}}}}"
         );
         let cells = ScenarioFile::parse(Source::new("x.yaml", &text)).unwrap().cells(&Default::default()).unwrap();
-        let (mut entries, mut failed) = (Vec::new(), Vec::new());
+        let mut entries = Vec::new();
+        let mut failed = Vec::new();
         for (name, error) in ["first", "second"].into_iter().zip(errors) {
             let records = [
                 Record::StepStarted { number: 0, name: Some(name.into()) },

@@ -178,7 +178,8 @@ impl<'a> Expect<'a> {
                 now - met_at
             )),
             Stage::Waiting => {
-                let (recorded, within) = (now - self.began, format_duration(self.within.unwrap_or_default()));
+                let recorded = now - self.began;
+                let within = format_duration(self.within.unwrap_or_default());
                 warning = Some(format!("this run holds {recorded:.1}s of the {within} that a live run would wait"));
                 self.stop(Some(format!("after the {recorded:.1}s that were recorded")))
             }

@@ -22,7 +22,8 @@ pub fn pair(ran: &Cell, edited: &Cell, redactor: &Redactor) -> Result<Vec<Option
         let problem = format!("the run's cluster was {}", shown(&ran.cluster_as_typed()));
         return Err(edited.file.explain(Problem::at(edited.scenario.cluster.span, problem).fix(ONLY_CHECKS)));
     }
-    let (stored_steps, steps) = (Timetable::of(ran).steps, Timetable::of(edited).steps);
+    let stored_steps = Timetable::of(ran).steps;
+    let steps = Timetable::of(edited).steps;
     let place_of = |number: usize| edited.scenario.steps[number - 1].span;
     let mut stored_acting = (0..stored_steps.len()).filter(|index| stored_steps[*index].1.acts());
     let mut pairs = vec![None; steps.len()];

@@ -62,7 +62,11 @@ impl Trial {
     fn assert_edited(&self, verdict: Verdict, words: &str) -> CellResult {
         let result = self.try_edited().unwrap();
         let told = result.explanation();
-        assert!(result.verdict == verdict && told.contains(words), "{} is not {verdict}, '{words}':\n{told}", result.verdict);
+        assert!(
+            result.verdict == verdict && told.contains(words),
+            "{} is not {verdict}, '{words}':\n{told}",
+            result.verdict
+        );
         result
     }
 }
@@ -81,7 +85,8 @@ fn quickstart_with(check: &str) -> Trial {
 #[test]
 fn a_replay_gives_the_live_result() {
     for name in WITH_HEADERS {
-        let (trial, entries) = (Trial::of(name), recorded(name));
+        let trial = Trial::of(name);
+        let entries = recorded(name);
         let mut live = Fold::new(trial.unfinished());
         entries.iter().for_each(|entry| live.feed(entry));
         let (live, _) = live.finish(&state_of(&entries), true);
@@ -106,7 +111,8 @@ fn each_step_ends_in_a_replay_with_the_words_that_it_ended_with_live() {
         let Record::Header(header) = &entries[0].record else { panic!("{name} has no header") };
         let cell = Cell::from_stored(&header.ran).unwrap();
         let rules = super::Rules::of(&cell, &[], header.time_scale).unwrap();
-        let (redactor, mut errors) = (Redactor::default(), Vec::new());
+        let redactor = Redactor::default();
+        let mut errors = Vec::new();
         let note_error = |entry: &history::Entry| {
             if let Record::StepEnded { error, .. } = &entry.record {
                 errors.extend(error.clone());
@@ -147,7 +153,9 @@ fn a_check_of_what_was_never_recorded_is_an_error() {
         ("api: {max-outage: 1h}", "a probe of the API"),
         ("writes", "writes to the API"),
     ] {
-        let assert_refused = |trial: &Trial| assert!(trial.assert_edited(Verdict::Error, source).explanation().contains("never recorded"));
+        let assert_refused = |trial: &Trial| {
+            assert!(trial.assert_edited(Verdict::Error, source).explanation().contains("never recorded"))
+        };
         assert_refused(&quickstart_with(check));
 
         let mut throughout = Trial::of("quickstart");
@@ -155,7 +163,8 @@ fn a_check_of_what_was_never_recorded_is_an_error() {
         assert_refused(&throughout);
 
         let mut signature = Trial::of("quickstart");
-        signature.scenario["bug"] = json!({"at": "hop", "intermittent": true, "signature": [yaml("error: x"), yaml(check)]});
+        signature.scenario["bug"] =
+            json!({"at": "hop", "intermittent": true, "signature": [yaml("error: x"), yaml(check)]});
         assert_refused(&signature);
     }
 }

@@ -21,7 +21,9 @@ fn events(state: &State) -> String {
     let mut events: Vec<_> = state.events.iter().collect();
     events.sort_by_key(|event| event.changed);
     let line = |event: &Event| {
-        let (at, about, count) = (event.changed_at, event.about(), event.occurrences_since(0));
+        let at = event.changed_at;
+        let about = event.about();
+        let count = event.occurrences_since(0);
         format!(
             "{at:>8.1}s {:<7} {}/{} {}: {} (x{count}): {}\n",
             event.severity(),

@@ -40,7 +40,7 @@ fn case(cell: &CellResult) -> TestCase {
         .set_type(cell.verdict.to_string())
         .set_message(printable(cell.cause.as_deref().unwrap_or_default()))
         .set_description(&explanation);
-    // The others than the one that the cell's own keys tell of.
+    // Each attempt that went wrong is a rerun, but for the one that the case itself tells of.
     for attempt in cell.attempts.iter().filter(|attempt| attempt.verdict.is_bad() && attempt.folder != cell.folder) {
         let mut rerun = TestRerun::new(if attempt.verdict == Verdict::Error {
             NonSuccessKind::Error

@@ -17,7 +17,8 @@ fn fence(text: &str, least: usize) -> String {
 /// Nothing in a code span is markup, a link or a mention.
 fn code(text: &str) -> String {
     let text = printable(&clipped(text, 400)).replace(['\n', '\t'], " ");
-    let (fence, pad) = (fence(&text, 1), if text.contains('`') || text.is_empty() { " " } else { "" });
+    let fence = fence(&text, 1);
+    let pad = if text.contains('`') || text.is_empty() { " " } else { "" };
     format!("{fence}{pad}{text}{pad}{fence}")
 }
 

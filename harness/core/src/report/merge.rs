@@ -12,7 +12,8 @@ pub(super) fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {
     std::fs::create_dir_all(to)?;
     for entry in from.read_dir()? {
         let entry = entry?;
-        let (kind, target) = (entry.file_type()?, to.join(entry.file_name()));
+        let kind = entry.file_type()?;
+        let target = to.join(entry.file_name());
         // A link in a run that came from elsewhere could lead to any file of this host.
         if kind.is_dir() {
             copy_folder(&entry.path(), &target)?;
@@ -29,7 +30,8 @@ fn all_shards(runs: &[(PathBuf, RunResult)]) -> Result<Option<Shards>, Invalid> 
     let mut all = Shards { is_merged: true, ..first.clone() };
     for (folder, shards) in sharded {
         if (shards.count, &shards.digest) != (all.count, &all.digest) {
-            let (a, b) = (first_folder.display(), folder.display());
+            let a = first_folder.display();
+            let b = folder.display();
             return Err(Invalid(format!(
                 "{a} and {b} are shards of different runs; give every shard the same scenarios, flags and count"
             )));

@@ -173,8 +173,8 @@ impl CellResult {
     /// One result for all attempts: the last if they are retries, or else the first of the gravest.
     pub fn of_attempts(mut all: Vec<Self>, are_retries: bool) -> Self {
         let count = |verdicts: &[Verdict]| all.iter().filter(|attempt| verdicts.contains(&attempt.verdict)).count();
-        let (failed, clean) =
-            (count(&[Verdict::Failed, Verdict::Reproduced]), count(&[Verdict::Passed, Verdict::NotReproduced]));
+        let failed = count(&[Verdict::Failed, Verdict::Reproduced]);
+        let clean = count(&[Verdict::Passed, Verdict::NotReproduced]);
         let is_mixed = count(&[Verdict::Passed, Verdict::Reproduced]) > 0
             && all.iter().any(|attempt| attempt.finished && attempt.verdict.is_bad());
         let attempts: Vec<_> = all.iter().map(Attempt::of).collect();
