@@ -1,42 +1,78 @@
-//! `healthy` and `canary`: what every upgrade should leave.
+//! `healthy`: what every upgrade should leave.
 
 use std::collections::HashSet;
 
+use schemars::JsonSchema;
+use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Answer, Early, Outcome, components, release, unit, visible};
-use crate::base::labels::OWN_LABEL;
+use super::common::select::visible;
+use super::{Answer, Checker, Context, Early, Facets, Rejudge, canary, components, release, unit};
+use crate::base::labels::{CHART_JOB_PREFIX, OWN_LABEL, suc};
 use crate::base::object::{Object, list};
 use crate::base::text::some_of;
-use crate::history::{Canary, NodeState, State, Suspect, kinds};
+use crate::history::{NodeState, Source, State, Suspect, kinds};
+use crate::yaml::Validation;
 
-pub const KINDS: [&str; 7] =
+/// The kinds of object that the check reads.
+const KINDS: [&str; 7] =
     [kinds::NODE, kinds::POD, kinds::JOB, kinds::DEPLOYMENT, kinds::STATEFUL_SET, kinds::DAEMON_SET, kinds::SECRET];
 
 /// A container that has crashed twice must run this long before it counts as recovered.
 const SECONDS_OF_CALM: f64 = 15.0;
 
+/// What is wrong, and where diagnosis would start.
 type Flaw = (String, Suspect);
 
-pub fn judge(state: &State) -> Early<Answer> {
-    KINDS.iter().try_for_each(|kind| visible(state, kind))?;
-    let nodes: Vec<_> = state.nodes.values().filter(|node| !node.is_removed()).collect();
-    let of_nodes = nodes.iter().filter_map(|node| Some((node_flaw(state, node)?, Suspect::Node(node.name.clone()))));
-    let pending = release::newest(state).filter(|release| release.status.starts_with("pending"));
-    let of_releases = pending.map(|release| (format!("the release {release} is pending"), release.suspect()));
-    let flaws: Vec<_> = of_nodes
-        .chain(workload_flaws(state))
-        .chain(job_flaws(state))
-        .chain(crash_loops(state))
-        .chain(of_releases)
-        .collect();
-    if !flaws.is_empty() {
-        let (seen, suspects): (Vec<_>, Vec<_>) = flaws.into_iter().unzip();
-        return Ok(Answer::pending(some_of(seen, "\n")).waiting_on(suspects));
+/// What every upgrade should leave.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Healthy {}
+
+impl Checker for Healthy {
+    fn facets(&self) -> Facets<'_> {
+        Facets {
+            since: None,
+            nodes: &[],
+            version: None,
+            has_unchanged: false,
+            is_cumulative: false,
+            looks_back: false,
+            searches_text: false,
+            is_positive: false,
+            rejudge: Rejudge::OnlyForPods(depends_on_pod),
+        }
     }
-    match nodes.iter().find_map(|node| Some((&node.name, node.lost.as_ref()?))) {
-        Some((name, why)) => Err(Answer::unknown(format!("the units of {name} cannot be seen: {why}"))),
-        None => canary(state),
+
+    fn validate(&self, _: &Context<'_>) -> Validation {
+        Ok(())
+    }
+
+    fn sources(&self) -> Vec<Source> {
+        KINDS.into_iter().map(Source::kind).chain([Source::Nodes, Source::Canary]).collect()
+    }
+
+    fn judge(&self, state: &State) -> Early<Answer> {
+        KINDS.iter().try_for_each(|kind| visible(state, kind))?;
+        let nodes: Vec<_> = state.nodes.values().filter(|node| !node.is_removed()).collect();
+        let of_nodes =
+            nodes.iter().filter_map(|node| Some((node_flaw(state, node)?, Suspect::Node(node.name.clone()))));
+        let pending = release::newest(state).filter(|release| release.status.starts_with("pending"));
+        let of_releases = pending.map(|release| (format!("the release {release} is pending"), release.suspect()));
+        let flaws: Vec<_> = of_nodes
+            .chain(workload_flaws(state))
+            .chain(job_flaws(state))
+            .chain(crash_loops(state))
+            .chain(of_releases)
+            .collect();
+        if !flaws.is_empty() {
+            let (seen, suspects): (Vec<_>, Vec<_>) = flaws.into_iter().unzip();
+            return Ok(Answer::pending(some_of(seen, "\n")).waiting_on(suspects));
+        }
+        match nodes.iter().find_map(|node| Some((&node.name, node.lost.as_ref()?))) {
+            Some((name, why)) => Err(Answer::unknown(format!("the units of {name} cannot be seen: {why}"))),
+            None => Ok(canary(state)),
+        }
     }
 }
 
@@ -67,7 +103,7 @@ fn live<'a>(state: &'a State, kind: &str) -> impl Iterator<Item = &'a Value> + u
 }
 
 fn workload_flaws(state: &State) -> impl Iterator<Item = Flaw> {
-    // One that waits for a person to delete its pods is never all updated, and may be available all the same.
+    // A workload that waits for a person to delete its pods is never all updated, and may be available all the same.
     let is_held = |workload: &Value| {
         let strategy = &workload["spec"]["updateStrategy"];
         workload["spec"]["paused"] == true
@@ -89,13 +125,14 @@ fn owners(pod: &Value) -> &[Value] {
     list(&pod["metadata"]["ownerReferences"])
 }
 
-/// Most pods count only through the status of their workload.
-pub fn depends_on_pod(pod: &Value) -> bool {
+/// Whether a change of this pod can change the answer. Most pods count only through the status of their workload.
+fn depends_on_pod(pod: &Value) -> bool {
     owners(pod).iter().any(|owner| owner["kind"] == "Job")
         || pod.containers().any(|container| container.number("/restartCount") > 0)
 }
 
-/// A Job is judged, and not its pods: a failed pod under one that later completes is routine.
+/// The Jobs that have failed or are not done. Their pods are not judged, since
+/// a failed pod under one that later completes is routine.
 fn job_flaws(state: &State) -> impl Iterator<Item = Flaw> {
     let ready = live(state, kinds::POD).filter(|pod| pod.has_condition("Ready"));
     let working: HashSet<_> = ready.flat_map(owners).map(|owner| owner.text("/uid")).collect();
@@ -103,8 +140,7 @@ fn job_flaws(state: &State) -> impl Iterator<Item = Flaw> {
         move |job| {
             let is_working = working.contains(job.uid());
             // A chart is not installed until its Job is complete.
-            let must_complete = job.name().starts_with(crate::base::labels::CHART_JOB_PREFIX)
-                || job.label(crate::base::labels::suc::PLAN_LABEL).is_some();
+            let must_complete = job.name().starts_with(CHART_JOB_PREFIX) || job.label(suc::PLAN_LABEL).is_some();
             match (job.has_condition("Failed"), is_working && !must_complete) {
                 (true, _) => Some(flaw(job, "has failed")),
                 (_, false) => Some(flaw(job, "has not completed")),
@@ -114,7 +150,7 @@ fn job_flaws(state: &State) -> impl Iterator<Item = Flaw> {
     )
 }
 
-/// One restart is routine, of a helm-install pod above all.
+/// The pods that are in a crash loop. One restart is routine, of a helm-install pod above all.
 fn crash_loops(state: &State) -> impl Iterator<Item = Flaw> {
     state.tracked(kinds::POD).filter_map(|seen| {
         let pod = &*seen.object;
@@ -133,7 +169,7 @@ fn crash_loops(state: &State) -> impl Iterator<Item = Flaw> {
                 container["state"]["running"].is_object() && was_brief && state.now - seen.changed_at < SECONDS_OF_CALM;
             match container.number("/restartCount") {
                 0 => false,
-                1 => is_backing_off && !pod.name().starts_with(crate::base::labels::CHART_JOB_PREFIX),
+                1 => is_backing_off && !pod.name().starts_with(CHART_JOB_PREFIX),
                 _ => is_down || is_fresh,
             }
         };
@@ -141,17 +177,4 @@ fn crash_loops(state: &State) -> impl Iterator<Item = Flaw> {
         (!is_over && pod.label(OWN_LABEL).is_none() && pod.containers().any(is_looping))
             .then(|| flaw(pod, "is in a crash loop"))
     })
-}
-
-pub fn canary(state: &State) -> Early<Answer> {
-    let answers = state.nodes.values().filter(|node| !node.is_removed()).map(|node| match &node.canary {
-        Some(Canary::Reached) => Answer::met("a new pod started on each node, and all of them reach it"),
-        Some(Canary::Trouble { pod, what }) => Answer::pending(format!("the new pod on {} {what}", node.name))
-            .waiting_on(vec![Suspect::Object { kind: kinds::POD.into(), title: pod.clone() }]),
-        Some(Canary::Unseen(why)) => Answer::unknown(format!("no new pod could be tried: {why}")),
-        None => Answer::unknown(format!("no new pod has been tried on {}", node.name)),
-    });
-    answers
-        .min_by_key(|answer| (answer.outcome != Outcome::Pending, answer.is_met()))
-        .ok_or_else(|| Answer::pending("there is no node"))
 }

@@ -1,43 +1,181 @@
-//! `api`, `service`, `dns` and `writes`.
+//! `api`, `service` and `dns`: the outages that a probe saw, against a budget.
 
-use super::entries::start;
-use super::probe_keys::{Budget, Writes};
-use super::{Answer, Early, Outcome};
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::common::since::start;
+use super::{Answer, Checker, Context, Early, Facets, Outcome, Rejudge, Since};
 use crate::base::Role;
-use crate::base::text::{counted, some_of};
-use crate::history::{Availability, Connections, NodeState, Observations, State, Target};
+use crate::base::text::some_of;
+use crate::history::{Availability, Connections, NodeState, Observations, Probe, Source, State, Target};
+use crate::values::{Name, NodeNames, Time};
+use crate::yaml::{Spanned, Validation};
 
 /// Spans are timed to the millisecond, and a budget is not.
 const ROUNDING: f64 = 0.001;
 
-/// The target as these nodes saw it together.
-pub fn as_a_whole(
-    seen: &Observations,
-    target: &Target,
-    nodes: &[&NodeState],
-    only: Option<Connections>,
-    window: (f64, f64),
-) -> (String, Availability) {
-    let vantages: Vec<_> = nodes.iter().map(|node| node.vantage()).collect();
-    (target.to_string(), seen.availability(target, &vantages, only, window))
+/// The keys that every probe has.
+struct Budget<'a> {
+    nodes: &'a [Spanned<String>],
+    connections: Option<Connections>,
+    longest: Option<Duration>,
+    total: Option<Duration>,
+    least: Option<Duration>,
+    since: &'a Since,
+    probe: Probe,
 }
 
-pub fn of_server(
-    seen: &Observations,
-    server: &NodeState,
-    only: Option<Connections>,
-    window: (f64, f64),
-) -> (String, Availability) {
-    let (subject, found) = as_a_whole(seen, &Target::Api, &[server], only, seen.part_for(&server.vantage(), window));
-    (format!("{subject} of {}", server.name), found)
+/// Declares a check with those keys. Flattening would lose the positions of errors.
+macro_rules! probing {
+    ($(#[$doc:meta])* $name:ident { $($own:tt)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, Deserialize, JsonSchema)]
+        #[serde(deny_unknown_fields, rename_all = "kebab-case")]
+        pub struct $name {
+            #[serde(default)]
+            nodes: NodeNames,
+            /// The longest that any one outage may last.
+            max_outage: Option<Time>,
+            /// The longest that all may last together.
+            max_total_outage: Option<Time>,
+            /// There must be an outage at least this long.
+            min_outage: Option<Time>,
+            /// Both kinds must be answered, unless one is given.
+            connections: Option<Connections>,
+            /// How long a request may take: 1s unless given.
+            timeout: Option<Time>,
+            since: Since,
+            $($own)*
+        }
+
+        impl $name {
+            fn budget(&self) -> Budget<'_> {
+                let timeout_ms = self.timeout.map_or(1000, |time| time.0.as_millis() as u64);
+                Budget {
+                    nodes: &self.nodes,
+                    connections: self.connections,
+                    longest: self.max_outage.map(|time| time.0),
+                    total: self.max_total_outage.map(|time| time.0),
+                    least: self.min_outage.map(|time| time.0),
+                    since: &self.since,
+                    probe: Probe { target: self.target(), timeout_ms },
+                }
+            }
+        }
+
+        impl Checker for $name {
+            fn facets(&self) -> Facets<'_> {
+                Facets {
+                    since: self.since.as_ref(),
+                    nodes: &self.nodes,
+                    version: None,
+                    has_unchanged: false,
+                    is_cumulative: true,
+                    looks_back: true,
+                    searches_text: false,
+                    is_positive: self.min_outage.is_some(),
+                    rejudge: Rejudge::Always,
+                }
+            }
+
+            fn validate(&self, context: &Context<'_>) -> Validation {
+                validate_budget(&self.budget(), context)
+            }
+
+            fn sources(&self) -> Vec<Source> {
+                vec![Source::Probe(self.budget().probe)]
+            }
+
+            fn judge(&self, state: &State) -> Early<Answer> {
+                judge_outages(&self.budget(), state)
+            }
+        }
+    };
 }
 
-pub fn outages(budget: &Budget<'_>, state: &State) -> Early<Answer> {
+probing!(
+    /// The API as a whole, which is up while any server answers; or each of the servers in `nodes`.
+    Api {}
+);
+
+probing!(
+    /// A Service, as each of the `nodes` reaches it.
+    Service {
+        name: Name,
+        namespace: Option<Name>,
+        /// Its first, unless given.
+        port: Option<u16>,
+        /// `/` unless given. Any status below 500 is an answer.
+        path: Option<UrlPath>,
+        /// Only connect, and ask nothing.
+        #[serde(default)]
+        tcp: bool,
+    }
+);
+
+probing!(
+    /// Cluster DNS, as each of the `nodes` reaches it.
+    Dns {
+        /// A whole name: `kubernetes.default.svc.cluster.local` unless given.
+        name: Option<String>,
+    }
+);
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+#[schemars(with = "String")]
+struct UrlPath(String);
+
+impl TryFrom<String> for UrlPath {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let is_path = text.starts_with('/') && text.chars().all(|c| c.is_ascii_graphic());
+        if is_path { Ok(Self(text)) } else { Err(format!("`{text}` is not a URL's path; write it like /healthz")) }
+    }
+}
+
+impl Api {
+    fn target(&self) -> Target {
+        Target::Api
+    }
+}
+
+impl Service {
+    fn target(&self) -> Target {
+        Target::Service {
+            namespace: self.namespace.as_ref().map_or("default", |name| &name.0).to_owned(),
+            name: self.name.0.clone(),
+            port: self.port,
+            path: (!self.tcp).then(|| self.path.as_ref().map_or("/", |path| &path.0).to_owned()),
+        }
+    }
+}
+
+impl Dns {
+    fn target(&self) -> Target {
+        Target::Dns(self.name.clone().unwrap_or_else(|| "kubernetes.default.svc.cluster.local".into()))
+    }
+}
+
+fn validate_budget(budget: &Budget<'_>, context: &Context<'_>) -> Validation {
+    let has_limit = budget.longest.or(budget.total).or(budget.least).is_some();
+    context.require(has_limit, "this probe has no budget", "give `max-outage`, `max-total-outage` or `min-outage`")?;
+    context.require(budget.probe.timeout_ms >= 100, "this timeout is shorter than a tick", "give 100ms or more")?;
+    let has_agents = budget.nodes.iter().any(|node| node.starts_with("agent"));
+    context.require(budget.probe.target != Target::Api || !has_agents, "an agent serves no API", "name servers")
+}
+
+fn judge_outages(budget: &Budget<'_>, state: &State) -> Early<Answer> {
     start(state, budget.since)?;
     let from = state.start_of(budget.since.as_ref().map(|name| name.as_str())).map_or(0.0, |step| step.at);
-    let (target, unmeasured) = (&budget.probe.target, || Answer::unknown("the probe has not reported yet"));
+    let target = &budget.probe.target;
+    let unmeasured = || Answer::unknown("the probe has not reported yet");
     let seen = state.probes.get(&budget.probe).ok_or_else(unmeasured)?;
-    let window = (from, seen.windows.last().map(|(_, to)| *to).filter(|to| *to >= from).ok_or_else(unmeasured)?);
+    let to = seen.windows.last().map(|(_, to)| *to).filter(|to| *to >= from).ok_or_else(unmeasured)?;
+    let window = (from, to);
     let nodes = state
         .nodes
         .values()
@@ -72,18 +210,25 @@ pub fn outages(budget: &Budget<'_>, state: &State) -> Early<Answer> {
     ))
 }
 
-pub fn writes(check: &Writes, state: &State) -> Early<Answer> {
-    let since = start(state, &check.since)?;
-    let lost = state.lost_writes.as_ref().ok_or_else(|| Answer::unknown("no server could be asked for the writes"))?;
-    let acknowledged: Vec<_> = state.writes.iter().filter(|(position, ..)| *position >= since).collect();
-    let missing: Vec<_> = acknowledged.iter().filter(|(_, number, _)| lost.binary_search(number).is_ok()).collect();
-    let total = counted(acknowledged.len(), "acknowledged write");
-    Ok(match missing.len() {
-        0 if acknowledged.is_empty() => Answer::pending("no write was acknowledged"),
-        0 => Answer::met(format!("all of {total} are there")),
-        count => {
-            let which = some_of(missing.iter().map(|(_, number, server)| format!("{number} by {server}")), ", ");
-            Answer::impossible(format!("{count} lost of {total}: {which}"))
-        }
-    })
+/// The target's name, and its availability as these nodes saw it together.
+pub fn as_a_whole(
+    seen: &Observations,
+    target: &Target,
+    nodes: &[&NodeState],
+    only: Option<Connections>,
+    window: (f64, f64),
+) -> (String, Availability) {
+    let vantages: Vec<_> = nodes.iter().map(|node| node.vantage()).collect();
+    (target.to_string(), seen.availability(target, &vantages, only, window))
+}
+
+/// A name for one server's API, and its availability.
+pub fn of_server(
+    seen: &Observations,
+    server: &NodeState,
+    only: Option<Connections>,
+    window: (f64, f64),
+) -> (String, Availability) {
+    let (subject, found) = as_a_whole(seen, &Target::Api, &[server], only, seen.part_for(&server.vantage(), window));
+    (format!("{subject} of {}", server.name), found)
 }

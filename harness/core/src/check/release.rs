@@ -2,12 +2,95 @@
 
 use std::collections::BTreeMap;
 
-use super::keys::{Release, ReleaseState};
-use super::select::{Finding, conclude, in_namespace};
-use super::{Answer, Early, visible};
-use crate::base::object::Object;
-use crate::history::{State, Suspect, kinds};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
+use super::common::select::{Inspection, Match, conclude, in_namespace, visible};
+use super::common::tally::needs_one;
+use super::{Answer, Checker, Context, Early, Facets, Rejudge};
+use crate::base::object::Object;
+use crate::base::text::clipped;
+use crate::base::version::is_same_chart_version;
+use crate::history::{Source, State, Suspect, kinds};
+use crate::values::Count;
+use crate::yaml::Validation;
+
+/// The newest revision of a Helm release.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Release {
+    pub name: Option<String>,
+    pub namespace: Option<String>,
+    pub count: Option<Count>,
+    #[serde(default, rename = "match")]
+    pub matching: Match,
+    pub state: Option<ReleaseState>,
+    pub revision: Option<Count>,
+    /// The chart's version.
+    pub version: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum ReleaseState {
+    Deployed,
+    Failed,
+    /// Any of the three below.
+    Pending,
+    PendingInstall,
+    PendingUpgrade,
+    PendingRollback,
+}
+
+impl Checker for Release {
+    fn facets(&self) -> Facets<'_> {
+        Facets {
+            since: None,
+            nodes: &[],
+            version: None,
+            has_unchanged: false,
+            is_cumulative: false,
+            looks_back: false,
+            searches_text: false,
+            is_positive: self.matching != Match::None && needs_one(self.count),
+            rejudge: Rejudge::Always,
+        }
+    }
+
+    fn validate(&self, _: &Context<'_>) -> Validation {
+        Ok(())
+    }
+
+    fn sources(&self) -> Vec<Source> {
+        vec![Source::kind(kinds::SECRET)]
+    }
+
+    fn judge(&self, state: &State) -> Early<Answer> {
+        visible(state, kinds::SECRET)?;
+        let selected = newest(state).filter(|release| {
+            in_namespace(self.namespace.as_deref(), "default", release.namespace)
+                && self.name.as_ref().is_none_or(|name| name == release.name)
+        });
+        let status_prefix = self.state.map_or("", |state| match state {
+            ReleaseState::Deployed => "deployed",
+            ReleaseState::Failed => "failed",
+            ReleaseState::Pending => "pending",
+            ReleaseState::PendingInstall => "pending-install",
+            ReleaseState::PendingUpgrade => "pending-upgrade",
+            ReleaseState::PendingRollback => "pending-rollback",
+        });
+        let inspections = selected.map(|release| Inspection {
+            holds: release.status.starts_with(status_prefix)
+                && self.revision.is_none_or(|count| count.holds(release.number))
+                && self.version.as_ref().is_none_or(|version| is_same_chart_version(version, release.chart_version)),
+            seen: release.to_string(),
+            suspect: Some(release.suspect()),
+        });
+        Ok(conclude("release", self.count, self.matching, inspections.collect()))
+    }
+}
+
+/// One revision of a Helm release.
 pub struct Revision<'a> {
     pub namespace: &'a str,
     pub name: &'a str,
@@ -29,7 +112,7 @@ impl std::fmt::Display for Revision<'_> {
         write!(
             f,
             "{namespace}/{name}: revision {number}, {status}, chart {chart_version} ({})",
-            crate::base::text::clipped(description, 200)
+            clipped(description, 200)
         )
     }
 }
@@ -52,31 +135,4 @@ pub fn newest(state: &State) -> impl Iterator<Item = Revision<'_>> {
         .map(|revision| ((revision.namespace, revision.name), revision))
         .collect::<BTreeMap<_, _>>()
         .into_values()
-}
-
-pub fn judge(check: &Release, state: &State) -> Early<Answer> {
-    visible(state, kinds::SECRET)?;
-    let selected = newest(state).filter(|release| {
-        in_namespace(check.namespace.as_deref(), "default", release.namespace)
-            && check.name.as_ref().is_none_or(|name| name == release.name)
-    });
-    let status_prefix = check.state.map_or("", |state| match state {
-        ReleaseState::Deployed => "deployed",
-        ReleaseState::Failed => "failed",
-        ReleaseState::Pending => "pending",
-        ReleaseState::PendingInstall => "pending-install",
-        ReleaseState::PendingUpgrade => "pending-upgrade",
-        ReleaseState::PendingRollback => "pending-rollback",
-    });
-    let findings = selected.map(|release| Finding {
-        holds: release.status.starts_with(status_prefix)
-            && check.revision.is_none_or(|count| count.holds(release.number))
-            && check
-                .version
-                .as_ref()
-                .is_none_or(|version| crate::base::version::is_same_chart_version(version, release.chart_version)),
-        seen: release.to_string(),
-        suspect: Some(release.suspect()),
-    });
-    Ok(conclude("release", check.count, check.matching, findings.collect()))
 }

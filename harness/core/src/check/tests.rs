@@ -1,7 +1,7 @@
 //! Checks against histories that real k3s and RKE2 clusters left.
 
 use super::*;
-use crate::history::{Entry, Record};
+use crate::history::{Entry, Record, Sight, kinds};
 use crate::testing::{recorded, state_of};
 use crate::yaml;
 
@@ -15,7 +15,8 @@ fn outcome(state: &State, check: &str) -> Outcome {
 
 /// The first moment at which the check held.
 fn first_met(entries: &[Entry], check: &str) -> usize {
-    let (parsed, mut state) = (parse(check), State::default());
+    let parsed = parse(check);
+    let mut state = State::default();
     let found = entries.iter().position(|entry| {
         state.apply(entry);
         judge(&parsed, &state).is_met()
@@ -71,7 +72,8 @@ fn a_running_check_has_the_outcome_of_a_whole_judgement_at_every_moment() {
         "object: {kind: Node, condition: Ready, unchanged: status.nodeInfo.kubeletVersion}",
     ] {
         let written: WrittenCheck = yaml::read(&yaml::Source::new("check", text).documents().unwrap()[0]).unwrap();
-        let (mut state, mut outcomes) = (State::default(), Vec::new());
+        let mut state = State::default();
+        let mut outcomes = Vec::new();
         let mut running = Running::new(&written, &state);
         for entry in &history {
             state.apply(entry);

@@ -1,50 +1,107 @@
 //! `unit`: the state of systemd units.
 
-use super::keys::{Match, Unit, UnitState};
-use super::select::{Finding, conclude};
-use super::{Answer, Early, Outcome};
-use crate::base::text::counted;
-use crate::history::{Position, State, Suspect, UnitRecord};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
+use super::common::select::{Inspection, Match, conclude};
+use super::common::since::start;
+use super::{Answer, Checker, Context, Early, Facets, Outcome, Rejudge, Since};
+use crate::base::text::counted;
+use crate::history::{Position, Source, State, Suspect, UnitRecord};
+use crate::values::{Count, NodeNames};
+use crate::yaml::Validation;
+
+/// A systemd unit, on the nodes that have it.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Unit {
+    /// Every unit of the distro, if omitted.
+    pub name: Option<String>,
+    #[serde(default)]
+    pub nodes: NodeNames,
+    #[serde(default, rename = "match")]
+    pub matching: Match,
+    pub state: Option<UnitState>,
+    /// How often systemd started it again after it ended by itself.
+    pub restarts: Option<Count>,
+    pub since: Since,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum UnitState {
+    /// Running, and not in a crash loop.
+    Active,
+    Inactive,
+    Failed,
+    CrashLoop,
+}
+
+impl Checker for Unit {
+    fn facets(&self) -> Facets<'_> {
+        Facets {
+            since: self.since.as_ref(),
+            nodes: &self.nodes,
+            version: None,
+            has_unchanged: false,
+            is_cumulative: false,
+            looks_back: self.restarts.is_some(),
+            searches_text: false,
+            is_positive: self.matching != Match::None,
+            rejudge: Rejudge::Always,
+        }
+    }
+
+    fn validate(&self, _: &Context<'_>) -> Validation {
+        Ok(())
+    }
+
+    fn sources(&self) -> Vec<Source> {
+        vec![Source::Nodes]
+    }
+
+    fn judge(&self, state: &State) -> Early<Answer> {
+        let since = start(state, &self.since)?;
+        let mut inspections = Vec::new();
+        let mut has_restarted_too_often = false;
+        for node in state.present_nodes(&self.nodes) {
+            if let Some(why) = &node.lost {
+                return Err(Answer::unknown(format!("the units of {} cannot be seen: {why}", node.name)));
+            }
+            let is_wanted = |unit: &String| {
+                self.name.as_ref().map_or(node.own_units.contains(unit), |name| node.unit_for(name) == unit)
+            };
+            for (unit, record) in node.units.iter().filter(|(unit, _)| is_wanted(unit)) {
+                let is_looping = record.is_crash_looping(since, state.now);
+                let restarts = record.restarts_since(since) as u64;
+                let is_in = |state| match state {
+                    UnitState::Active => record.is_running() && !is_looping,
+                    // k3s and RKE2 exit 1 when they are stopped.
+                    UnitState::Inactive => matches!(record.active.as_str(), "inactive" | "failed"),
+                    UnitState::Failed => record.active == "failed",
+                    UnitState::CrashLoop => is_looping,
+                };
+                has_restarted_too_often |= self.restarts.is_some_and(|count| count.exceeded_by(restarts));
+                inspections.push(Inspection {
+                    holds: self.state.is_none_or(is_in) && self.restarts.is_none_or(|count| count.holds(restarts)),
+                    seen: format!("{unit} on {}: {}", node.name, describe(record, since, state.now)),
+                    suspect: Some(Suspect::Unit { node: node.name.clone(), unit: unit.clone() }),
+                });
+            }
+        }
+        let mut answer = conclude("unit", None, self.matching, inspections);
+        answer.needs_suspects = self.state == Some(UnitState::Active) && self.matching != Match::None;
+        if has_restarted_too_often && self.matching == Match::All {
+            answer.outcome = Outcome::Impossible;
+        }
+        Ok(answer)
+    }
+}
+
+/// A unit's state and its restarts, for a person to read.
 pub fn describe(record: &UnitRecord, since: Position, now: f64) -> String {
     let looping = if record.is_crash_looping(since, now) { "in a crash loop, " } else { "" };
     format!("{looping}{} ({}), {}", record.active, record.sub, counted(record.restarts_since(since), "restart"))
-}
-
-pub fn judge(check: &Unit, state: &State) -> Early<Answer> {
-    let since = super::entries::start(state, &check.since)?;
-    let (mut findings, mut has_restarted_too_often) = (Vec::new(), false);
-    for node in state.present_nodes(&check.nodes) {
-        if let Some(why) = &node.lost {
-            return Err(Answer::unknown(format!("the units of {} cannot be seen: {why}", node.name)));
-        }
-        let is_wanted = |unit: &String| {
-            check.name.as_ref().map_or(node.own_units.contains(unit), |name| node.unit_for(name) == unit)
-        };
-        for (unit, record) in node.units.iter().filter(|(unit, _)| is_wanted(unit)) {
-            let (is_looping, restarts) =
-                (record.is_crash_looping(since, state.now), record.restarts_since(since) as u64);
-            let is_in = |state| match state {
-                UnitState::Active => record.is_running() && !is_looping,
-                // k3s and RKE2 exit 1 when they are stopped.
-                UnitState::Inactive => matches!(record.active.as_str(), "inactive" | "failed"),
-                UnitState::Failed => record.active == "failed",
-                UnitState::CrashLoop => is_looping,
-            };
-            has_restarted_too_often |= check.restarts.is_some_and(|count| count.exceeded_by(restarts));
-            findings.push(Finding {
-                holds: check.state.is_none_or(is_in) && check.restarts.is_none_or(|count| count.holds(restarts)),
-                seen: format!("{unit} on {}: {}", node.name, describe(record, since, state.now)),
-                suspect: Some(Suspect::Unit { node: node.name.clone(), unit: unit.clone() }),
-            });
-        }
-    }
-    let mut answer = conclude("unit", None, check.matching, findings);
-    answer.needs_suspects = check.state == Some(UnitState::Active) && check.matching != Match::None;
-    if has_restarted_too_often && check.matching == Match::All {
-        answer.outcome = Outcome::Impossible;
-    }
-    Ok(answer)
 }
 
 /// Whether these units of one node are all running. A crash loop among them is the likeliest reason for the rest.

@@ -8,6 +8,7 @@ pub use signatures::Signatures;
 use crate::history::{Diagnosis, Failure, State, Suspect};
 use walk::{Chain, Walk};
 
+/// The likeliest cause of a failure, if the history holds evidence of one.
 pub fn diagnose(state: &State, failure: &Failure, signatures: &Signatures) -> Option<Diagnosis> {
     let walk = Walk { state, signatures };
     let happened = failure.happened();

@@ -7,16 +7,17 @@ use serde::Deserialize;
 use crate::values::Pattern;
 use crate::yaml::{self, Invalid, OneOrMany, Problem, Source, Spanned};
 
+/// A known cause, and the text by which it is recognised.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Signature {
     pub name: String,
-    /// All must occur in one piece of evidence.
+    /// All these patterns must occur in one piece of evidence.
     #[serde(rename = "match")]
     patterns: Spanned<OneOrMany<Pattern>>,
     pub cause: String,
     pub fix: Option<String>,
-    /// What shows this will not recover by itself.
+    /// Whatever shows this signature will not recover by itself.
     #[serde(default)]
     pub hopeless: bool,
 }
@@ -26,13 +27,13 @@ impl Signature {
         self.patterns.iter().all(|pattern| pattern.matches(evidence))
     }
 
-    /// The line of a longer text that shows it.
+    /// The line of a longer text that shows this signature.
     pub fn line_in<'a>(&self, text: &'a str) -> &'a str {
         text.lines().find(|line| self.patterns[0].matches(line)).unwrap_or(text).trim()
     }
 }
 
-/// Earlier ones win.
+/// A list of signatures, in which the first that matches wins.
 #[derive(Clone, Default)]
 pub struct Signatures(Vec<Signature>);
 

@@ -22,7 +22,8 @@ fn subjects(diagnosis: &Diagnosis) -> Vec<&str> {
 #[test]
 fn a_stuck_hook_leads_to_the_policy_that_admitted_its_pod() {
     let suspects = vec![Suspect::Release { namespace: "default".into(), name: "app".into(), with_workloads: true }];
-    let (state, failure) = (at_failure("rke2-hook"), Failure::new("hooks failed: timed out").suspecting(suspects));
+    let state = at_failure("rke2-hook");
+    let failure = Failure::new("hooks failed: timed out").suspecting(suspects);
     let diagnosis = diagnose(&state, &failure, &built_in()).unwrap();
     assert_eq!(subjects(&diagnosis), ["Helm", "Job", "Pod", "PodSecurityPolicy"]);
     assert_eq!(diagnosis.signature.as_deref(), Some("root-image-under-policy"));
@@ -58,7 +59,8 @@ fn a_users_signature_comes_before_the_built_in_ones() {
 fn healthy_upgrades_are_never_hopeless_and_get_no_cause() {
     let signatures = built_in();
     for history in ["k3s-suc", "k3s-rollback", "rke2-cis", "rke2-join"] {
-        let (mut state, mut looked) = (State::default(), 0.0);
+        let mut state = State::default();
+        let mut looked = 0.0;
         let everything = |state: &State| -> Vec<Suspect> {
             let objects = [kinds::PLAN, kinds::JOB, kinds::DEPLOYMENT].into_iter().flat_map(|kind| state.objects(kind));
             objects.map(Suspect::object).chain(state.nodes.keys().cloned().map(Suspect::Node)).collect()

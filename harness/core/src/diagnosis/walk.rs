@@ -12,9 +12,10 @@ use crate::history::{Diagnosis, Lines, Link, LogSource, NodeDenial, NodeState, P
 
 /// How many of a log's last lines are searched.
 const LINES_SEARCHED: usize = 2000;
-/// Following one reads every event, and where more than these are unwell it is for one reason.
+/// How many suspects are followed. Following one reads every event, and where more are unwell it is for one reason.
 pub const MOST_SUSPECTS: usize = 100;
 
+/// Evidence that leads from a symptom down to its cause.
 pub struct Chain<'a> {
     links: Vec<Link>,
     /// The evidence that stands for the cause when no signature is known.
@@ -48,7 +49,7 @@ impl<'a> Chain<'a> {
         }
     }
 
-    /// The first with a known cause, or else the first.
+    /// The first chain with a known cause, or else the first.
     pub fn best(chains: impl IntoIterator<Item = Self>) -> Option<Self> {
         chains.into_iter().min_by_key(|chain| chain.signature.is_none())
     }
@@ -68,6 +69,7 @@ impl<'a> Chain<'a> {
     }
 }
 
+/// The symptom, followed by its cause if one was found.
 fn above<'a>(symptom: Chain<'a>, cause: Option<Chain<'a>>) -> Chain<'a> {
     match cause {
         Some(cause) => cause.under(symptom),
@@ -79,12 +81,15 @@ fn subject(object: &Value) -> String {
     format!("{} {}", object.text("/kind"), object.title())
 }
 
+/// Follows suspects through one moment of the history.
 pub struct Walk<'a> {
     pub state: &'a State,
     pub signatures: &'a Signatures,
 }
 
 impl<'a> Walk<'a> {
+    /// A chain of one link, with the signature that its text matches.
+    ///
     /// `is_current` says that the evidence still stands, and so may end a wait.
     fn evidence(&self, subject: impl Into<String>, text: &str, is_current: bool) -> Chain<'a> {
         let signature = self.signatures.find(text);
@@ -272,7 +277,7 @@ impl<'a> Walk<'a> {
         self.log(&format!("Log of {source}"), 0, move |line| line.source == source, has_crashed)
     }
 
-    /// The latest line with a known signature. Of something that crashed, its last words will do.
+    /// The latest line with a known signature. Of something that crashed, its last error or line will do.
     fn log(
         &self,
         subject: &str,
@@ -284,16 +289,17 @@ impl<'a> Walk<'a> {
         let lines = self.state.lines_of(since, is_wanted).rev();
         let lines: Vec<_> =
             lines.filter(|text| !text.trim().is_empty() && !is_from_systemd(text)).take(LINES_SEARCHED).collect();
-        let says = |words: &[&str]| lines.iter().find(|line| words.iter().any(|word| line.contains(word)));
+        let says = |markers: &[&str]| lines.iter().find(|line| markers.iter().any(|marker| line.contains(marker)));
         let fatal = says(&["level=fatal", "leaderelection lost", "panic:", "Error: ", "\"command failed\""])
             .filter(|_| has_crashed);
         let known = || lines.iter().find(|line| self.signatures.find(line).is_some());
-        let last_words = || says(&["rror", "ERROR", "ailed"]).or(lines.first()).filter(|_| has_crashed);
-        Some(self.evidence(subject, fatal.or_else(known).or_else(last_words)?, false))
+        let last_complaint = || says(&["rror", "ERROR", "ailed"]).or(lines.first()).filter(|_| has_crashed);
+        Some(self.evidence(subject, fatal.or_else(known).or_else(last_complaint)?, false))
     }
 
     fn unit(&self, node: &NodeState, unit: &str) -> Option<Chain<'a>> {
-        let (record, since) = (node.units.get(unit)?, self.state.current_step());
+        let record = node.units.get(unit)?;
+        let since = self.state.current_step();
         let is_looping = record.is_crash_looping(0, self.state.now);
         let has_crashed = is_looping || record.restarts_since(since) > 0;
         if !has_crashed && record.is_running() {
@@ -311,7 +317,8 @@ impl<'a> Walk<'a> {
     }
 
     fn unit_log(&self, node: &NodeState, unit: &str, since: Position, has_crashed: bool) -> Option<Chain<'a>> {
-        let (name, source) = (node.name.clone(), LogSource::Unit(unit.to_owned()));
+        let name = node.name.clone();
+        let source = LogSource::Unit(unit.to_owned());
         self.log(
             &format!("Log of {unit} on {name}"),
             since,
@@ -337,7 +344,9 @@ impl<'a> Walk<'a> {
         self.crashing_units(node).or_else(|| Chain::best(units.chain(not_ready).chain(logged)))
     }
 
-    /// Only what this step's Helm made or changed: an older broken workload may be what it is about to fix.
+    /// What a Helm release waits for.
+    ///
+    /// Only what this step's Helm made or changed counts: an older broken workload may be what it is about to fix.
     fn release(&self, namespace: &str, name: &str, with_workloads: bool) -> Option<Chain<'a>> {
         let since = self.state.current_step();
         let owners = [kinds::JOB, kinds::POD, kinds::DEPLOYMENT, kinds::STATEFUL_SET, kinds::DAEMON_SET].into_iter();
@@ -393,6 +402,8 @@ fn is_from_systemd(text: &str) -> bool {
             .any(|start| text.starts_with(start) && text.contains(".service"))
 }
 
+/// Adds the policy that admitted the pod, if the evidence is about its user.
+///
 /// A PodSecurityPolicy changes the pods that it admits, so that they may fail for a setting nobody wrote.
 fn with_admitting_policy<'a>(mut chain: Chain<'a>, pod: &Value) -> Chain<'a> {
     let is_about_security = chain.links.iter().any(|link| link.evidence.contains("runAs"));

@@ -40,7 +40,7 @@ fn hops(list: &Node) -> Result<Vec<Node>, Problem> {
     Ok(versions.windows(2).map(hop).collect())
 }
 
-/// `None` for a value that is not two versions around `..`.
+/// The versions of a range, or `None` for a value that is not two versions around `..`.
 fn range(item: &Node) -> Result<Option<Vec<String>>, Problem> {
     let Some((first, last)) = item.text().and_then(|text| text.split_once("..")) else { return Ok(None) };
     let ends = [first, last].map(|end| Wanted::try_from(end.to_owned()));

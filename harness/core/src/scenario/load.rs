@@ -57,21 +57,22 @@ pub struct Cell {
     pub file: Arc<Source>,
     pub scenario: Scenario,
     pub(super) point: Values,
-    /// The places in the file of the steps that it runs: all, unless a checkpoint divides them.
+    /// The indices in the file of the steps that the cell runs: all, unless a checkpoint divides them.
     pub(super) part: std::ops::Range<usize>,
-    /// How a checkpoint divided it, if one did.
+    /// How a checkpoint divided the cell, if one did.
     pub(super) division: Division,
     /// Any cell may show its bugs and none must, as when `bisect` looks for where they show.
     pub(super) has_open_bugs: bool,
     /// What `scenario` was read from.
     pub(super) tree: Node,
-    /// Its vars and axes.
+    /// The names of the scenario's vars and axes.
     pub settable: Vec<String>,
-    /// Names and values that it took from the environment.
+    /// Names and values that the cell took from the environment.
     pub environment: Vec<(String, String)>,
 }
 
 impl Cell {
+    /// Whether this `when` matches the cell. A missing one matches every cell.
     pub fn is(&self, when: Option<&When>) -> bool {
         when.is_none_or(|when| matrix::matches(when, &self.point))
     }
@@ -87,7 +88,7 @@ impl Cell {
         step.faults.iter().map(|fault| &fault.value).filter(|fault| self.is(fault.when.as_ref()))
     }
 
-    /// What its steps do, faults included.
+    /// What the cell's steps do, faults included.
     pub fn actions(&self) -> impl Iterator<Item = &Action> {
         self.steps().flat_map(|(_, step)| [step].into_iter().chain(self.faults(step))).map(|step| &step.action)
     }
@@ -116,6 +117,8 @@ impl Cell {
         self.point.iter().map(|(axis, value)| (axis.clone(), matrix::label(value)))
     }
 
+    /// The name of the cell's folder.
+    ///
     /// Ids that differ only in characters that a file name cannot hold still get folders of their own.
     pub fn folder_name(&self) -> String {
         let id = self.id.replacen('/', ",", 1);
@@ -130,6 +133,7 @@ impl Cell {
     }
 }
 
+/// A scenario file that has been parsed, and whose matrix has not been expanded yet.
 pub struct ScenarioFile {
     source: Arc<Source>,
     root: Node,
@@ -198,8 +202,8 @@ impl ScenarioFile {
             .map(|cell| {
                 let cell = cell.map_err(explain)?;
                 if !ids.insert(cell.id.clone()) {
-                    let place = self.root.get("matrix").unwrap_or(&self.root).span;
-                    let problem = Problem::at(place, format!("two cells have the id {}", cell.id));
+                    let span = self.root.get("matrix").unwrap_or(&self.root).span;
+                    let problem = Problem::at(span, format!("two cells have the id {}", cell.id));
                     return Err(explain(problem.fix("remove the repeated value, or give each map value an `id`")));
                 }
                 validate::cell(&cell, &self.matrix, &mut whens).map_err(explain)?;
@@ -209,7 +213,8 @@ impl ScenarioFile {
     }
 
     fn cell(&self, point: Values) -> Result<Cell, Problem> {
-        let (environment, values) = Default::default();
+        let environment = Default::default();
+        let values = Default::default();
         let scope = Scope { matrix: &point, vars: &self.vars, environment: &environment, values: &values };
         let mut entries = Vec::new();
         for (key, value) in self.root.entries() {
@@ -217,7 +222,7 @@ impl ScenarioFile {
             if is_expansion_key && value.is_null() {
                 continue;
             }
-            // Their contents are already read. Only their shape is left to verify.
+            // The contents of these keys are already read. Only their shape is left to verify.
             let value = match &value.content {
                 Content::Map(_) if is_expansion_key && matches!(key.text(), Some("vars" | "matrix")) => continue,
                 _ if is_expansion_key => value.clone(),
@@ -227,7 +232,8 @@ impl ScenarioFile {
             entries.push((key.clone(), value));
         }
         let tree = Node { span: self.root.span, content: Content::Map(entries) };
-        let (scenario, environment): (Scenario, _) = (yaml::read(&tree)?, environment.into_inner());
+        let scenario: Scenario = yaml::read(&tree)?;
+        let environment = environment.into_inner();
         let settable = self.settable().map(str::to_owned).collect();
         let mut cell = Cell {
             id: scenario.name.value.clone(),

@@ -78,8 +78,8 @@ impl Matrix {
     pub fn points(&self, root: &Node) -> Result<Vec<Values>, Problem> {
         let size = self.axes.values().fold(1usize, |size, values| size.saturating_mul(values.len()));
         if size > MAX_CELLS {
-            let place = root.get("matrix").unwrap_or(root).span;
-            return Err(Problem::at(place, format!("this matrix has over {MAX_CELLS} cells"))
+            let span = root.get("matrix").unwrap_or(root).span;
+            return Err(Problem::at(span, format!("this matrix has over {MAX_CELLS} cells"))
                 .fix("split it into several scenarios"));
         }
         let mut points = vec![Values::new()];
@@ -106,7 +106,7 @@ impl Matrix {
         Ok(points)
     }
 
-    /// A misspelt axis or value would match nothing, and so silently test nothing.
+    /// Refuses a matcher with a misspelt axis or value, which would match nothing, and so silently test nothing.
     pub fn verify(&self, matcher: &IndexMap<String, Value>) -> Result<(), Problem> {
         for (path, wanted) in matcher {
             let axis = path.split('.').next().unwrap_or_default();
@@ -127,6 +127,7 @@ impl Matrix {
     }
 }
 
+/// Whether the point has, for each key of the matcher, one of the values given there.
 pub fn matches(matcher: &IndexMap<String, Value>, point: &Values) -> bool {
     matcher.iter().all(|(path, wanted)| {
         let value = path.split('.').next().and_then(|axis| reach(point.get(axis)?, path));
@@ -138,13 +139,16 @@ fn choices(wanted: &Value) -> &[Value] {
     wanted.as_array().map_or(std::slice::from_ref(wanted), Vec::as_slice)
 }
 
+/// Follows a path such as `hop.from` into the value of its axis.
 fn reach<'a>(axis_value: &'a Node, path: &str) -> Option<&'a Node> {
     path.split('.').skip(1).try_fold(axis_value, |value, key| value.get(key))
 }
 
+/// Whether a value of an axis is the one that `choice` names, by its id, its content or its version.
 fn is(value: &Node, choice: &Value) -> bool {
     let version = |text: &str| crate::base::version::Wanted::try_from(text.to_owned()).ok();
-    let (label, text) = (label(value), plain(choice));
+    let label = label(value);
+    let text = plain(choice);
     // Two spellings of a version have the same digits, and most pairs need no closer look than that.
     let has_same_digits = label.bytes().filter(u8::is_ascii_digit).eq(text.bytes().filter(u8::is_ascii_digit));
     label == text

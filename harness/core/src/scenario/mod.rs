@@ -13,13 +13,13 @@ pub mod step;
 mod stored;
 #[cfg(test)]
 mod tests;
-mod title;
+
 mod validate;
-mod verbs;
+mod verb;
 
 pub use load::{Assignment, Cell, ScenarioFile, find_files};
 pub use schema::json_schema;
-pub use title::FAULT_DEADLINE;
+pub use verb::FAULT_DEADLINE;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;

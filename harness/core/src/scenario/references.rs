@@ -8,6 +8,7 @@ use regex::Regex;
 
 use crate::yaml::{Content, MAX_VALUES, Node, Problem, Span};
 
+/// Values by the name of their var or axis.
 pub type Values = IndexMap<String, Node>;
 
 static REFERENCE: LazyLock<Regex> =
@@ -16,6 +17,7 @@ static REFERENCE: LazyLock<Regex> =
 /// Values may refer to other values, but not without end.
 const MAX_DEPTH: usize = 8;
 
+/// What the references of one cell can refer to.
 pub struct Scope<'a> {
     pub matrix: &'a Values,
     pub vars: &'a Values,
@@ -26,6 +28,7 @@ pub struct Scope<'a> {
 }
 
 impl Scope<'_> {
+    /// A copy of the tree with every reference in it replaced.
     pub fn resolve(&self, node: &Node) -> Result<Node, Problem> {
         self.resolve_at(node, 0)
     }
@@ -58,14 +61,15 @@ impl Scope<'_> {
         Ok(Node { span: node.span, content })
     }
 
-    /// A reference to null unsets its key; a null that was typed stays.
+    /// Resolves a value, or gives `None` to unset its key. A reference to null does that, and a typed null stays.
     fn unless_unset(&self, node: &Node, depth: usize) -> Result<Option<Node>, Problem> {
         let resolved = self.resolve_at(node, depth)?;
         Ok((node.is_null() || !resolved.is_null()).then_some(resolved))
     }
 
     fn replace(&self, node: &Node, text: &str, depth: usize) -> Result<Node, Problem> {
-        let (mut replaced, mut done) = (String::new(), 0);
+        let mut replaced = String::new();
+        let mut done = 0;
         for reference in REFERENCE.captures_iter(text) {
             let whole = reference.get_match();
             let value = self.look_up(&reference[1], &reference[2], node.span, depth)?;
@@ -110,7 +114,7 @@ impl Scope<'_> {
         for key in keys {
             value = value.get(key).ok_or_else(|| Problem::unknown("key", key, value.keys()).or_at(span))?.clone();
         }
-        // What came from the command line has no place of its own.
+        // What came from the command line has no span of its own.
         Ok(if value.span == Span::default() { value.placed_at(span) } else { value })
     }
 }

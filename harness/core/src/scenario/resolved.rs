@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::Cell;
 
 impl Cell {
+    /// The cell's scenario, with only the steps, faults and bugs that apply to it.
     pub fn resolved(&self) -> Value {
         let mut scenario = self.tree.as_typed();
         self.keep_own(&mut scenario["steps"]);

@@ -16,7 +16,7 @@ pub fn json_schema() -> Value {
     }
     widen(&mut schema);
     if let Some(forms) = schema["$defs"]["Check"]["oneOf"].as_array_mut() {
-        forms.push(json!({"enum": crate::check::Check::WORDS}));
+        forms.push(json!({"enum": crate::check::Check::KEYLESS}));
     }
     schema
 }

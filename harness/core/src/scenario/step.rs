@@ -6,12 +6,30 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::When;
+use super::verb::StepKeys;
+use crate::base::text::clipped;
 use crate::base::version::Wanted;
 use crate::check::{Checks, WrittenCheck};
-use crate::values::{Documents, Name, Pattern, Time};
+use crate::values::{Document, Pattern};
 use crate::yaml::{OneOrMany, Spanned};
 
-pub use super::verbs::*;
+pub use super::verb::Action;
+pub use super::verb::controller::Controller;
+pub use super::verb::delete::Delete;
+pub use super::verb::exec::Exec;
+pub use super::verb::helm::Helm;
+pub use super::verb::interrupt::Signal;
+pub use super::verb::join::Join;
+pub use super::verb::kill::Victim;
+pub use super::verb::partition::Partition;
+pub use super::verb::patch::Patch;
+pub use super::verb::rancher::{CertManager, RANCHER_CHANNELS, Rancher};
+pub use super::verb::reboot::Machines;
+pub use super::verb::remove::Remove;
+pub use super::verb::selinux::SelinuxMode;
+pub use super::verb::start::Units;
+pub use super::verb::upgrade::{Method, Upgrade};
+pub use super::verb::webhook::{Behaviour, FailurePolicy, Webhook, WebhookType};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "StepKeys")]
@@ -28,6 +46,7 @@ pub struct Step {
     pub once: Checks,
 }
 
+/// What a failure of the step means for its cell.
 #[derive(Clone, Debug)]
 pub enum OnFailure {
     Stop,
@@ -35,107 +54,6 @@ pub enum OnFailure {
     Continue,
     MustFail(Pattern),
     MayFail(Pattern),
-}
-
-macro_rules! verbs {
-    ($($(#[$doc:meta])* $key:ident: $variant:ident($keys:ty),)*) => {
-        #[derive(Clone, Debug)]
-        pub enum Action {
-            $($variant(Box<$keys>),)*
-        }
-
-        impl Action {
-            pub fn verb(&self) -> String {
-                match self {
-                    $(Self::$variant(_) => stringify!($key).replace('_', "-"),)*
-                }
-            }
-        }
-
-        /// One verb, and optionally the keys that follow the verbs here.
-        #[derive(Deserialize, JsonSchema)]
-        #[serde(deny_unknown_fields, rename_all = "kebab-case")]
-        struct StepKeys {
-            $($(#[$doc])* $key: Option<$keys>,)*
-            /// For `since`, a bug's `at` and `hopcheck up --to`.
-            name: Option<Spanned<String>>,
-            /// The step's deadline.
-            within: Option<Time>,
-            /// How long the checks of `expect` must go on holding, or a fault lasts.
-            #[serde(rename = "for")]
-            hold: Option<Time>,
-            /// The cells in which the step runs.
-            when: Option<When>,
-            /// The step must fail with this text.
-            fails: Option<Pattern>,
-            /// The step may fail with this text.
-            may_fail: Option<Pattern>,
-            /// Count a failure and go on.
-            #[serde(default, rename = "continue")]
-            go_on: bool,
-            /// Checks that must hold at every moment of the step.
-            #[serde(default)]
-            throughout: Checks,
-            /// Steps that run in the middle of this one.
-            #[serde(default)]
-            faults: OneOrMany<Spanned<Step>>,
-            /// In `faults`: it runs as soon as these checks hold.
-            #[serde(default)]
-            once: Checks,
-        }
-
-        impl StepKeys {
-            const VERBS: &[&str] = &[$(stringify!($key)),*];
-
-            fn take_actions(&mut self) -> Vec<Action> {
-                [$(self.$key.take().map(|keys| Action::$variant(Box::new(keys)))),*].into_iter().flatten().collect()
-            }
-        }
-    };
-}
-
-verbs! {
-    /// Applies manifests in one pass, in file order.
-    apply: Apply(Documents),
-    patch: Patch(Patch),
-    delete: Delete(Delete),
-    /// Runs a command on nodes or in a pod.
-    exec: Exec(Exec),
-    /// Waits until all the checks hold at one moment.
-    expect: Expect(Checks),
-    upgrade: Upgrade(Upgrade),
-    /// Adds a node.
-    join: Join(Join),
-    /// Takes nodes out of the cluster and destroys them.
-    remove: Remove(Remove),
-    /// Saves the datastore under this name.
-    snapshot: Snapshot(Spanned<Name>),
-    /// Returns to the versions, settings and data of this snapshot.
-    rollback: Rollback(Spanned<Name>),
-    start: Start(Units),
-    stop: Stop(Units),
-    restart: Restart(Units),
-    /// Installs system-upgrade-controller.
-    controller: Controller(Controller),
-    helm: Helm(Helm),
-    /// Installs or upgrades Rancher, and waits for its system charts.
-    rancher: Rancher(Rancher),
-    /// Sets up an admission webhook, or changes the one of this name.
-    webhook: Webhook(Webhook),
-    /// Changes the SELinux mode.
-    selinux: Selinux(SelinuxMode),
-    /// Sends SIGKILL to a unit's main process.
-    kill: Kill(Victim),
-    /// Freezes a unit's main process.
-    pause: Pause(Victim),
-    reboot: Reboot(Machines),
-    power_off: PowerOff(Machines),
-    /// Cuts nodes off from others.
-    partition: Partition(Partition),
-    /// Undoes the faults of these nodes, or of `all`.
-    heal: Heal(Machines),
-    /// In `faults`: ends the step where it is.
-    interrupt: Interrupt(Signal),
 }
 
 impl TryFrom<StepKeys> for Step {
@@ -155,12 +73,7 @@ impl TryFrom<StepKeys> for Step {
                 ));
             }
         };
-        if keys.hold.is_some()
-            && !matches!(
-                action,
-                Action::Expect(_) | Action::Kill(_) | Action::Pause(_) | Action::PowerOff(_) | Action::Partition(_)
-            )
-        {
+        if keys.hold.is_some() && !action.facets().takes_for {
             return Err("`for` belongs to `expect` and to faults that last; use `within` for a deadline".into());
         }
         let on_failure = match (keys.fails, keys.may_fail, keys.go_on) {
@@ -170,12 +83,12 @@ impl TryFrom<StepKeys> for Step {
             (None, Some(text), false) => OnFailure::MayFail(text),
             _ => return Err("`fails`, `may-fail` and `continue` exclude each other; keep one".into()),
         };
-        let [within, hold] = [keys.within, keys.hold].map(|time| time.map(|time| time.0));
+
         Ok(Self {
             name: keys.name,
             action,
-            within,
-            hold,
+            within: keys.within.map(|time| time.0),
+            hold: keys.hold.map(|time| time.0),
             when: keys.when,
             on_failure,
             throughout: keys.throughout,
@@ -186,15 +99,27 @@ impl TryFrom<StepKeys> for Step {
 }
 
 impl Step {
-    /// Every check that it makes, or waits for.
+    /// Every check that the step makes, or waits for.
     pub fn checks(&self) -> impl Iterator<Item = &WrittenCheck> {
         let of_faults = self.faults.iter().flat_map(|fault| fault.once.iter().chain(fault.action.checks()));
         self.action.checks().iter().chain(self.throughout.iter()).chain(of_faults)
     }
 
-    /// Whether it may change the cluster. Only an `expect` with no faults does not.
+    /// Whether the step may change the cluster. Only an `expect` with no faults does not.
     pub fn acts(&self) -> bool {
-        !matches!(self.action, Action::Expect(_)) || !self.faults.is_empty()
+        self.action.facets().may_change_cluster || !self.faults.is_empty()
+    }
+
+    /// How long the step may take in a cluster of this many nodes, before the time scale.
+    pub fn deadline(&self, nodes: usize) -> Duration {
+        self.within.unwrap_or_else(|| self.action.facets().deadline.for_nodes(nodes))
+    }
+
+    /// A few words that tell this step from its neighbours.
+    pub fn title(&self) -> String {
+        let name = self.name.as_ref().map_or(String::new(), |name| format!("{}: ", name.value));
+        let detail = clipped(&self.action.title_detail(), 50);
+        format!("{name}{} {detail}", self.action.verb()).trim_end().to_owned()
     }
 
     pub fn is_named(&self, name: &str) -> bool {
@@ -203,61 +128,35 @@ impl Step {
 }
 
 impl Action {
+    /// The nodes and groups of nodes that the action names.
     pub fn nodes(&self) -> &[Spanned<String>] {
-        match self {
-            Self::Exec(exec) => &exec.nodes,
-            Self::Upgrade(upgrade) => &upgrade.nodes,
-            Self::Remove(remove) => &remove.nodes,
-            Self::Start(units) | Self::Stop(units) | Self::Restart(units) => &units.nodes,
-            Self::Webhook(webhook) => &webhook.nodes,
-            Self::Selinux(selinux) => &selinux.nodes,
-            Self::Kill(victim) | Self::Pause(victim) => &victim.nodes,
-            Self::Reboot(machines) | Self::PowerOff(machines) | Self::Heal(machines) => &machines.nodes,
-            Self::Partition(partition) => &partition.nodes,
-            _ => &[],
-        }
+        self.facets().nodes
     }
 
-    /// The versions that it installs.
+    /// The versions that the action installs.
     pub fn versions(&self) -> &[Spanned<Wanted>] {
-        match self {
-            Self::Upgrade(upgrade) => &upgrade.to,
-            Self::Join(join) => join.version.as_slice(),
-            _ => &[],
-        }
+        self.facets().versions
     }
 
+    /// The system-upgrade-controller that the action installs.
     pub fn controller(&self) -> Option<&Controller> {
-        match self {
-            Self::Controller(controller) => Some(controller),
-            Self::Upgrade(upgrade) => upgrade.controller.as_ref(),
-            _ => None,
-        }
+        self.facets().controller
     }
 
-    /// The Kubernetes manifests that it applies.
-    pub fn manifests(&self) -> impl Iterator<Item = &Spanned<crate::values::Document>> {
-        let own: &[_] = match self {
-            Self::Apply(documents) => documents,
-            Self::Upgrade(upgrade) => &upgrade.plans,
-            _ => &[],
-        };
-        own.iter().chain(self.controller().into_iter().flat_map(|controller| controller.manifests.iter()))
+    /// The Kubernetes manifests that the action applies, with those of its controller last.
+    pub fn manifests(&self) -> impl Iterator<Item = &Spanned<Document>> {
+        let facets = self.facets();
+        let of_controller = facets.controller.into_iter().flat_map(|controller| controller.manifests.iter());
+        facets.manifests.iter().chain(of_controller)
     }
 
-    /// The Helm values that it uses.
-    pub fn values(&self) -> &[Spanned<crate::values::Document>] {
-        match self {
-            Self::Helm(helm) => &helm.values,
-            Self::Rancher(rancher) => &rancher.values,
-            _ => &[],
-        }
+    /// The Helm values that the action uses.
+    pub fn values(&self) -> &[Spanned<Document>] {
+        self.facets().values
     }
 
+    /// The checks that the action waits for.
     pub fn checks(&self) -> &[WrittenCheck] {
-        match self {
-            Self::Expect(checks) => checks,
-            _ => &[],
-        }
+        self.facets().checks
     }
 }

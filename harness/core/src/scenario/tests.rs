@@ -8,7 +8,7 @@ use serde_json::json;
 use super::*;
 use crate::yaml::{Invalid, Source};
 
-const WORDS: [&str; 14] =
+const FRAGMENTS: [&str; 14] =
     [": ", "- ", "\n", "  ", "{", "]", "'", "*a", "&a ", "$(matrix.hop)", "é\u{1F600}", "null", "\t", "---\n"];
 
 fn cells(text: &str, only: Value) -> Result<Vec<Cell>, Invalid> {
@@ -19,12 +19,12 @@ proptest! {
     #![proptest_config(crate::testing::seeded())]
 
     #[test]
-    fn a_damaged_scenario_is_read_or_refused_by_name(edits in prop::collection::vec((0.0..1.0, 0..12_usize, 0..WORDS.len()), 1..4)) {
+    fn a_damaged_scenario_is_read_or_refused_by_name(edits in prop::collection::vec((0.0..1.0, 0..12_usize, 0..FRAGMENTS.len()), 1..4)) {
         let mut text: Vec<char> = include_str!("../../../manifests/starter-scenario.yaml")
             .replace("DISTRO", "kubernetes").replace("FROM", "1.32.3").replace("TARGET", "1.33.4").chars().collect();
-        for (place, removed, word) in edits {
-            let start = (place * text.len() as f64) as usize;
-            text.splice(start..(start + removed).min(text.len()), WORDS[word].chars());
+        for (fraction, removed, fragment) in edits {
+            let start = (fraction * text.len() as f64) as usize;
+            text.splice(start..(start + removed).min(text.len()), FRAGMENTS[fragment].chars());
         }
         if let Err(Invalid(refusal)) = cells(&String::from_iter(text), json!({})) {
             prop_assert!(refusal.starts_with("it.yaml:") && refusal.contains("help:"), "{}", refusal);

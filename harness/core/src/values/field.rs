@@ -22,7 +22,9 @@ impl TryFrom<String> for FieldPath {
 
     fn try_from(written: String) -> Result<Self, String> {
         // JSONPath wants brackets around names with a `-` or `/`, which Kubernetes is full of.
-        let (mut query, mut name, mut depth) = (String::from("$"), String::new(), 0);
+        let mut query = String::from("$");
+        let mut name = String::new();
+        let mut depth = 0;
         for c in written.trim_start_matches('$').chars().chain(['.']) {
             if depth == 0 && matches!(c, '.' | '[') && !name.is_empty() {
                 query += &format!("[{}]", Value::from(std::mem::take(&mut name)));
@@ -104,7 +106,7 @@ impl TryFrom<Value> for Expected {
 }
 
 impl Expected {
-    /// A path that finds several values needs all of them to be as expected.
+    /// Whether what a path found is as expected. If it found several values, all of them must be.
     pub fn holds(&self, found: &[&Value]) -> bool {
         let each = |test: &dyn Fn(&Value) -> bool| !found.is_empty() && found.iter().all(|value| test(value));
         match self {

@@ -17,6 +17,7 @@ use crate::yaml::{OneOrMany, Spanned};
 pub use field::{Expected, FieldPath};
 pub use selector::Selector;
 
+/// The default of a key that is true unless given.
 pub fn yes() -> bool {
     true
 }
@@ -81,9 +82,10 @@ impl Pattern {
     }
 
     pub fn regex(written: String) -> Result<Self, String> {
-        // The cells of a matrix mostly share theirs, and compiling one costs more than all else in a cell.
+        // The cells of a matrix mostly share their regexes, and compiling one costs more than all else in a cell.
         static COMPILED: Mutex<BTreeMap<String, Regex>> = Mutex::new(BTreeMap::new());
-        let (plain, mut compiled) = (Self::text(written)?, COMPILED.lock());
+        let plain = Self::text(written)?;
+        let mut compiled = COMPILED.lock();
         match compiled.get(&plain.written).cloned().map_or_else(|| Regex::new(&plain.written), Ok) {
             Ok(regex) => {
                 compiled.insert(plain.written.clone(), regex.clone());
@@ -178,7 +180,7 @@ impl Count {
         self.max.is_some_and(|max| n > max)
     }
 
-    /// Only a written zero lets an empty selection pass.
+    /// Whether a bound is zero. Only a written zero lets an empty selection pass.
     pub fn names_zero(self) -> bool {
         self.min == Some(0) || self.max == Some(0)
     }
@@ -233,12 +235,10 @@ impl TryFrom<serde_json::Value> for Command {
 
     fn try_from(value: serde_json::Value) -> Result<Self, String> {
         use crate::yaml::plain;
-        let is_word = |word: &serde_json::Value| !word.is_array() && !word.is_object() && !word.is_null();
+        let is_scalar = |value: &serde_json::Value| !value.is_array() && !value.is_object() && !value.is_null();
         match value.as_array() {
-            Some(words) if !words.is_empty() && words.iter().all(is_word) => {
-                Ok(Self(words.iter().map(plain).collect()))
-            }
-            None if is_word(&value) => Ok(Self(vec!["sh".into(), "-c".into(), plain(&value)])),
+            Some(argv) if !argv.is_empty() && argv.iter().all(is_scalar) => Ok(Self(argv.iter().map(plain).collect())),
+            None if is_scalar(&value) => Ok(Self(vec!["sh".into(), "-c".into(), plain(&value)])),
             _ => Err("not a command; write a quoted shell line, or a list of a program and its arguments".into()),
         }
     }
@@ -248,7 +248,7 @@ impl fmt::Display for Command {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0.as_slice() {
             [shell, flag, line] if shell == "sh" && flag == "-c" => f.write_str(line.trim()),
-            words => f.write_str(&words.join(" ")),
+            argv => f.write_str(&argv.join(" ")),
         }
     }
 }

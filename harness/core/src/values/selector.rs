@@ -19,7 +19,7 @@ pub struct Selector {
 #[derive(Clone, Debug)]
 struct Requirement {
     key: String,
-    /// Any value will do when there are none.
+    /// The values that the label may have. With `None`, any value will do.
     values: Option<Vec<String>>,
     negated: bool,
 }

@@ -1,4 +1,27 @@
-//! Reads the tree into types with serde, giving each error the place of the value that caused it.
+//! Reads the tree into types with serde, giving each error the span of the value that caused it.
+//!
+//! serde has no way to say some things that scenarios need, so types say them by three conventions.
+//!
+//! # A shorthand, in a struct's name
+//!
+//! `#[serde(rename = "Exec|run")]` says that the struct may be written as just the value of its key `run`. So
+//! `exec: uptime` is read as `exec: {run: uptime}`. This applies to a scalar or a list, and never to a map or to
+//! null. The whole name is also the struct's name in the JSON Schema, where `scenario::schema` finds the `|` and
+//! adds the short form.
+//!
+//! # A fix, in an error's text
+//!
+//! The error of a `try_from` reaches the reader as one string. The text after its last `"; "` is cut off and shown
+//! as the fix, so `"not a count; write a number"` becomes the problem `not a count` with `help: write a number`.
+//! A fix therefore cannot hold `"; "`. A message that quotes the user's text should always end in a fix, or a
+//! `"; "` in that text would be taken for the start of one.
+//!
+//! # More than a value, by a newtype's name
+//!
+//! The types in `wrappers` ask for a newtype with a name such as `$Spanned`. For those names the reader gives the
+//! value with its span, with its text, as a list, or as kubectl would read it. They work with no other
+//! deserializer, and not under `#[serde(flatten)]` or `#[serde(untagged)]`, which read a copy of the value. That is
+//! why keys that several structs share are declared by macros.
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -12,6 +35,7 @@ use super::{Content, Node, Problem, boolean};
 /// A struct whose serde name is `Name|key` may be written as just the value of that key.
 pub const SHORTHAND: char = '|';
 
+/// Reads a tree into a type.
 pub fn read<T: DeserializeOwned>(node: &Node) -> Result<T, Problem> {
     feed(PhantomData, node)
 }
@@ -21,7 +45,7 @@ fn feed<'de, S: DeserializeSeed<'de>>(seed: S, node: &Node) -> Result<S::Value, 
 }
 
 impl de::Error for Problem {
-    /// A message may end in `; fix`.
+    /// Splits a message of the form `problem; fix`, as the module's documentation describes.
     fn custom<T: fmt::Display>(message: T) -> Self {
         let message = message.to_string();
         match message.rsplit_once("; ") {

@@ -7,11 +7,13 @@ mod de;
 pub mod manifest;
 mod parse;
 mod problem;
+mod validation;
 mod wrappers;
 
 pub use de::{SHORTHAND, read};
 pub use parse::{MAX_VALUES, weight};
 pub use problem::{Invalid, Problem, Source};
+pub use validation::{Validation, require, require_known};
 pub use wrappers::{Manifest, OneOrMany, Spanned, Written};
 
 use serde_json::Value;

@@ -7,7 +7,7 @@ use saphyr_parser::{Event, Parser, ScalarStyle, ScanError};
 use super::{Content, Node, Problem, Span};
 
 const MAX_DEPTH: usize = 100;
-/// Aliases can multiply a small file into more values than memory holds.
+/// The most values that a file may expand to. Aliases can multiply a small file into more values than memory holds.
 pub const MAX_VALUES: usize = 1_000_000;
 
 #[derive(Default)]
@@ -18,6 +18,7 @@ struct Builder {
     values: usize,
 }
 
+/// A list or a map whose end has not been reached.
 struct Open {
     start: usize,
     anchor: usize,
@@ -25,27 +26,28 @@ struct Open {
     children: Vec<Node>,
 }
 
-/// A web page's spaces are pasted as these.
+/// The problem of a no-break space, which is what a web page's spaces are often pasted as.
 fn no_break_space(span: Span) -> Problem {
     Problem::at(span, "this line has a no-break space, which YAML takes for text").fix("use plain spaces")
 }
 
 fn syntax_problem(error: &ScanError, text: &str, offset: usize) -> Problem {
-    let at = |place: usize| Span { start: offset + place, end: offset + place + 1 };
-    let (place, number) = (error.marker().index(), error.marker().line());
+    let at = |index: usize| Span { start: offset + index, end: offset + index + 1 };
+    let error_span = at(error.marker().index());
+    let line_number = error.marker().line();
     let mut start = 0;
-    for (index, line) in text.split_inclusive('\n').enumerate().take(number) {
-        let words = line.trim_start_matches(' ');
+    for (index, line) in text.split_inclusive('\n').enumerate().take(line_number) {
+        let content = line.trim_start_matches(' ');
         // What such a space has made into text runs on, and is noticed only on the next line.
-        if index + 2 >= number && (words.starts_with('\u{a0}') || words.contains(":\u{a0}")) {
+        if index + 2 >= line_number && (content.starts_with('\u{a0}') || content.contains(":\u{a0}")) {
             return no_break_space(at(start + line.chars().take_while(|letter| *letter != '\u{a0}').count()));
-        } else if index + 1 == number && words.starts_with('\t') {
-            return Problem::at(at(place), "this line is indented with a tab, which YAML does not allow")
+        } else if index + 1 == line_number && content.starts_with('\t') {
+            return Problem::at(error_span, "this line is indented with a tab, which YAML does not allow")
                 .fix("indent with spaces");
         }
         start += line.chars().count();
     }
-    Problem::at(at(place), format!("not valid YAML: {}", error.info()))
+    Problem::at(error_span, format!("not valid YAML: {}", error.info()))
         .fix("indent with spaces, close each bracket, and quote text that holds `: ` or `#`")
 }
 
@@ -90,8 +92,7 @@ impl Builder {
                     return Err(Problem::at(span, format!("nested more than {MAX_DEPTH} levels deep"))
                         .fix("check the indentation and brackets"));
                 }
-                let (start, values_before) = (span.start, self.values);
-                self.open.push(Open { start, anchor, values_before, children: Vec::new() });
+                self.open.push(Open { start: span.start, anchor, values_before: self.values, children: Vec::new() });
                 self.values += 1;
             }
             Event::SequenceEnd | Event::MappingEnd => {
@@ -125,7 +126,9 @@ impl Builder {
 }
 
 fn entries(children: Vec<Node>) -> Result<Vec<(Node, Node)>, Problem> {
-    let (mut entries, mut merged, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+    let mut entries = Vec::new();
+    let mut merged = Vec::new();
+    let mut seen = HashSet::new();
     let mut children = children.into_iter();
     while let (Some(key), Some(value)) = (children.next(), children.next()) {
         let Some(name) = key.text() else {

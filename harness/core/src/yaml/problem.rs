@@ -70,6 +70,7 @@ impl From<Problem> for Invalid {
     }
 }
 
+/// The text of a YAML file, kept so that a problem can be shown in it.
 pub struct Source {
     pub path: PathBuf,
     pub text: String,
@@ -113,7 +114,7 @@ impl Source {
             .map_or((0, self), |(offset, file)| (*offset, file))
     }
 
-    /// A path is relative to the file in which it was typed.
+    /// Resolves a path, which is relative to the file in which it was typed.
     pub fn beside(&self, path: &str, typed_at: Span) -> PathBuf {
         self.file_at(typed_at).1.path.parent().unwrap_or(Path::new("")).join(path)
     }
@@ -124,6 +125,7 @@ impl Source {
         after_key.map(|rest| rest.trim_start_matches(['"', '\'', ' '])).any(|rest| rest.starts_with(':'))
     }
 
+    /// Renders a problem with the line that its span points at.
     pub fn explain(&self, problem: Problem) -> Invalid {
         let name = self.path.display().to_string();
         let Some(span) = problem.span else {

@@ -32,7 +32,7 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for FromSequence<T> {
     }
 }
 
-/// A value and its place, for checks that need the whole file.
+/// A value and its span, so that validation can point at it.
 #[derive(Clone, Debug, Default, JsonSchema)]
 #[serde(transparent)]
 pub struct Spanned<T> {
@@ -107,7 +107,7 @@ impl<T: JsonSchema> JsonSchema for OneOrMany<T> {
 #[schemars(rename = "Manifest")]
 pub struct Manifest(pub Value);
 
-/// A value and its own words on one line, for telling the user what was expected.
+/// A value and the text that was typed for it, on one line, for telling the user what was expected.
 #[derive(Clone, Debug, JsonSchema)]
 #[serde(transparent)]
 pub struct Written<T> {

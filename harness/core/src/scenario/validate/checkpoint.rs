@@ -1,34 +1,23 @@
 //! A cell must mean the same whether it starts from its checkpoint or runs the steps before that.
 
-use super::{Verdict, among, require};
-use crate::check::{Check, Since, WrittenCheck};
+use crate::check::{Since, WrittenCheck};
 use crate::scenario::Cell;
-use crate::scenario::step::{Action, OnFailure};
-use crate::yaml::Span;
+use crate::scenario::step::OnFailure;
+use crate::yaml::{Span, Validation, require, require_known};
 
-pub fn verify(cell: &Cell, steps: &[String]) -> Verdict {
+/// Refuses a checkpoint that cannot hold the steps before it, or that a later check looks back past.
+pub fn verify(cell: &Cell, steps: &[String]) -> Validation {
     let Some(name) = cell.scenario.checkpoint.as_ref().filter(|name| crate::yaml::boolean(name).is_none()) else {
         return Ok(());
     };
-    among("step", name, name.span, steps)?;
+    require_known("step", name, name.span, steps)?;
     let (before, after) = cell.divided_at(cell.checkpoint().unwrap_or_default());
     require(after.steps().next().is_some(), name.span, "no step follows this checkpoint", "name an earlier step")?;
     for (number, step) in before.steps() {
-        let lasts = matches!(
-            step.action,
-            Action::Apply(_)
-                | Action::Patch(_)
-                | Action::Delete(_)
-                | Action::Exec(_)
-                | Action::Expect(_)
-                | Action::Controller(_)
-                | Action::Helm(_)
-                | Action::Rancher(_)
-                | Action::Webhook(_)
-                | Action::Restart(_)
-        );
         require(
-            lasts && step.faults.is_empty() && !matches!(step.on_failure, OnFailure::Continue),
+            step.action.facets().may_precede_checkpoint
+                && step.faults.is_empty()
+                && !matches!(step.on_failure, OnFailure::Continue),
             cell.scenario.steps[number - 1].span,
             "a checkpoint cannot hold a change of nodes or versions, a fault or a failure",
             "name an earlier step in `checkpoint`",
@@ -44,12 +33,9 @@ pub fn verify(cell: &Cell, steps: &[String]) -> Verdict {
         )
     };
     let verify_check = |written: &WrittenCheck, has_own_window: bool| {
-        let check = written.check();
-        let looks_back = crate::check::is_cumulative(check)
-            || check.has_unchanged()
-            || matches!(check, Check::Unit(unit) if unit.restarts.is_some());
-        match check.since() {
-            None if has_own_window || !looks_back => Ok(()),
+        let facets = written.check().facets();
+        match facets.since {
+            None if has_own_window || !facets.looks_back => Ok(()),
             since => is_later(&since.cloned(), written.span),
         }
     };

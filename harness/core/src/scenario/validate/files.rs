@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use crate::scenario::Cell;
-use crate::scenario::step::Action;
 use crate::values::{Document, is_url};
 use crate::yaml::{Invalid, Problem, Source, Span, manifest};
 
@@ -42,21 +41,15 @@ impl SeenFiles {
                     Source::read(&path)?.documents()?;
                 }
             }
-            let local = match action {
-                Action::Helm(helm) => helm.repo.as_ref().or(helm.chart.as_ref()),
-                Action::Rancher(rancher) => rancher
-                    .repo
-                    .as_ref()
-                    .filter(|repo| !crate::scenario::step::RANCHER_CHANNELS.contains(&repo.as_str())),
-                _ => None,
-            };
-            if let Some(path) = local.filter(|path| !is_url(path) && !path.starts_with("oci://")) {
+
+            if let Some(path) = action.facets().chart.filter(|path| !is_url(path) && !path.starts_with("oci://")) {
                 self.unseen(cell, path, path.span)?;
             }
         }
         Ok(())
     }
 
+    /// The path of a file that has not been seen before, once it is known to exist.
     fn unseen(&mut self, cell: &Cell, written: &str, span: Span) -> Result<Option<PathBuf>, Invalid> {
         let path = cell.beside(written, span);
         if !self.0.insert(path.clone()) {

@@ -1,0 +1,191 @@
+//! The rules that every selecting check shares: what is selected, how many, and all, any or none.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::base::object::Object;
+use crate::base::text::{counted, some_of};
+use crate::check::{Answer, Early, Outcome};
+use crate::history::{Sight, State, Suspect, kinds};
+use crate::values::{Count, Selector};
+use crate::yaml::Spanned;
+
+/// The keys that choose objects, whatever their kind.
+#[derive(Clone, Copy)]
+pub struct Selection<'a> {
+    pub name: Option<&'a str>,
+    pub selector: Option<&'a Selector>,
+    pub namespace: Option<&'a str>,
+    pub nodes: &'a [Spanned<String>],
+    pub count: Option<Count>,
+    pub matching: Match,
+}
+
+impl Selection<'_> {
+    /// Whether a check with these keys can be met only if some object is there.
+    pub fn needs_one(self) -> bool {
+        self.matching != Match::None && !self.count.is_some_and(Count::names_zero)
+    }
+}
+
+/// Declares a check with the selecting keys. Flattening would lose the positions of errors.
+macro_rules! selecting {
+    ($(#[$doc:meta])* $name:ident { $($own:tt)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, Default, serde::Deserialize, schemars::JsonSchema)]
+        #[serde(deny_unknown_fields, rename_all = "kebab-case")]
+        pub struct $name {
+            pub name: Option<String>,
+            pub selector: Option<$crate::values::Selector>,
+            /// `default` unless given; `'*'` for all.
+            pub namespace: Option<String>,
+            #[serde(default)]
+            pub nodes: $crate::values::NodeNames,
+            /// How many are selected. Without it, at least one must be.
+            pub count: Option<$crate::values::Count>,
+            #[serde(default, rename = "match")]
+            pub matching: $crate::check::common::select::Match,
+            $($own)*
+        }
+
+        impl $name {
+            pub fn selection(&self) -> $crate::check::common::select::Selection<'_> {
+                $crate::check::common::select::Selection {
+                    name: self.name.as_deref(),
+                    selector: self.selector.as_ref(),
+                    namespace: self.namespace.as_deref(),
+                    nodes: &self.nodes,
+                    count: self.count,
+                    matching: self.matching,
+                }
+            }
+        }
+    };
+}
+pub(crate) use selecting;
+
+/// How many of the selected objects the other keys must describe.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Match {
+    #[default]
+    All,
+    Any,
+    None,
+}
+
+/// Answers early unless objects of this kind can be seen now. What cannot be seen is never judged.
+pub fn visible(state: &State, kind: &str) -> Early<()> {
+    match state.sight(kind) {
+        Sight::Listed | Sight::Resumed => Ok(()),
+        Sight::Unserved(why) => Err(Answer::pending(why)),
+        Sight::NotYet => Err(Answer::unknown(format!("no {kind} has been listed yet"))),
+        Sight::Blind(why) => Err(Answer::unknown(format!("no {kind} can be seen: {why}"))),
+    }
+}
+
+/// One selected thing, and whether the check's other keys describe it.
+pub struct Inspection {
+    pub holds: bool,
+    pub seen: String,
+    pub suspect: Option<Suspect>,
+}
+
+/// Whether a check that asks for the namespace `wanted` takes in `actual`, which is empty for a cluster-wide object.
+pub fn in_namespace(wanted: Option<&str>, default: &str, actual: &str) -> bool {
+    actual.is_empty() || matches!(wanted.unwrap_or(default), wanted if wanted == "*" || wanted == actual)
+}
+
+fn is_on(state: &State, object: &Value, hostname: &str) -> bool {
+    match object.text("/kind") {
+        "Node" => object.name() == hostname,
+        "Job" => {
+            state.ever(kinds::POD).any(|pod| pod.object.is_owned_by(object) && is_on(state, &pod.object, hostname))
+        }
+        _ => object.text("/spec/nodeName") == hostname,
+    }
+}
+
+/// The objects of this kind that are selected now.
+pub fn select<'a>(
+    state: &'a State,
+    kind: &str,
+    selection: Selection<'_>,
+    default_namespace: &str,
+) -> Early<Vec<&'a Value>> {
+    visible(state, kind)?;
+    Ok(state.objects(kind).filter(|object| is_selected(state, selection, default_namespace, object)).collect())
+}
+
+pub fn is_selected(state: &State, selection: Selection<'_>, default_namespace: &str, object: &Value) -> bool {
+    let mut nodes = state.nodes.values().filter(|node| node.is_among(selection.nodes));
+    in_namespace(selection.namespace, default_namespace, object.namespace())
+        && selection.name.is_none_or(|name| name == object.name())
+        && selection.selector.is_none_or(|selector| selector.matches(object.labels()))
+        && !object.is_terminating()
+        && object.label(crate::base::labels::OWN_LABEL).is_none()
+        && (selection.nodes.is_empty() || nodes.any(|node| is_on(state, object, &node.hostname)))
+}
+
+/// Makes one answer of the inspections of all that is selected.
+pub fn conclude(noun: &str, count: Option<Count>, matching: Match, inspections: Vec<Inspection>) -> Answer {
+    let describe =
+        |inspections: &[&Inspection]| some_of(inspections.iter().map(|inspection| inspection.seen.clone()), "\n");
+    let all: Vec<_> = inspections.iter().collect();
+    if inspections.is_empty() {
+        let outcome = if count.is_some_and(Count::names_zero) { Outcome::Met } else { Outcome::Pending };
+        return Answer::new(outcome, format!("no {noun} is selected"));
+    }
+    let (described, others): (Vec<_>, Vec<_>) = inspections.iter().partition(|inspection| inspection.holds);
+    let offenders = match matching {
+        Match::Any if !described.is_empty() => Vec::new(),
+        Match::All | Match::Any => others,
+        Match::None => described,
+    };
+    let suspects = offenders.iter().filter_map(|inspection| inspection.suspect.clone()).collect();
+    if !count.is_none_or(|count| count.holds(inspections.len() as u64)) {
+        return Answer::pending(format!("{} selected:\n{}", counted(inspections.len(), noun), describe(&all)))
+            .suspecting(suspects);
+    }
+    if offenders.is_empty() {
+        Answer::met(describe(&all))
+    } else {
+        Answer::pending(describe(&offenders)).suspecting(suspects)
+    }
+}
+
+/// Selects objects, inspects each, and concludes.
+///
+/// `wants_health` says that only healthy objects can meet the check, so that hopeless ones may end the wait.
+pub fn judge_each(
+    state: &State,
+    kind: &str,
+    selection: Selection<'_>,
+    wants_health: bool,
+    inspect: impl Fn(&Value) -> (bool, String),
+) -> Early<Answer> {
+    let inspections = select(state, kind, selection, "default")?.into_iter().map(|object| {
+        let (holds, seen) = inspect(object);
+        Inspection { holds, seen: format!("{}: {seen}", object.title()), suspect: Some(Suspect::object(object)) }
+    });
+    let inspections: Vec<_> = inspections.collect();
+    let is_short =
+        inspections.is_empty() || selection.count.is_some_and(|count| count.min > Some(inspections.len() as u64));
+    let answer = conclude(kind.split(' ').next().unwrap_or(kind), selection.count, selection.matching, inspections);
+    if is_short && kind == kinds::POD && answer.suspects.is_empty() {
+        // Pods that are refused admission never exist. Their owners know why.
+        let would_own = |workload: &&Value| {
+            let labels = &workload["spec"]["template"]["metadata"]["labels"];
+            in_namespace(selection.namespace, "default", workload.namespace())
+                && selection.selector.is_some_and(|selector| selector.matches(labels))
+        };
+        let owners = kinds::WORKLOADS
+            .iter()
+            .filter(|kind| **kind != kinds::REPLICA_SET)
+            .flat_map(|kind| state.objects(kind))
+            .filter(would_own);
+        return Ok(answer.waiting_on(owners.map(Suspect::object).collect()));
+    }
+    Ok(Answer { needs_suspects: wants_health && !is_short && selection.matching != Match::None, ..answer })
+}

@@ -1,0 +1,108 @@
+//! `file`: what nodes have on their disks.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::common::examined::{examined, fact, has_label};
+use super::common::select::{Inspection, Match, conclude};
+use super::common::since::baseline;
+use super::common::unchanged;
+use super::{Answer, Checker, Context, Early, Facets, Outcome, Rejudge, Since};
+use crate::history::{Facts, Source, State, Subject};
+use crate::values::{NodeNames, yes};
+use crate::yaml::{OneOrMany, Spanned, Validation, require};
+
+/// A file or a folder, on each of the nodes.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(rename = "File|path", deny_unknown_fields)]
+pub struct File {
+    pub path: Spanned<String>,
+    #[serde(default)]
+    pub nodes: NodeNames,
+    #[serde(default = "yes")]
+    pub exists: bool,
+    /// Its SELinux type, or its whole context.
+    pub label: Option<String>,
+    /// What must be as it was at the end of the step `since`.
+    #[serde(default)]
+    pub unchanged: OneOrMany<FileTrait>,
+    pub since: Since,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum FileTrait {
+    Content,
+    Mode,
+    Owner,
+    Label,
+}
+
+impl Checker for File {
+    fn facets(&self) -> Facets<'_> {
+        Facets {
+            since: self.since.as_ref(),
+            nodes: &self.nodes,
+            version: None,
+            has_unchanged: !self.unchanged.is_empty(),
+            is_cumulative: false,
+            looks_back: !self.unchanged.is_empty(),
+            searches_text: false,
+            is_positive: self.exists && self.unchanged.is_empty(),
+            rejudge: Rejudge::Always,
+        }
+    }
+
+    fn validate(&self, context: &Context<'_>) -> Validation {
+        unchanged::validate_since(&self.since, !self.unchanged.is_empty(), context.span)?;
+        require(self.path.starts_with('/'), self.path.span, "this is not a whole path", "start it with `/`")?;
+        let asks_more = self.label.is_some() || !self.unchanged.is_empty();
+        context.require(
+            self.exists || !asks_more,
+            "a file that does not exist has nothing to check",
+            "remove `exists`",
+        )?;
+        if self.label.is_some() {
+            context.require_selinux()?;
+        }
+        Ok(())
+    }
+
+    fn sources(&self) -> Vec<Source> {
+        vec![Source::Examine(Subject::File(self.path.value.clone()))]
+    }
+
+    fn judge(&self, state: &State) -> Early<Answer> {
+        let path = &self.path.value;
+        let mut inspections = Vec::new();
+        let subject = Subject::File(path.clone());
+        for node in state.present_nodes(&self.nodes) {
+            let (holds, seen) = match examined(node, &subject)?.first() {
+                None => (!self.exists, "does not exist".to_owned()),
+                Some(now) if !has_label(now, self.label.as_deref()) => {
+                    (false, format!("has the label {}", fact(now, "label")))
+                }
+                Some(now) if !self.unchanged.is_empty() => {
+                    let unseen = || {
+                        Answer::new(Outcome::Void, format!("{path} on {} was not seen at the earlier step", node.name))
+                    };
+                    let then = baseline(state, &self.since)?.nodes.get(&node.name).ok_or_else(unseen)?;
+                    compare(self, examined(then, &subject).map_err(|_| unseen())?.first(), now)
+                }
+                Some(_) => (self.exists, "exists".to_owned()),
+            };
+            inspections.push(Inspection { holds, seen: format!("{path} on {} {seen}", node.name), suspect: None });
+        }
+        Ok(conclude("node", None, Match::All, inspections))
+    }
+}
+
+/// Whether the file is unchanged, and what shows that.
+fn compare(check: &File, then: Option<&Facts>, now: &Facts) -> (bool, String) {
+    let Some(then) = then else { return (false, "did not exist before".into()) };
+    let mut names = check.unchanged.iter().map(|name| format!("{name:?}").to_lowercase());
+    match names.find(|name| fact(then, name) != fact(now, name)) {
+        Some(name) => (false, format!("has another {name}: it was {}, and is {}", fact(then, &name), fact(now, &name))),
+        None => (true, "is unchanged".into()),
+    }
+}

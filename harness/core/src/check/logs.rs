@@ -1,0 +1,123 @@
+//! `logs`: lines that units or pods have logged since a step.
+
+use std::collections::HashSet;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::common::select::{in_namespace, visible};
+use super::common::since::start;
+use super::common::tally::{count_lines, is_followed, needs_one, tally, validate_absent, wanted_text};
+use super::{Answer, Checker, Context, Early, Facets, Rejudge, Since};
+use crate::base::object::Object;
+use crate::history::{LogSource, NodeState, Source, State, Suspect, kinds};
+use crate::values::{Absent, Count, NodeNames, Pattern, Selector};
+use crate::yaml::Validation;
+
+/// A line that must exist, or be `absent`, in the log of a `unit` or of pods.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Logs {
+    pub unit: Option<String>,
+    /// A pod's name. Deleted pods and earlier runs of a container count.
+    pub name: Option<String>,
+    pub selector: Option<Selector>,
+    pub namespace: Option<String>,
+    pub container: Option<String>,
+    #[serde(default)]
+    pub nodes: NodeNames,
+    pub message: Option<Pattern>,
+    pub absent: Option<Absent>,
+    pub count: Option<Count>,
+    pub since: Since,
+}
+
+impl Checker for Logs {
+    fn facets(&self) -> Facets<'_> {
+        Facets {
+            since: self.since.as_ref(),
+            nodes: &self.nodes,
+            version: None,
+            has_unchanged: false,
+            is_cumulative: true,
+            looks_back: true,
+            searches_text: true,
+            is_positive: matches!(self.absent, None | Some(Absent::Flag(false))) && needs_one(self.count),
+            rejudge: Rejudge::Always,
+        }
+    }
+
+    fn validate(&self, context: &Context<'_>) -> Validation {
+        validate_absent(self.message.as_ref(), self.absent.as_ref(), self.count, context)?;
+        let is_of_pods =
+            self.name.is_some() || self.selector.is_some() || self.namespace.is_some() || self.container.is_some();
+        context.require(
+            is_of_pods != self.unit.is_some(),
+            "this check must name one kind of log",
+            "give `unit`, or a pod's `name`, `selector` or `namespace`",
+        )?;
+        let has_text = self.message.is_some() || matches!(self.absent, Some(Absent::Pattern(_)));
+        context.require(has_text, "this check looks for no text", "give `message` or `absent`")
+    }
+
+    fn sources(&self) -> Vec<Source> {
+        match self.unit {
+            Some(_) => vec![Source::Nodes],
+            None => vec![Source::Nodes, Source::kind(kinds::POD)],
+        }
+    }
+
+    fn judge(&self, state: &State) -> Early<Answer> {
+        let since = start(state, &self.since)?;
+        let (message, count) = wanted_text(self.message.as_ref(), self.absent.as_ref(), self.count);
+        let nodes = || state.nodes.values().filter(|node| node.is_among(&self.nodes));
+        let pods: Vec<&Value> = (state.ever(kinds::POD).map(|seen| &*seen.object))
+            .filter(|pod| {
+                self.unit.is_none()
+                    && in_namespace(self.namespace.as_deref(), "default", pod.namespace())
+                    && self.name.as_ref().is_none_or(|name| name == pod.name())
+                    && self.selector.as_ref().is_none_or(|selector| selector.matches(pod.labels()))
+                    && (self.nodes.is_empty() || nodes().any(|node| node.hostname == pod.text("/spec/nodeName")))
+            })
+            .collect();
+        let is_wanted = |container: &str| self.container.as_ref().is_none_or(|wanted| wanted == container);
+        let titles: HashSet<_> = pods.iter().map(|pod| (pod.namespace(), pod.name())).collect();
+        let is_selected = |node: &NodeState, source: &LogSource| match source {
+            LogSource::Unit(unit) => self.unit.as_ref().is_some_and(|wanted| node.unit_for(wanted) == unit),
+            LogSource::Pod { namespace, name, container } => {
+                titles.contains(&(namespace.as_str(), name.as_str())) && is_wanted(container)
+            }
+        };
+        let logs: Vec<_> = nodes()
+            .flat_map(|node| node.logs.iter().map(move |source| (node, source)))
+            .filter(|(node, source)| is_selected(node, source))
+            .collect();
+        let (found, seen) =
+            count_lines(state, since, &logs, message, |text| message.is_none_or(|message| message.matches(text)));
+
+        let has_run = |pod: &Value| {
+            pod.containers()
+                .any(|container| is_wanted(container.text("/name")) && !container.text("/containerID").is_empty())
+        };
+        let read: HashSet<_> = (logs.iter())
+            .filter_map(|(_, source)| match source {
+                LogSource::Pod { namespace, name, .. } => Some((namespace.as_str(), name.as_str())),
+                LogSource::Unit(_) => None,
+            })
+            .collect();
+        let unread = pods.iter().find(|pod| has_run(pod) && !read.contains(&(pod.namespace(), pod.name())));
+        let coverage = is_followed(nodes()).and_then(|()| match (&self.unit, unread) {
+            (Some(unit), _) if logs.is_empty() => {
+                Err(Answer::pending(format!("no log of a unit {unit} has been read")))
+            }
+            (None, _) if pods.is_empty() => visible(state, kinds::POD).and(Err(Answer::pending("no pod is selected"))),
+            (None, _) if logs.is_empty() => Err(Answer::pending("no container of the selected pods has a log")
+                .suspecting(pods.iter().map(|pod| Suspect::object(pod)).collect())),
+            (_, Some(pod)) => Err(Answer::unknown(format!("the log of {} has not been read", pod.title()))),
+            (None, None) => visible(state, kinds::POD),
+            _ => Ok(()),
+        });
+        tally(count, found, seen, coverage)
+    }
+}

@@ -1,0 +1,75 @@
+//! The names that exist by the time a step runs.
+
+use super::MAX_NODES;
+use crate::base::{DistroName, Role};
+use crate::check::{Context, WrittenCheck};
+use crate::scenario::Cell;
+use crate::yaml::{Span, Spanned, Validation, require_known};
+
+/// What the steps so far have made. Validation goes through a cell's steps in order and adds to it.
+pub struct Known<'a> {
+    pub(super) cell: &'a Cell,
+    /// The names of nodes and of groups of nodes.
+    pub(super) nodes: Vec<String>,
+    /// The names of the steps that have started.
+    pub(super) steps: Vec<String>,
+    /// The name of the step that is being validated.
+    pub(super) running_step: Option<&'a str>,
+    pub snapshots: Vec<String>,
+    pub webhooks: Vec<String>,
+}
+
+impl<'a> Known<'a> {
+    /// What exists before the first step.
+    pub(super) fn at_start(cell: &'a Cell) -> Self {
+        let groups = ["all", "servers", "agents"].map(str::to_owned);
+        let nodes = cell.scenario.cluster.node_names().map(|(name, _)| name).chain(groups).collect();
+        Self { cell, nodes, steps: Vec::new(), running_step: None, snapshots: Vec::new(), webhooks: Vec::new() }
+    }
+
+    pub fn distro(&self) -> DistroName {
+        self.cell.scenario.cluster.distro
+    }
+
+    /// What a check at `span` is validated against, outside a bug's signature.
+    pub fn context(&self, span: Span) -> Context<'_> {
+        Context {
+            span,
+            nodes: &self.nodes,
+            steps: &self.steps,
+            running_step: self.running_step,
+            webhooks: &self.webhooks,
+            has_selinux: self.cell.scenario.cluster.selinux_mode().is_some(),
+            is_in_signature: false,
+        }
+    }
+
+    /// Validates checks that stand outside a bug's signature.
+    pub fn validate_checks(&self, checks: &[WrittenCheck]) -> Validation {
+        checks.iter().try_for_each(|written| written.check().validate(&self.context(written.span)))
+    }
+
+    /// Refuses a name that is neither a node nor a group of nodes.
+    pub fn require_nodes(&self, nodes: &[Spanned<String>]) -> Validation {
+        nodes.iter().try_for_each(|node| require_known("node", node, node.span, &self.nodes))
+    }
+
+    /// Adds a node with the next free name of its role.
+    pub fn add_node(&mut self, role: Role) {
+        self.nodes.push(format!("{role}-{}", self.count_of(role) + 1));
+    }
+
+    /// Adds the names that new nodes would take if every node were replaced at each of these hops.
+    pub fn add_replacements(&mut self, hops: usize) {
+        for role in [Role::Server, Role::Agent] {
+            for _ in 0..self.count_of(role).min(MAX_NODES) * hops {
+                self.add_node(role);
+            }
+        }
+    }
+
+    fn count_of(&self, role: Role) -> usize {
+        let prefix = format!("{role}-");
+        self.nodes.iter().filter(|name| name.starts_with(&prefix)).count()
+    }
+}

@@ -1,0 +1,70 @@
+//! `helm`: installs, upgrades or rolls back a Helm release.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Deadline, Facets, Placement};
+use crate::scenario::validate::Known;
+use crate::values::{Argument, Documents, Name, yes};
+use crate::yaml::{Span, Spanned, Validation, require};
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Helm {
+    pub release: Name,
+    pub namespace: Option<Name>,
+    /// A path beside this file, a name in `repo`, an `oci://` reference or a URL.
+    pub chart: Option<Spanned<String>>,
+    /// The URL of a chart repository, or a folder beside this file that holds an index.yaml.
+    pub repo: Option<Spanned<String>>,
+    pub version: Option<String>,
+    #[serde(default)]
+    pub values: Documents,
+    /// Roll back to this revision instead; 0 is the previous one.
+    pub rollback: Option<u32>,
+    #[serde(default = "yes")]
+    pub hooks: bool,
+    /// Wait for the release's workloads.
+    #[serde(default = "yes")]
+    pub wait: bool,
+    /// Further arguments for Helm.
+    #[serde(default)]
+    pub args: Vec<Argument>,
+}
+
+pub fn facets(helm: &Helm) -> Facets<'_> {
+    Facets {
+        deadline: Deadline::Minutes(5),
+        placement: Placement::StepOrFault,
+        takes_for: false,
+        may_change_cluster: true,
+        may_precede_checkpoint: true,
+        nodes: &[],
+        versions: &[],
+        controller: None,
+        manifests: &[],
+        values: &helm.values,
+        chart: helm.repo.as_ref().or(helm.chart.as_ref()),
+        checks: &[],
+    }
+}
+
+pub fn title_detail(helm: &Helm) -> String {
+    helm.release.0.clone()
+}
+
+pub fn validate(helm: &Helm, _: &mut Known<'_>, span: Span) -> Validation {
+    require(
+        helm.chart.is_some() != helm.rollback.is_some(),
+        span,
+        "this step must install or roll back",
+        "give either `chart` or `rollback`",
+    )?;
+    let is_remote = helm.repo.is_some() || helm.chart.as_ref().is_some_and(|chart| chart.starts_with("oci://"));
+    require(
+        is_remote == helm.version.is_some(),
+        span,
+        "`version` goes with `repo` or an oci:// chart, and each of those needs it",
+        "add or remove `version`",
+    )
+}

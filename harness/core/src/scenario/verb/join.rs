@@ -1,0 +1,52 @@
+//! `join`: adds a node.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::{Deadline, Facets, Placement};
+use crate::base::Role;
+use crate::base::version::Wanted;
+use crate::scenario::cluster::Args;
+use crate::scenario::validate::Known;
+use crate::yaml::{Span, Spanned, Validation};
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(rename = "Join|role", deny_unknown_fields)]
+pub struct Join {
+    /// The node gets the next free name of its role. `cluster.nodes` may hold settings for it.
+    pub role: Role,
+    /// The first server's version, unless given.
+    #[schemars(with = "Option<String>")]
+    pub version: Option<Spanned<Wanted>>,
+    #[serde(default)]
+    pub config: Map<String, Value>,
+    #[serde(default)]
+    pub args: Args,
+}
+
+pub fn facets(join: &Join) -> Facets<'_> {
+    Facets {
+        deadline: Deadline::Minutes(10),
+        placement: Placement::StepOnly,
+        takes_for: false,
+        may_change_cluster: true,
+        may_precede_checkpoint: false,
+        nodes: &[],
+        versions: join.version.as_slice(),
+        controller: None,
+        manifests: &[],
+        values: &[],
+        chart: None,
+        checks: &[],
+    }
+}
+
+pub fn title_detail(join: &Join) -> String {
+    join.role.to_string()
+}
+
+pub fn validate(join: &Join, known: &mut Known<'_>, _: Span) -> Validation {
+    known.add_node(join.role);
+    Ok(())
+}

@@ -1,0 +1,53 @@
+//! `patch`: changes objects.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Deadline, Facets, Placement, require_one_target};
+use crate::scenario::validate::Known;
+use crate::values::Selector;
+use crate::yaml::{Manifest, Span, Validation, require};
+
+/// Changes objects by one of `merge`, `strategic` and `json`.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Patch {
+    pub kind: String,
+    pub api_version: Option<String>,
+    pub name: Option<String>,
+    pub selector: Option<Selector>,
+    pub namespace: Option<String>,
+    /// A JSON merge patch.
+    pub merge: Option<Manifest>,
+    /// A strategic merge patch.
+    pub strategic: Option<Manifest>,
+    /// A list of JSON Patch operations.
+    pub json: Option<Manifest>,
+}
+
+pub fn facets(_: &Patch) -> Facets<'_> {
+    Facets {
+        deadline: Deadline::Minutes(2),
+        placement: Placement::StepOrFault,
+        takes_for: false,
+        may_change_cluster: true,
+        may_precede_checkpoint: true,
+        nodes: &[],
+        versions: &[],
+        controller: None,
+        manifests: &[],
+        values: &[],
+        chart: None,
+        checks: &[],
+    }
+}
+
+pub fn title_detail(patch: &Patch) -> String {
+    patch.kind.clone()
+}
+
+pub fn validate(patch: &Patch, _: &mut Known<'_>, span: Span) -> Validation {
+    require_one_target(patch.name.is_some(), patch.selector.is_some(), span)?;
+    let given = [&patch.merge, &patch.strategic, &patch.json].into_iter().flatten().count();
+    require(given == 1, span, "this step needs exactly one patch", "give `merge`, `strategic` or `json`")
+}

@@ -1,0 +1,44 @@
+//! `selinux`: changes the SELinux mode of nodes.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Deadline, Facets, Placement};
+use crate::base::Selinux;
+use crate::scenario::validate::Known;
+use crate::values::NodeNames;
+use crate::yaml::{Span, Validation, require};
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(rename = "SelinuxMode|mode", deny_unknown_fields)]
+pub struct SelinuxMode {
+    pub mode: Selinux,
+    #[serde(default)]
+    pub nodes: NodeNames,
+}
+
+pub fn facets(change: &SelinuxMode) -> Facets<'_> {
+    Facets {
+        deadline: Deadline::Minutes(2),
+        placement: Placement::StepOrFault,
+        takes_for: false,
+        may_change_cluster: true,
+        may_precede_checkpoint: false,
+        nodes: &change.nodes,
+        versions: &[],
+        controller: None,
+        manifests: &[],
+        values: &[],
+        chart: None,
+        checks: &[],
+    }
+}
+
+pub fn title_detail(change: &SelinuxMode) -> String {
+    change.mode.to_string()
+}
+
+pub fn validate(change: &SelinuxMode, known: &mut Known<'_>, span: Span) -> Validation {
+    known.context(span).require_selinux()?;
+    require(change.mode != Selinux::Off, span, "SELinux cannot be taken off a running node", "use `permissive`")
+}

@@ -1,0 +1,107 @@
+//! `upgrade`: takes nodes to other versions or settings.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::controller::Controller;
+use super::{Deadline, Facets, Placement};
+use crate::base::DistroName;
+use crate::base::version::Wanted;
+use crate::scenario::cluster::{Args, Cis};
+use crate::scenario::validate::{Known, distros_with};
+use crate::values::{Documents, NodeNames};
+use crate::yaml::{OneOrMany, Problem, Span, Spanned, Validation, require};
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(rename = "Upgrade|to", deny_unknown_fields)]
+pub struct Upgrade {
+    /// A version or channel, or a list of hops. Omit it to change only settings.
+    #[serde(default)]
+    #[schemars(with = "OneOrMany<String>")]
+    pub to: OneOrMany<Spanned<Wanted>>,
+    #[serde(default)]
+    pub method: Method,
+    /// Evict each node's pods first. `replace` drains unless told not to.
+    pub drain: Option<bool>,
+    #[serde(default)]
+    pub nodes: NodeNames,
+    /// Merged into each node's config; null removes a key.
+    #[serde(default)]
+    pub config: Map<String, Value>,
+    #[serde(default)]
+    pub args: Args,
+    pub cis: Option<Cis>,
+    /// For `suc`: the controller to install first.
+    pub controller: Option<Controller>,
+    /// For `suc`: your own Plans instead of generated ones.
+    #[serde(default)]
+    pub plans: Documents,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Method {
+    #[default]
+    InPlace,
+    Suc,
+    Replace,
+}
+
+pub fn facets(upgrade: &Upgrade) -> Facets<'_> {
+    Facets {
+        deadline: Deadline::Hops(upgrade.to.len().max(1)),
+        placement: Placement::StepOnly,
+        takes_for: false,
+        may_change_cluster: true,
+        may_precede_checkpoint: false,
+        nodes: &upgrade.nodes,
+        versions: &upgrade.to,
+        controller: upgrade.controller.as_ref(),
+        manifests: &upgrade.plans,
+        values: &[],
+        chart: None,
+        checks: &[],
+    }
+}
+
+pub fn title_detail(upgrade: &Upgrade) -> String {
+    upgrade.to.iter().map(|to| to.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+pub fn validate(upgrade: &Upgrade, known: &mut Known<'_>, span: Span) -> Validation {
+    let changes_settings = !upgrade.config.is_empty() || !upgrade.args.is_empty() || upgrade.cis.is_some();
+    require(
+        changes_settings || !upgrade.to.is_empty(),
+        span,
+        "this upgrade changes nothing",
+        "give `to`, `config`, `args` or `cis`",
+    )?;
+    if upgrade.method == Method::Suc {
+        validate_suc(upgrade, known.distro(), span)?;
+    } else {
+        let is_plain = upgrade.controller.is_none() && upgrade.plans.is_empty();
+        require(is_plain, span, "`controller` and `plans` belong to `method: suc`", "add `method: suc`")?;
+    }
+    if upgrade.method == Method::Replace {
+        known.add_replacements(upgrade.to.len().max(1));
+    }
+    Ok(())
+}
+
+fn validate_suc(upgrade: &Upgrade, distro: DistroName, span: Span) -> Validation {
+    if !distro.facts().has_upgrade_image {
+        let others = distros_with(|facts| facts.has_upgrade_image).join(" or ");
+        let problem = Problem::at(span, "upstream Kubernetes has no upgrade image for Plans");
+        return Err(problem.fix(format!("use {others}, or another method")));
+    }
+    require(!upgrade.to.is_empty(), span, "Plans need a version to be judged by", "give `to`")?;
+    let has_commit = upgrade.to.iter().any(|to| matches!(to.value, Wanted::Commit(_)));
+    require(!has_commit, span, "a build by commit has no upgrade image", "use `method: in-place`")?;
+    require(
+        upgrade.plans.is_empty() || upgrade.to.len() == 1,
+        span,
+        "your own Plans make one hop",
+        "use a step for each hop",
+    )
+}

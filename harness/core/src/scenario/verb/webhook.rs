@@ -1,0 +1,93 @@
+//! `webhook`: sets up an admission webhook.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Deadline, Facets, Placement};
+use crate::scenario::validate::Known;
+use crate::values::{Name, NodeNames, Operation, Selector, Time};
+use crate::yaml::{OneOrMany, Span, Spanned, Validation, require};
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Webhook {
+    pub name: Spanned<Name>,
+    #[serde(default, rename = "type")]
+    pub kind: WebhookType,
+    /// Such as `namespaces` or `deployments.apps`.
+    pub resources: OneOrMany<String>,
+    /// Create and update, unless given.
+    #[serde(default)]
+    pub operations: OneOrMany<Operation>,
+    /// Only objects with these labels.
+    pub selector: Option<Selector>,
+    #[serde(default)]
+    pub failure_policy: FailurePolicy,
+    #[serde(default)]
+    pub behaviour: Behaviour,
+    /// How long the API server waits for it: 1s to 30s, and 10s unless given.
+    pub timeout: Option<Spanned<Time>>,
+    /// Where its pod may run.
+    #[serde(default)]
+    pub nodes: NodeNames,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum WebhookType {
+    #[default]
+    Validating,
+    /// Annotates what it allows.
+    Mutating,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum FailurePolicy {
+    #[default]
+    Fail,
+    Ignore,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Behaviour {
+    #[default]
+    Allow,
+    Deny,
+    Hang,
+    Down,
+}
+
+pub fn facets(webhook: &Webhook) -> Facets<'_> {
+    Facets {
+        deadline: Deadline::Minutes(2),
+        placement: Placement::StepOrFault,
+        takes_for: false,
+        may_change_cluster: true,
+        may_precede_checkpoint: true,
+        nodes: &webhook.nodes,
+        versions: &[],
+        controller: None,
+        manifests: &[],
+        values: &[],
+        chart: None,
+        checks: &[],
+    }
+}
+
+pub fn title_detail(webhook: &Webhook) -> String {
+    webhook.name.0.clone()
+}
+
+pub fn validate(webhook: &Webhook, known: &mut Known<'_>, _: Span) -> Validation {
+    let name = &webhook.name;
+    let fits = name.0.len() <= 40 && !name.0.contains('.');
+    require(fits, name.span, "this cannot name a Service", "use up to 40 characters and no dot")?;
+    if let Some(timeout) = &webhook.timeout {
+        let allowed = (1..=30).contains(&timeout.0.as_secs());
+        require(allowed, timeout.span, "Kubernetes does not allow this timeout", "give 1s to 30s")?;
+    }
+    known.webhooks.push(name.0.clone());
+    Ok(())
+}
