@@ -60,7 +60,7 @@ pub async fn with_faults(context: Context<'_>, step: &Step, action: impl Future<
     };
     let fire = async |fault: &Step| {
         if ended.run_until_cancelled(expect::first_moment(context.session, &fault.once)).await.is_none() {
-            let words: Vec<_> = fault.once.iter().map(|check| check.words()).collect();
+            let words: Vec<_> = fault.once.iter().map(|check| check.as_written()).collect();
             let unmet = Failure::of([Statement::Expected(words.join(", "))]);
             let heading = format!("the step ended before its fault `{}` could fire", fault.action.verb());
             return Err(Stop::Failed(unmet.under(heading)));

@@ -149,11 +149,6 @@ impl WrittenCheck {
     pub fn as_written(&self) -> &str {
         self.text.strip_prefix('{').and_then(|inner| inner.strip_suffix('}')).unwrap_or(&self.text)
     }
-
-    /// The same as [`Self::as_written`].
-    pub fn words(&self) -> &str {
-        self.as_written()
-    }
 }
 
 /// Judges a check at the moment of `state`.

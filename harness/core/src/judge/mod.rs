@@ -21,7 +21,7 @@ pub use steps::{Judge, Next, StepResult};
 pub use timetable::Timetable;
 
 use crate::base::TimeScale;
-use crate::check::{Check, WrittenCheck};
+use crate::check::WrittenCheck;
 use crate::diagnosis::{Signatures, diagnose};
 use crate::history::{Done, FailedStep, Failure, Redactor, State, Stop};
 use crate::scenario::Cell;
@@ -51,7 +51,7 @@ impl Rules {
 
 /// A secret is removed from all that is recorded, so its absence there would prove nothing.
 pub fn refuse_secrets<'a>(checks: impl IntoIterator<Item = &'a WrittenCheck>, redactor: &Redactor) -> Done {
-    let reads_text = |check: &WrittenCheck| matches!(check.check(), Check::Logs(_) | Check::Events(_));
+    let reads_text = |check: &WrittenCheck| check.check().facets().searches_text;
     match checks.into_iter().find(|check| reads_text(check) && redactor.clean(&check.text) != check.text) {
         Some(check) => Err(Stop::broken(format!(
             "{} looks for a secret, and secrets are removed before anything is judged; use `exec` with grep",
