@@ -43,7 +43,7 @@ fn the_exit_code_follows_the_new_verdict() {
         ("name: quickstart", "name: renamed", 0, "passed quickstart"),
         ("reached 2 pods", "reached 3 pods", 1, "the stored verdict is passed"),
         ("- jobs: {name: fetch-web, state: complete}", "- process: kubelet", 3, "never recorded"),
-        ("target: 1.33.4", "target: 1.34.3", 2, "edited.yaml:20:"),
+        ("target: 1.33.4", "target: 1.34.3", 2, "edited.yaml:19:"),
         ("state: complete", "state: compleet", 2, "did you mean `complete`"),
         ("tags:", "matrix: {cis: [true]}\ntags:", 2, "keep the matrix as it was"),
     ] {

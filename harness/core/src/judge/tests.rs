@@ -221,7 +221,7 @@ fn an_edited_throughout_sees_every_moment() {
         trial
     };
     with_throughout("logs: {unit: kubelet, absent: 'panic:'}").assert_edited(Verdict::Passed, "");
-    with_throughout("unit: {name: kubelet, state: active}").assert_edited(Verdict::Failed, "did not hold throughout");
+    with_throughout("nodes: {version: 1.32.3}").assert_edited(Verdict::Failed, "did not hold throughout");
     // The live run had no reason to mend its watch when the API restarted.
     with_throughout("pods: {selector: app=web, count: 2}").assert_edited(Verdict::Error, "had a gap");
 
