@@ -69,7 +69,11 @@ fn out_takes_a_whole_run_and_the_stored_one_stays_as_it_is() {
     assert!(out.join("cells/quickstart/bundle.tar.gz").is_file());
     assert_eq!(hopcheck(folder.path(), &["judge", "out"]).0, 1);
     assert_eq!(hopcheck(folder.path(), &["compare", "run", "out"]).0, 1);
-    assert_eq!(hopcheck(folder.path(), &["judge", "run", "--out", "run"]).0, 2);
+    for inside in ["run", "nope/../run", "run/cells/quickstart", "run/cells/new"] {
+        for command in ["judge", "merge"] {
+            assert_eq!(hopcheck(folder.path(), &[command, "run", "--out", inside]).0, 2, "{command} --out {inside}");
+        }
+    }
 }
 
 #[test]
@@ -84,6 +88,9 @@ fn a_history_without_a_header_is_not_judged() {
     std::fs::write(&history, text.replacen("\"format\":2", "\"format\":3", 1)).unwrap();
     let (exit, printed) = hopcheck(folder.path(), &["judge", "run"]);
     assert!(exit == 3 && printed.contains("use a newer one"), "{printed}");
+
+    std::fs::write(&history, text.replacen("\"time_scale\":", "\"time_scale\":-", 1)).unwrap();
+    assert_eq!(hopcheck(folder.path(), &["judge", "run"]).0, 3);
 
     std::fs::remove_file(&history).unwrap();
     assert_eq!(hopcheck(folder.path(), &["judge", "run"]).0, 3);

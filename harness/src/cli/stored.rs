@@ -37,7 +37,14 @@ pub fn folder_of(path: &Path) -> &Path {
 /// A new folder for a run, which must not hold one already.
 pub fn fresh_folder(out: Option<&Path>, id: &str) -> Result<PathBuf> {
     let folder = out.map_or_else(|| Path::new("reports").join(id), Path::to_owned);
-    if folder.join(RUN_FILE).exists() {
+    let real = hopcheck_core::base::files::resolved(&folder);
+    let is_cells_of_a_run = |above: &Path| above.ends_with("cells") && above.with_file_name(RUN_FILE).exists();
+    if real.ancestors().any(is_cells_of_a_run) {
+        return Err(
+            Invalid(format!("--out: {} is among the cells of a run; choose another folder", folder.display())).into()
+        );
+    }
+    if real.join(RUN_FILE).exists() {
         return Err(Invalid(format!(
             "--out: {} already holds a run; choose another folder, or remove it",
             folder.display()

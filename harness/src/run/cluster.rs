@@ -41,7 +41,8 @@ pub async fn run_cluster(
     let interrupted = ended.is_none();
     // A history that lacks entries must say so itself, or it could later be judged as whole.
     let stop = ended.and_then(|ended| ended.and_then(|()| Ok(history.confirm_whole()?)).err()).map(Arc::new);
-    let state = history.record_and_read(Record::Ended { stop, interrupted }, State::clone);
+    let entries = history.read(|state| state.position);
+    let state = history.record_and_read(Record::Ended { stop, interrupted, entries }, State::clone);
 
     let is_kept = settings.keep.cluster && !state.nodes.is_empty() && !settings.interrupt.is_cancelled();
     let kept = if is_kept {

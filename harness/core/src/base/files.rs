@@ -11,6 +11,20 @@ pub fn write_whole(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     written.with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// The absolute path that this one leads to, through links and `..`, even if its end does not exist yet.
+pub fn resolved(path: &Path) -> std::path::PathBuf {
+    let mut so_far = std::path::PathBuf::new();
+    for part in std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).components() {
+        if part == std::path::Component::ParentDir {
+            so_far.pop();
+        } else {
+            so_far.push(part);
+            so_far = so_far.canonicalize().unwrap_or(so_far);
+        }
+    }
+    so_far
+}
+
 /// In order; none if it cannot be read.
 pub fn names_in(folder: &Path) -> Vec<String> {
     let entries = folder.read_dir().into_iter().flatten().flatten();

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 /// Every deadline is multiplied by this. What a scenario measures, such as `for` and an outage, is not.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(try_from = "f64")]
 pub struct TimeScale(pub f64);
 
 impl TimeScale {
@@ -19,7 +20,14 @@ impl std::str::FromStr for TimeScale {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let factor = text.parse().ok().filter(|factor| (1.0..=1000.0).contains(factor));
-        factor.map(Self).ok_or_else(|| "give a number from 1 to 1000".into())
+        text.parse().unwrap_or(f64::NAN).try_into()
+    }
+}
+
+impl TryFrom<f64> for TimeScale {
+    type Error = String;
+
+    fn try_from(factor: f64) -> Result<Self, String> {
+        if (1.0..=1000.0).contains(&factor) { Ok(Self(factor)) } else { Err("give a number from 1 to 1000".into()) }
     }
 }

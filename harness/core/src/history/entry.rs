@@ -57,6 +57,9 @@ pub enum Record {
     Ended {
         stop: Option<Arc<Stop>>,
         interrupted: bool,
+        /// How many entries came before it, by which a reader can tell that some are lost.
+        #[serde(default)]
+        entries: usize,
     },
     /// What a channel or commit stood for in this run.
     Resolved {

@@ -21,6 +21,8 @@ pub struct Reader {
     disk: Arc<Disk>,
     offset: u64,
     lines_read: usize,
+    /// How many of those lines were not blank.
+    entries_read: usize,
     has_ended: bool,
     pub unreadable: Vec<Unreadable>,
 }
@@ -42,6 +44,7 @@ impl Reader {
             disk: Disk::over(open()?, path),
             offset: 0,
             lines_read: 0,
+            entries_read: 0,
             has_ended: false,
             unreadable: Vec::new(),
         })
@@ -60,6 +63,7 @@ impl Reader {
     }
 
     fn parse(&mut self, line: &[u8], offset: u64) -> Option<Entry> {
+        self.entries_read += 1;
         let mut entry: Entry = match serde_json::from_slice(line) {
             Ok(entry) => entry,
             Err(error) => {
@@ -76,6 +80,10 @@ impl Reader {
             Record::Header(header) if header.format > FORMAT => {
                 self.note(format!("this hopcheck reads format {FORMAT}, not {}; use a newer one", header.format), true)
             }
+            Record::Ended { entries, .. } if *entries >= self.entries_read => self.note(
+                format!("the history lacks {} before it", counted(*entries + 1 - self.entries_read, "line")),
+                true,
+            ),
             _ => {}
         }
         Some(entry)

@@ -90,7 +90,9 @@ impl Redactor {
             Value::Object(fields) => {
                 for (name, field) in fields {
                     let lower = name.to_lowercase();
-                    if let Some(values) = field.as_object_mut().filter(|_| is_secret && lower.ends_with("data")) {
+                    if let Some(values) =
+                        field.as_object_mut().filter(|_| is_secret && matches!(lower.as_str(), "data" | "stringdata"))
+                    {
                         values.values_mut().for_each(|value| *value = REMOVED.into());
                     } else if (lower.ends_with("password") || lower.ends_with("token"))
                         && (field.is_string() || field.is_number())

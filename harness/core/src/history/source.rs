@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Access, Probe, Subject};
+use super::{Access, Probe, Subject, Target};
 use crate::base::object::Object;
 
 /// A kind as typed: `Deployment`, `deploy` or `plans.upgrade.cattle.io`, perhaps with an API version.
@@ -90,7 +90,17 @@ impl fmt::Display for Source {
             Self::Examine(Subject::File(path)) => write!(f, "the file {path}"),
             Self::Examine(Subject::Process(name)) => write!(f, "the processes of {name}"),
             Self::Canary => f.write_str("a new pod on each node (the canary)"),
-            Self::Probe(probe) => write!(f, "a probe of {} with a timeout of {}ms", probe.target, probe.timeout_ms),
+            Self::Probe(probe) => {
+                let asked = match &probe.target {
+                    Target::Api => String::new(),
+                    Target::Dns(name) => format!(" for {name}"),
+                    Target::Service { port, path, .. } => {
+                        let port = port.map_or("its first port".into(), |port| format!("port {port}"));
+                        format!(" on {port}, {},", path.as_ref().map_or("by TCP".into(), |path| format!("for {path}")))
+                    }
+                };
+                write!(f, "a probe of {}{asked} with a timeout of {}ms", probe.target, probe.timeout_ms)
+            }
             Self::Writes => f.write_str("writes to the API"),
         }
     }

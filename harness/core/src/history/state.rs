@@ -185,12 +185,17 @@ impl State {
     /// Whether the history holds what this source had at `time`, and after the last step that changed the cluster.
     /// A check that is judged on anything older could pass by being stale.
     pub fn is_fresh(&self, source: &Source, time: f64) -> bool {
-        self.caught_up.get(&source.key()).is_some_and(|asked| *asked >= time.max(self.acted_at))
+        self.has_caught_up(source, time.max(self.acted_at))
     }
 
     /// Whether the history holds what this source had at `time`, whatever has changed the cluster since.
     pub fn has_caught_up(&self, source: &Source, time: f64) -> bool {
-        self.caught_up.get(&source.key()).is_some_and(|asked| *asked >= time)
+        self.caught_up_to(source) >= time
+    }
+
+    /// The time up to which the history is known to hold this source. It is negative if there is none.
+    pub fn caught_up_to(&self, source: &Source) -> f64 {
+        self.caught_up.get(&source.key()).copied().unwrap_or(-1.0)
     }
 
     pub fn sight(&self, kind: &str) -> &Sight {

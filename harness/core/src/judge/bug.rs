@@ -68,7 +68,9 @@ impl<'a> BugMonitor<'a> {
     pub(super) fn stale_sources(&self) -> Vec<Source> {
         let of_signature = |signature: &Signature<'a>| {
             let mut sources = check::sources_of(signature.bug.signature.iter());
-            sources.retain(|source| !self.state.has_caught_up(source, signature.began));
+            // A step that was added where the run had none takes no time, and what was fresh before it still is.
+            let is_still_fresh = |source: &Source| !source.is_polled() && self.state.is_fresh(source, 0.0);
+            sources.retain(|source| !self.state.has_caught_up(source, signature.began) && !is_still_fresh(source));
             sources
         };
         self.signatures.iter().flat_map(of_signature).collect()

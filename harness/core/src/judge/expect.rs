@@ -25,6 +25,8 @@ pub struct Expect<'a> {
     /// A source that must be asked counts only if it was asked at this time or later.
     polled_from: f64,
     began: f64,
+    /// When its sources were first fresh.
+    first_judged: f64,
     state: State,
     checks: Vec<Running<'a>>,
     timer: GiveUpTimer,
@@ -63,6 +65,7 @@ impl<'a> Expect<'a> {
             sources: check::sources_of(checks.iter()),
             polled_from: state.now,
             began: state.now,
+            first_judged: state.now,
             state,
             checks: Vec::new(),
             timer: GiveUpTimer::default(),
@@ -135,6 +138,7 @@ impl<'a> Expect<'a> {
         match self.stage {
             Stage::Stale if self.stale_sources().is_empty() => {
                 self.checks = self.written.iter().map(|check| Running::new(check, &self.state)).collect();
+                self.first_judged = now;
                 self.stage = Stage::Waiting;
                 self.wait();
             }
@@ -166,22 +170,36 @@ impl<'a> Expect<'a> {
     }
 
     /// Ends a wait that the stored run holds no more of. It returns a warning if more time could have mattered.
-    pub(super) fn cut_off(&mut self, now: f64) -> Option<String> {
+    ///
+    /// Such a wait fails, unless the scenario `expects_failure` of it. That would then pass on a guess.
+    pub(super) fn cut_off(&mut self, now: f64, expects_failure: bool) -> Option<String> {
         self.look_once(now);
         let mut warning = None;
         let stop = match self.stage {
             Stage::Ended(_) | Stage::Confirming { .. } => return None,
             Stage::Stale => never_recorded(&self.stale_sources()),
-            Stage::Holding { met_at, .. } => Stop::broken(format!(
-                "the checks must hold for {}, and this run recorded only {:.1}s of that; run the scenario to record it",
-                format_duration(self.hold.unwrap_or_default()),
-                now - met_at
-            )),
+            Stage::Holding { met_at, .. } => {
+                let recorded = self.sources.iter().map(|source| self.state.caught_up_to(source)).fold(now, f64::min);
+                Stop::broken(format!(
+                    "the checks must hold for {}, and this run recorded only {:.1}s of that; run the scenario to record it",
+                    format_duration(self.hold.unwrap_or_default()),
+                    (recorded - met_at).max(0.0)
+                ))
+            }
             Stage::Waiting => {
-                let recorded = now - self.began;
+                let recorded = now - self.first_judged;
                 let within = format_duration(self.within.unwrap_or_default());
-                warning = Some(format!("this run holds {recorded:.1}s of the {within} that a live run would wait"));
-                self.stop(Some(format!("after the {recorded:.1}s that were recorded")))
+                let shortfall = format!("this run holds {recorded:.1}s of the {within} that a live run would wait");
+                match self.stop(Some(format!("after the {recorded:.1}s that were recorded"))) {
+                    Stop::Failed(failure) if expects_failure => Stop::Broken(failure.under(format!(
+                        "it is unknown whether this would fail as the scenario expects, since {shortfall}; \
+                         shorten `within`, or run the scenario"
+                    ))),
+                    stop => {
+                        warning = Some(shortfall);
+                        stop
+                    }
+                }
             }
         };
         self.stage = Stage::Ended(Err(stop));

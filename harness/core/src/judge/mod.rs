@@ -2,6 +2,7 @@
 //!
 //! A live run and `hopcheck judge` feed the same machines, so the same history gives the same verdict.
 
+mod aliases;
 mod bug;
 mod expect;
 mod give_up;

@@ -22,6 +22,10 @@ pub fn pair(ran: &Cell, edited: &Cell, redactor: &Redactor) -> Result<Vec<Option
         let problem = format!("the run's cluster was {}", shown(&ran.cluster_as_typed()));
         return Err(edited.file.explain(Problem::at(edited.scenario.cluster.span, problem).fix(ONLY_CHECKS)));
     }
+    if ran.scenario.early_verdict != edited.scenario.early_verdict {
+        let problem = format!("the run's steps waited with `early-verdict: {}`", ran.scenario.early_verdict);
+        return Err(edited.file.explain(Problem::at(edited.scenario.name.span, problem).fix(ONLY_CHECKS)));
+    }
     let stored_steps = Timetable::of(ran).steps;
     let steps = Timetable::of(edited).steps;
     let place_of = |number: usize| edited.scenario.steps[number - 1].span;

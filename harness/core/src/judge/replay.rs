@@ -3,13 +3,17 @@
 //! A replay passes on what was observed and done, and leaves out what was judged: the bounds of steps, their
 //! failures and the verdict. It makes those anew, with the machines of a live run.
 
+use indexmap::IndexSet;
+
+use super::aliases::Aliases;
 use super::pairing::{pair, require_same_checkpoint};
 use super::{BugMonitor, Decision, Judge, Next, Rules, StepResult, Timetable, never_recorded, refuse_secrets};
 use crate::base::Verdict;
 use crate::check;
 use crate::history::{Acted, Done, Entry, PhaseKind, Record, Redactor, Source, State, Stop};
-use crate::scenario::Cell;
-use crate::yaml::Invalid;
+use crate::scenario::step::{OnFailure, Step};
+use crate::scenario::{Bug, Cell};
+use crate::yaml::{Invalid, Spanned};
 
 pub struct Replay<'a, Sink> {
     cell: &'a Cell,
@@ -20,6 +24,7 @@ pub struct Replay<'a, Sink> {
     stored: Timetable<'a>,
     /// For each step to judge, the index of the stored step in whose time it is judged.
     pairs: Vec<Option<usize>>,
+    aliases: Aliases,
     state: State,
     /// It takes each entry of the history as it is judged now.
     sink: Sink,
@@ -78,6 +83,7 @@ impl<'a, Sink: FnMut(&Entry)> Replay<'a, Sink> {
             redactor,
             stored,
             pairs,
+            aliases: Aliases::between(ran, cell),
             state: State::default(),
             sink,
             stored_phase_began: None,
@@ -89,7 +95,8 @@ impl<'a, Sink: FnMut(&Entry)> Replay<'a, Sink> {
     /// Judges the entries. It returns the state that they led to, and whether they went as far as the cell's end.
     pub fn run(mut self, entries: impl Iterator<Item = Entry>) -> (State, bool) {
         for entry in entries {
-            self.take(entry);
+            let copies = self.aliases.copies_of(&entry);
+            [entry].into_iter().chain(copies).for_each(|entry| self.take(entry));
             if matches!(self.stage, Stage::Ended) {
                 return (self.state, true);
             }
@@ -147,7 +154,8 @@ impl<'a, Sink: FnMut(&Entry)> Replay<'a, Sink> {
                 let index = *index;
                 let Some(acted) = acted.take() else { return };
                 // An edited wait may go on through the stored `expect` steps that follow.
-                if acted.acts || acted.preparation.is_some() || !is_waiting {
+                let may_go_on = sampled_while_holding(self.judge.step(index)).is_empty();
+                if acted.acts || acted.preparation.is_some() || !is_waiting || !may_go_on {
                     self.close_step(index, &acted);
                 }
             }
@@ -191,7 +199,7 @@ impl<'a, Sink: FnMut(&Entry)> Replay<'a, Sink> {
                 }
                 // A live run would have ended here, and not taken the step that the stored one takes now.
                 Stage::Concluded if bound.is_some() => {
-                    self.emit_at(at, Record::Ended { stop: None, interrupted: false });
+                    self.emit_at(at, Record::Ended { stop: None, interrupted: false, entries: 0 });
                     self.stage = Stage::Ended;
                 }
                 Stage::Concluded | Stage::Ended => return,
@@ -233,27 +241,27 @@ impl<'a, Sink: FnMut(&Entry)> Replay<'a, Sink> {
     fn require_recorded(&mut self, index: usize, stored: Option<usize>) -> Done {
         let timetable = &self.judge.timetable;
         let step = timetable.steps[index].1;
-        refuse_secrets(
-            step.checks().chain(timetable.opening_at(index).into_iter().flat_map(|checks| checks.iter())),
-            self.redactor,
-        )?;
-        let mut watched = timetable.watched_in(index);
-        let mut missing: Vec<_> =
-            watched.iter().filter(|source| !self.state.has_caught_up(source, 0.0)).cloned().collect();
+        let opening = timetable.opening_at(index).into_iter().flat_map(|checks| checks.iter());
+        refuse_secrets(step.checks().chain(opening), self.redactor)?;
+
+        let was_watched = stored.map_or(Vec::new(), |stored| self.stored.watched_in(stored));
+        let was_checked = stored.map_or(Vec::new(), |stored| check::sources_of(self.stored.steps[stored].1.checks()));
         if let Some(stored) = stored {
             let was_running = self.stored.running_in(stored);
             self.incomplete
                 .extend(timetable.running_in(index).into_iter().filter(|source| !was_running.contains(source)));
-            let was_watched = self.stored.watched_in(stored);
-            let is_sampled = |source: &Source| source.is_polled() && !source.must_run();
-            missing.retain(|source| !source.must_run() && !was_watched.contains(source));
-            missing
-                .extend(watched.iter().filter(|source| is_sampled(source) && !was_watched.contains(source)).cloned());
         }
-        watched.extend(check::sources_of(step.checks()));
-        missing.extend(watched.into_iter().filter(|source| self.incomplete.contains(source)));
-        let missing: Vec<_> = missing.into_iter().collect::<indexmap::IndexSet<_>>().into_iter().collect();
-        if missing.is_empty() { Ok(()) } else { Err(never_recorded(&missing)) }
+        let is_missing = |source: &&Source| match stored {
+            Some(_) if was_watched.contains(source) || source.must_run() => false,
+            Some(_) if source.is_polled() => true,
+            _ => !self.state.has_caught_up(source, 0.0),
+        };
+        let watched = timetable.watched_in(index);
+        let mut missing: IndexSet<_> = watched.iter().filter(is_missing).cloned().collect();
+        missing.extend(sampled_while_holding(step).into_iter().filter(|source| !was_checked.contains(source)));
+        let read = [watched, check::sources_of(step.checks())].concat();
+        missing.extend(read.into_iter().filter(|source| self.incomplete.contains(source)));
+        if missing.is_empty() { Ok(()) } else { Err(never_recorded(&Vec::from_iter(missing))) }
     }
 
     fn abort(&mut self, index: usize, stop: &Stop, at: f64) {
@@ -263,8 +271,13 @@ impl<'a, Sink: FnMut(&Entry)> Replay<'a, Sink> {
 
     fn close_step(&mut self, index: usize, acted: &Acted) {
         let now = self.state.now;
+        let step = self.judge.step(index);
+        let is_due = |bug: &Spanned<Bug>| step.is_named(&bug.at) && self.cell.is(bug.when.as_ref());
+        let expects_failure = matches!(step.on_failure, OnFailure::MustFail(_) | OnFailure::MayFail(_))
+            || self.cell.scenario.bug.iter().any(is_due);
         let was_waited_for = acted.preparation.is_none() && !acted.interrupted;
-        let warning = self.judge.expect().filter(|_| was_waited_for).and_then(|expect| expect.cut_off(now));
+        let warning =
+            self.judge.expect().filter(|_| was_waited_for).and_then(|expect| expect.cut_off(now, expects_failure));
         if let Some(warning) = warning {
             let number = self.judge.timetable.steps[index].0;
             self.emit_at(now, Record::Warning(format!("at step {number}, {warning}")));
@@ -288,19 +301,23 @@ impl<'a, Sink: FnMut(&Entry)> Replay<'a, Sink> {
     }
 
     fn decide(&self) -> Decision {
-        let mut missing = self.bugs.stale_sources();
         let of_signatures = check::sources_of(self.cell.signature_checks());
-        missing.extend(
-            of_signatures
-                .into_iter()
-                .filter(|source| self.incomplete.contains(source) && !missing.contains(source))
-                .collect::<Vec<_>>(),
-        );
+        let incomplete = of_signatures.into_iter().filter(|source| self.incomplete.contains(source));
+        let missing: IndexSet<_> = self.bugs.stale_sources().into_iter().chain(incomplete).collect();
         if missing.is_empty() {
             return self.bugs.decide(&self.judge.failed_steps, &self.state);
         }
-        Decision::new(Verdict::Error, Some(format!("in a bug's signature, {}", never_recorded(&missing))))
+        Decision::new(
+            Verdict::Error,
+            Some(format!("in a bug's signature, {}", never_recorded(&Vec::from_iter(missing)))),
+        )
     }
+}
+
+/// What the `for` of an `expect` must ask again and again. Only a stored step with such a check has done that.
+fn sampled_while_holding(step: &Step) -> Vec<Source> {
+    let checks = step.action.checks().iter().filter(|_| step.hold.is_some());
+    check::sources_of(checks).into_iter().filter(|source| source.is_polled() && !source.must_run()).collect()
 }
 
 impl Stage {

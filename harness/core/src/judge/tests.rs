@@ -254,6 +254,7 @@ fn an_edited_signature_decides_whether_a_bug_was_reproduced() {
 fn a_signature_never_finds_its_error_in_a_checks_own_words() {
     let mut trial = quickstart_with("logs: {unit: kubelt, absent: 'oh no'}");
     trial.steps().last_mut().unwrap()["name"] = "last".into();
+    trial.named("last")["within"] = "0s".into();
     trial.scenario["bug"] = yaml("{at: last, signature: [error: oh no]}");
     trial.assert_edited(Verdict::Failed, "but not as the bug");
 }
@@ -261,7 +262,8 @@ fn a_signature_never_finds_its_error_in_a_checks_own_words() {
 #[test]
 fn steps_that_act_must_be_those_of_the_run() {
     type Edit = fn(&mut Trial);
-    let edits: [(Edit, &str); 6] = [
+    let edits: [(Edit, &str); 7] = [
+        (|trial| trial.scenario["early-verdict"] = false.into(), "early-verdict: true"),
         (|trial| trial.named("hop")["upgrade"]["to"] = "1.34.3".into(), "the step that acted here in the run"),
         (|trial| trial.named("hop")["within"] = "1s".into(), "the step that acted here in the run"),
         (|trial| trial.steps().swap(0, 3), "the step that acted here in the run"),
@@ -287,8 +289,48 @@ fn a_history_that_is_cut_short_or_damaged_never_passes() {
     }
     assert_eq!(verdict_of(&[&lines[..9], &["{\"at\": 1.0, \"obj"], &lines[9..]].concat()), Verdict::Error);
 
+    assert_eq!(verdict_of(&[&lines[..200], &lines[201..]].concat()), Verdict::Error);
+
     let later = [&lines[..3], &["{\"at\":1.0,\"added-later\":{}}"], &lines[3..]].concat();
     let judged = Trial::of_text(&later.join("\n")).by_its_own_checks();
     assert_eq!(judged.verdict, Verdict::Passed);
     assert!(judged.warnings.iter().any(|warning| warning.contains("line 4")));
+}
+
+#[test]
+fn a_wait_that_was_cut_short_is_never_the_failure_that_a_scenario_expects() {
+    for (keys, bug, once_decided) in [
+        ("fails: 2 pods", "[]", Verdict::Passed),
+        ("may-fail: 2 pods", "[]", Verdict::Passed),
+        ("name: x", "{at: x, signature: [pods: {selector: app=web, count: 2}]}", Verdict::Reproduced),
+    ] {
+        let mut trial = Trial::of("quickstart");
+        trial.steps().insert(3, yaml(&format!("{{expect: {{pods: {{selector: app=web, count: 3}}}}, {keys}}}")));
+        trial.scenario["bug"] = yaml(bug);
+        trial.assert_edited(Verdict::Error, "it is unknown whether this would fail");
+        trial.steps()[3]["within"] = "0s".into();
+        trial.assert_edited(once_decided, "");
+    }
+}
+
+#[test]
+fn a_kind_that_is_always_recorded_may_be_named_as_kubectl_takes_it() {
+    for kind in ["deploy", "deployments", "Deployments.apps", "Deployment, api-version: apps/v1"] {
+        let with_replicas = |count| {
+            quickstart_with(&format!("object: {{kind: {kind}, name: web, fields: {{spec.replicas: {count}}}}}"))
+        };
+        with_replicas(2).assert_edited(Verdict::Passed, "");
+        with_replicas(3).assert_edited(Verdict::Failed, "spec.replicas is 2");
+    }
+    for kind in ["deployments.example.test", "Deployment, api-version: apps/v1beta1"] {
+        quickstart_with(&format!("object: {{kind: {kind}, count: 0}}")).assert_edited(Verdict::Error, "never recorded");
+    }
+}
+
+#[test]
+fn a_hold_needs_its_source_to_have_been_asked_all_the_while() {
+    let mut trial = Trial::of("steps-and-checks");
+    let check = "can: {service-account: default, verb: get, resource: secrets, allowed: false}";
+    trial.steps().insert(1, yaml(&format!("{{expect: {{{check}}}, for: 1s}}")));
+    trial.assert_edited(Verdict::Error, "may get secrets");
 }

@@ -42,7 +42,7 @@ impl Fold {
             }
             Record::Failed(failed) => result.failures.push((**failed).clone()),
             Record::Concluded { verdict, message } => result.conclude(*verdict, message.clone()),
-            Record::Ended { stop, interrupted } => {
+            Record::Ended { stop, interrupted, .. } => {
                 result.finished = !interrupted;
                 match stop.as_deref() {
                     None if !interrupted => {}

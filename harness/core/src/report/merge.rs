@@ -6,9 +6,13 @@ use anyhow::{Context, Result};
 use indexmap::IndexMap;
 
 use super::{CellResult, RunResult, Shards};
+use crate::base::files::resolved;
 use crate::yaml::Invalid;
 
 pub(super) fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {
+    if resolved(to).starts_with(resolved(from)) {
+        return Err(std::io::Error::other(format!("{} leads into it", to.display())));
+    }
     std::fs::create_dir_all(to)?;
     for entry in from.read_dir()? {
         let entry = entry?;

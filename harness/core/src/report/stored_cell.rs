@@ -77,11 +77,14 @@ impl StoredCell {
         let replay = Replay::new(&self.ran, judged_by, last_step, &rules, redactor, |entry| fold.feed(entry))?;
         let mut reader = Reader::open(&path)?;
         let (state, has_ended) = replay.run(&mut reader);
+        // The replay may have stopped early, and damage shows only in the whole.
+        reader.by_ref().for_each(drop);
         let configs = std::mem::take(&mut fold.configs);
         let (mut result, timeline) = fold.finish(&state, has_ended);
         result.warnings.extend(reader.warning());
         // A kill may leave half a line, and the result says already that the cell did not end.
         if has_ended && reader.unreadable.iter().any(|line| line.is_damaged) {
+            result.failures.clear();
             result.conclude(Verdict::Error, Some("its history is damaged, so what happened is not all known".into()));
         }
         Ok(Judged { result: result.redacted(redactor)?, timeline, state, configs, cell, edited })
