@@ -13,7 +13,7 @@ const MOST_OUTPUT: usize = 64 << 10;
 
 /// A value whose name says that it is secret, as in `--set=adminPassword=x`, `token: x` or `"password": "x"`.
 static NAMED_VALUE: LazyLock<Regex> = LazyLock::new(|| {
-    let name = r"(?i:token|passw|secret|credential|(?:api|access|private|[.])[-_]?key|auth\b)[[:word:].-]*";
+    let name = r"(?i:token|passw|secret|credential|(?:api|access|private|[.])[-_]?key\b|auth\b)[[:word:].-]*";
     let value = r#"\\"[^"\n]*\\"|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[^\s"',]+"#;
     let flag = r"--[[:word:]-]*(?i:token|password) +";
     Regex::new(&format!(r#"(?<name>{name}\\?["']?[ \t]*[=:][ \t]*|{flag})(?<value>{value})"#)).expect("a valid pattern")
@@ -184,6 +184,7 @@ mod tests {
             ("etcd-s3-access-key: pin", "etcd-s3-access-key: [removed]"),
             ("ca: LS0tLS1CRUdJTiBFQyBQUklW", "ca: [removed]"),
             ("--token-auth-file=/etc/tokens.csv", "--token-auth-file=/etc/tokens.csv"),
+            ("kernel.keys.root_maxkeys = 9", "kernel.keys.root_maxkeys = 9"),
             ("secrets is forbidden", "secrets is forbidden"),
         ] {
             assert_eq!(Redactor::default().clean_strictly(text), clean);

@@ -152,7 +152,8 @@ impl<'a, Sink: FnMut(&Entry)> Replay<'a, Sink> {
         match &mut self.stage {
             Stage::InStep { index, acted } => {
                 let index = *index;
-                let Some(acted) = acted.take() else { return };
+                let Some(mut acted) = acted.take() else { return };
+                acted.preparation = acted.preparation.map(|stop| self.unprepared(index, stop));
                 // An edited wait may go on through the stored `expect` steps that follow.
                 let may_go_on = sampled_while_holding(self.judge.step(index)).is_empty();
                 if acted.acts || acted.preparation.is_some() || !is_waiting || !may_go_on {
@@ -161,6 +162,18 @@ impl<'a, Sink: FnMut(&Entry)> Replay<'a, Sink> {
             }
             Stage::Deciding(_) => self.stage = Stage::Deciding(Some(self.decide())),
             _ => {}
+        }
+    }
+
+    /// The stored step never acted, since a probe of it could not start. That says nothing of a step without that probe.
+    fn unprepared(&self, index: usize, stop: Stop) -> Stop {
+        let running = self.judge.timetable.running_in(index);
+        let has_every_probe = |stored| self.stored.running_in(stored).iter().all(|source| running.contains(source));
+        match stop {
+            Stop::Failed(failure) if !self.pairs[index].is_some_and(has_every_probe) => Stop::Broken(
+                failure.under("the stored run never took this step, since a check of its own could not start:"),
+            ),
+            stop => stop,
         }
     }
 

@@ -184,6 +184,11 @@ fn what_was_observed_at_another_time_does_not_count() {
     trial.named("off")["throughout"] = yaml("[dns: {max-outage: 1h}]");
     trial.assert_edited(Verdict::Error, "cluster DNS");
 
+    let mut trial = Trial::of("faults-and-probes");
+    let never_taken = trial.steps().iter_mut().find(|step| step["fails"] == "does not exist").unwrap();
+    never_taken.as_object_mut().unwrap().remove("throughout");
+    trial.assert_edited(Verdict::Error, "never took this step");
+
     let mut trial = Trial::of("quickstart");
     trial.steps().last_mut().unwrap()["for"] = "1m".into();
     trial.assert_edited(Verdict::Error, "must hold for 1m");
