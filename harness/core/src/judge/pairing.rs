@@ -6,7 +6,7 @@ use super::Timetable;
 use crate::base::text::clipped;
 use crate::history::Redactor;
 use crate::scenario::Cell;
-use crate::yaml::{Invalid, Problem};
+use crate::yaml::{Invalid, Problem, plain};
 
 const REMOVED: &str = "[removed]";
 const ONLY_CHECKS: &str = "only checks and `expect` steps may differ from the run's; run the scenario to try this";
@@ -99,6 +99,7 @@ fn is_same(stored: &Value, edited: &Value) -> bool {
             let parts: Vec<_> = stored.split(REMOVED).map(regex::escape).collect();
             regex::Regex::new(&format!("(?s)^{}$", parts.join(".*"))).is_ok_and(|pattern| pattern.is_match(edited))
         }
-        _ => stored == edited,
+        // A scenario means the same by `1` and by `'1'`.
+        _ => plain(stored) == plain(edited),
     }
 }

@@ -276,6 +276,9 @@ fn steps_that_act_must_be_those_of_the_run() {
         (|trial| drop(trial.steps().remove(3)), "the run also had the step"),
         (|trial| trial.scenario["cluster"]["agents"] = 2.into(), "the run's cluster was"),
     ];
+    let mut quoted = Trial::of("quickstart");
+    quoted.scenario["cluster"]["agents"] = "1".into();
+    quoted.assert_edited(Verdict::Passed, "");
     for (edit, refusal) in edits {
         let mut trial = Trial::of("quickstart");
         edit(&mut trial);
