@@ -90,6 +90,10 @@
   match: definition changed, will be restarted
   cause: The new kubelet hashes containers differently, and so restarts them.
   fix: Drain the node before the hop, or accept one restart.
+- name: killed-by-probe
+  match: {regex: 'failed (liveness|startup) probe'}
+  cause: The kubelet ends the container, since its liveness or startup probe fails.
+  fix: See why the probe gets no answer, or give the container longer to start.
 - name: readiness-forgotten
   match: its kubelet started again under a running pod
   cause: A restarted kubelet forgets its probes' results, and reports the pod as not ready until they answer again.

@@ -19,10 +19,12 @@ def label(path: str) -> str:
 
 
 def content(path: str) -> str:
-    """Returns a digest of a file's bytes, or of the names in a folder."""
+    """Returns a digest of a file's bytes, or of the names and bytes of all in a folder, whose links are not followed."""
     digest = hashlib.sha256()
     if os.path.isdir(path):
-        digest.update(json.dumps(sorted(os.listdir(path))).encode())
+        for entry in sorted(os.scandir(path), key=lambda entry: entry.name):
+            inner = os.readlink(entry.path) if entry.is_symlink() else content(entry.path)
+            digest.update(json.dumps([entry.name, inner]).encode())
     elif os.path.isfile(path):
         with open(path, "rb") as file:
             while block := file.read(1 << 20):

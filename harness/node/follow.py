@@ -1,7 +1,7 @@
 """follow.py PLACES TIME_SCALE [UNIT=FILE]...: streams this node's journal, unit states and pod logs as JSON lines.
 
 Pod logs come from the kubelet's files, so they outlive their pods and need no API server.
-PLACES is JSON that says how far the journal and each file were read before.
+PLACES is JSON that says how far the journal and each file were read before, and which units ran then.
 A number on standard input is answered with {"synced": number} once all logged before it is out.
 """
 
@@ -24,7 +24,15 @@ SYNC_POLL_SECONDS = 0.01
 POD_LOGS = "/var/log/pods/*_*_*/*/*.log"
 BOOT_ID = "/proc/sys/kernel/random/boot_id"
 LONGEST_LINE = 16384
+# The descriptor of standard input.
+REQUESTS = 0
 SYNC_TAG = "hopcheck-sync"
+# This tells our marks from those of earlier followers. A process id would not, since a new boot may repeat it.
+FOLLOWER = os.urandom(8).hex()
+# A mark that has not come back after this long is sent again. The time scale multiplies it.
+RESEND_SECONDS = 1.0
+# The keys of `places` that start with this name the units that were last seen running.
+RUNNING = "running "
 RESTART_SCHEDULED = "5eb03494b6584870a536b337290809b3"
 JOURNAL_FIELDS = "MESSAGE,MESSAGE_ID,UNIT,SYSLOG_IDENTIFIER,_SYSTEMD_UNIT,_PID"
 JOURNALCTL = ["journalctl", "--all", "--output=json", f"--output-fields={JOURNAL_FIELDS}"]
@@ -67,7 +75,7 @@ class LogFile:
         self.place = os.lseek(descriptor, int(places.pop(self.key, "0")), os.SEEK_SET)
         self.lines = Lines(descriptor)
         self.source = source
-        self.partial = {"stdout": "", "stderr": ""}
+        self.partial: dict[str, str] = {}
         emit("opened", source)
 
     def unwrapped(self, lines: list[str]) -> Iterator[str]:
@@ -94,14 +102,16 @@ class LogFile:
             emit_lines(self.source, lines if "unit" in self.source else list(self.unwrapped(lines)))
             if self.lines.at_end:
                 break
+        # A container that ends without a newline leaves a part that nothing finishes.
+        emit_lines(self.source, list(filter(None, self.partial.values())))
+        self.partial = {}
         place = os.lseek(self.lines.descriptor, 0, os.SEEK_CUR) - len(self.lines.unfinished)
         if place != self.place:
             self.place = place
             send("places", {self.key: str(place)})
 
     def close(self) -> None:
-        """Sends the parts of lines that were never finished, and says that the file's place can be forgotten."""
-        emit_lines(self.source, list(filter(None, self.partial.values())))
+        """Says that the file's place can be forgotten."""
         os.close(self.lines.descriptor)
         send("places", {self.key: ""})
 
@@ -119,8 +129,8 @@ class Files:
             yield path, {"unit": unit}
         for path in sorted(glob.glob(POD_LOGS)):
             pod, container, _ = path.split("/")[-3:]
-            namespace, name = pod.split("_")[:2]
-            yield path, {"pod": {"namespace": namespace, "name": name, "container": container}}
+            namespace, name, uid = pod.split("_", 2)
+            yield path, {"pod": {"namespace": namespace, "name": name, "container": container, "uid": uid}}
 
     def poll(self) -> None:
         """Opens the logs that are new, sends what each has gained, and closes those that were deleted."""
@@ -140,11 +150,21 @@ class Files:
 
 
 def emit_states(units: set[str]) -> None:
-    command = ["systemctl", "show", "--property=Id,ActiveState,SubState", "--", *sorted(units)]
+    """Sends how these units stand, and when each last became active, which shows a start between two samples."""
+    properties = "Id,ActiveState,SubState,ActiveEnterTimestampMonotonic"
+    command = ["systemctl", "show", f"--property={properties}", "--", *sorted(units)]
     shown = subprocess.run(command, capture_output=True, text=True, check=False).stdout
     for block in filter(str.strip, shown.split("\n\n")):
         state = dict(line.split("=", 1) for line in block.splitlines())
-        emit("state", {"unit": short(state["Id"]), "active": state["ActiveState"], "sub": state["SubState"]})
+        sample = {"active": state["ActiveState"], "sub": state["SubState"]}
+        emit("state", {"unit": short(state["Id"]), **sample, "began": int(state["ActiveEnterTimestampMonotonic"])})
+        send("places", {RUNNING + state["Id"]: "yes" if sample["active"] == "active" else ""})
+
+
+def emit_earlier_units(places: dict[str, str]) -> None:
+    """Samples the units that an earlier follower left running. One that a new boot does not start logs nothing."""
+    if units := {key[len(RUNNING) :] for key in places if key.startswith(RUNNING)}:
+        emit_states(units)
 
 
 def short(unit: str) -> str:
@@ -158,7 +178,7 @@ def message_of(entry: dict[str, Any]) -> str:
 
 
 def forward_journal(lines: list[str], files: Files) -> int:
-    """Sends these journal entries by unit, and returns how many requests to sync were answered."""
+    """Sends these journal entries by unit, and returns the last request to sync that they answered, or else 0."""
     changed = set()
     syncs = []
     by_unit: dict[str, list[str]] = {}
@@ -167,7 +187,7 @@ def forward_journal(lines: list[str], files: Files) -> int:
         message = message_of(entry)
         if entry.get("SYSLOG_IDENTIFIER") == SYNC_TAG:
             follower, _, number = message.partition(" ")
-            if follower == str(os.getpid()):
+            if follower == FOLLOWER:
                 syncs.append(int(number))
             continue
         # What systemd itself says about a service belongs in that service's log.
@@ -190,7 +210,7 @@ def forward_journal(lines: list[str], files: Files) -> int:
     for sync in syncs:
         files.poll()
         send("synced", sync)
-    return len(syncs)
+    return max(syncs, default=0)
 
 
 def resume_journal(cursor: str | None, files: Files) -> list[str]:
@@ -217,25 +237,43 @@ def wake_journal_readers() -> None:
             os.utime(path)
 
 
+class Marks:
+    """The requests to sync. Each goes through the journal, so that it comes out after all that went in before."""
+
+    def __init__(self, resend_seconds: float) -> None:
+        self.resend_seconds = resend_seconds
+        # The latest request, while it has no answer. That answer also serves the requests before it.
+        self.awaited = 0
+        self.sent_at = 0.0
+
+    def send(self, number: int) -> None:
+        syslog.syslog(f"{FOLLOWER} {number}")
+        self.awaited, self.sent_at = number, time.monotonic()
+
+    def follow_up(self, answered: int) -> None:
+        """Takes an answer, or 0 for none. A late mark is sent again, since syslog drops it while journald is away."""
+        if answered >= self.awaited:
+            self.awaited = 0
+        elif time.monotonic() - self.sent_at >= self.resend_seconds:
+            self.send(self.awaited)
+
+
 def follow(journal: Lines, files: Files, time_scale: float) -> None:
     """Forwards the journal and the files, and answers requests to sync, until the journal or the requests end."""
     poll_seconds = POLL_SECONDS * time_scale
     sync_poll_seconds = SYNC_POLL_SECONDS * time_scale**2
-    requests = Lines(0)
+    requests = Lines(REQUESTS)
     polled = 0.0
-    unanswered = 0
+    marks = Marks(RESEND_SECONDS * time_scale)
     while not (journal.at_end or requests.at_end):
-        timeout = sync_poll_seconds if unanswered else poll_seconds
-        ready, _, _ = select.select([0, journal.descriptor], [], [], timeout)
-        if unanswered and not ready:
+        timeout = sync_poll_seconds if marks.awaited else poll_seconds
+        ready, _, _ = select.select([REQUESTS, journal.descriptor], [], [], timeout)
+        if marks.awaited and not ready:
             wake_journal_readers()
-        if 0 in ready:
-            # A request goes through the journal, so that it comes out after all that went in before.
+        if REQUESTS in ready:
             for number in requests.read():
-                syslog.syslog(f"{os.getpid()} {number}")
-                unanswered += 1
-        if journal.descriptor in ready:
-            unanswered -= forward_journal(journal.read(), files)
+                marks.send(int(number))
+        marks.follow_up(forward_journal(journal.read(), files) if journal.descriptor in ready else 0)
         if time.monotonic() - polled >= poll_seconds:
             files.poll()
             polled = time.monotonic()
@@ -249,6 +287,7 @@ def main() -> None:
     units = dict(argument.split("=", 1) for argument in sys.argv[3:])
     files = Files(units, places)
     command = [*JOURNALCTL, "--follow", "--lines=all", *resume_journal(places.get("journal"), files)]
+    emit_earlier_units(places)
     journal = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
     with journal:
         assert journal.stdout is not None

@@ -34,7 +34,9 @@ def answer(path: str, request: dict[str, Any]) -> dict[str, Any]:
     if path.startswith("/probe"):
         return {"allowed": False, "status": {"message": f"reached {path}"}}
     target = "/".join(filter(None, (request.get("namespace"), request.get("name"))))
-    os.write(1, f"call {request['operation']} {request['resource']['resource']} {target}\n".encode())
+    # `healthy` tries webhooks with dry runs of its own.
+    if (request.get("options") or {}).get("fieldManager") != "hopcheck-checkup":
+        os.write(1, f"call {request['operation']} {request['resource']['resource']} {target}\n".encode())
     if path == "/hang":
         time.sleep(LONGER_THAN_ANY_TIMEOUT)
     if path == "/deny":

@@ -1,5 +1,9 @@
 //! What the tests of several modules share.
 
+mod story;
+
+pub use story::Story;
+
 use crate::history::{Entry, State};
 
 /// Property tests try the same cases every time.

@@ -20,13 +20,13 @@ class Examine(TestCase):
     def test_a_missing_file_gives_an_empty_list(self):
         self.assertEqual(examine.files(str(self.folder / "missing")), [])
 
-    def test_the_content_of_a_folder_is_its_names(self):
-        self.append("a", "one")
-        before = examine.content(str(self.folder))
-        self.append("a", "two")
-        self.assertEqual(examine.content(str(self.folder)), before)
-        self.append("b", "")
-        self.assertNotEqual(examine.content(str(self.folder)), before)
+    def test_the_content_of_a_folder_is_all_that_it_holds(self):
+        os.symlink(self.folder, self.folder / "loop")
+        digests = {examine.content(str(self.folder))}
+        for name, text in [("inner/a", "one"), ("inner/a", "two"), ("b", "")]:
+            self.append(name, text)
+            digests |= {examine.content(str(self.folder)), examine.content(str(self.folder))}
+        self.assertEqual(len(digests), 4)
 
     def test_a_pipe_is_not_opened(self):
         os.mkfifo(self.folder / "pipe")

@@ -8,7 +8,7 @@ import follow
 from .support import TestCase, printing, sent_by
 
 LOG = "default_web_1234/main/0.log"
-POD = {"pod": {"namespace": "default", "name": "web", "container": "main"}}
+POD = {"pod": {"namespace": "default", "name": "web", "container": "main", "uid": "1234"}}
 
 
 def written(*texts):
@@ -70,6 +70,11 @@ class Files(FollowTestCase):
         self.append(LOG, "T stdout P a\nT stderr F error\nT stdout P b\nT stdout F c\nT stdout F next\n")
         self.assertEqual(texts(self.poll()), ["error\nabc\nnext"])
 
+    def test_the_last_words_of_a_container_need_no_newline(self):
+        self.append(LOG, "T stdout P fatal\n")
+        self.assertEqual(texts(self.poll()), ["fatal"])
+        self.assertEqual(texts(self.poll()), [])
+
     def test_a_line_longer_than_one_read_is_cut(self):
         self.append(LOG, written("x" * 300_000, "next"))
         self.assertEqual(texts(self.poll()), ["x" * follow.LONGEST_LINE + "\nnext"])
@@ -116,6 +121,45 @@ def entry(message, cursor="c", **fields):
     return json.dumps({"MESSAGE": message, "__CURSOR": cursor, **fields})
 
 
+def shown(unit, active, sub):
+    """Returns what systemctl shows of a unit."""
+    return f"Id={unit}.service\nActiveState={active}\nSubState={sub}\nActiveEnterTimestampMonotonic=12\n"
+
+
+class Units(FollowTestCase):
+    def test_a_new_follower_samples_the_units_that_were_left_running(self):
+        both = shown("etcd", "active", "running") + "\n" + shown("x", "failed", "failed")
+        self.patch(subprocess, "run", printing(both))
+        left = {key: place for key, place in places(sent_by(follow.emit_states, {"etcd", "x"})).items() if place}
+        self.patch(subprocess, "run", printing(shown("etcd", "inactive", "dead")))
+        sent = sent_by(follow.emit_earlier_units, {"journal": "c", **left})
+        self.assertEqual(subprocess.run.call_args[0][0][-2:], ["--", "etcd.service"])
+        self.assertEqual(sent[0]["own"]["state"]["active"], "inactive")
+
+
+class Marks(FollowTestCase):
+    def test_a_mark_that_is_lost_is_sent_again_until_it_is_answered(self):
+        requests, asking = os.pipe()
+        journal, logging = os.pipe()
+        for descriptor in requests, asking, journal:
+            self.addCleanup(os.close, descriptor)
+        marks = []
+
+        def log_all_but_the_first(message):
+            marks.append(message)
+            if len(marks) == 2:
+                os.write(logging, entry(message, SYSLOG_IDENTIFIER=follow.SYNC_TAG).encode() + b"\n")
+                os.close(logging)
+
+        self.patch(follow, "REQUESTS", requests)
+        self.patch(follow, "wake_journal_readers", mock.Mock(side_effect=[None] * 500))
+        self.patch(follow.syslog, "syslog", log_all_but_the_first)
+        os.write(asking, b"7\n")
+        sent = sent_by(follow.follow, follow.Lines(journal), self.files, 0.5)
+        self.assertEqual(marks, [f"{follow.FOLLOWER} 7"] * 2)
+        self.assertEqual(sent[-1], {"synced": 7})
+
+
 class Journal(FollowTestCase):
     def forward(self, *entries):
         return sent_by(follow.forward_journal, list(entries), self.files)
@@ -132,7 +176,7 @@ class Journal(FollowTestCase):
         self.assertEqual(sent[-1], {"places": {"journal": "last"}})
 
     def test_a_restart_comes_between_the_lines_around_it_and_is_followed_by_the_state(self):
-        self.patch(subprocess, "run", printing("Id=etcd.service\nActiveState=activating\nSubState=auto-restart\n"))
+        self.patch(subprocess, "run", printing(shown("etcd", "activating", "auto-restart")))
         sent = self.forward(
             entry("Scheduled restart", _PID="1", UNIT="etcd.service", MESSAGE_ID=follow.RESTART_SCHEDULED),
             entry("starting", _SYSTEMD_UNIT="etcd.service"),
@@ -141,7 +185,7 @@ class Journal(FollowTestCase):
             {"lines": {"source": {"unit": "etcd"}, "text": "Scheduled restart"}},
             {"restarted": "etcd"},
             {"lines": {"source": {"unit": "etcd"}, "text": "starting"}},
-            {"state": {"unit": "etcd", "active": "activating", "sub": "auto-restart"}},
+            {"state": {"unit": "etcd", "active": "activating", "sub": "auto-restart", "began": 12}},
         ]
         self.assertEqual([line["own"] for line in sent if "own" in line], expected)
 
@@ -154,12 +198,12 @@ class Journal(FollowTestCase):
 
     def test_a_sync_is_answered_after_the_journal_and_the_files(self):
         self.append(LOG, written("from a pod"))
-        sent = self.forward(entry("from the journal"), entry(f"{os.getpid()} 7", SYSLOG_IDENTIFIER=follow.SYNC_TAG))
+        sent = self.forward(entry("from the journal"), entry(f"{follow.FOLLOWER} 7", SYSLOG_IDENTIFIER=follow.SYNC_TAG))
         self.assertEqual(texts(sent), ["from the journal", "from a pod"])
         self.assertEqual(sent[-1], {"synced": 7})
 
     def test_the_sync_of_another_follower_is_ignored(self):
-        sent = self.forward(entry(f"{os.getpid() + 1} 7", SYSLOG_IDENTIFIER=follow.SYNC_TAG))
+        sent = self.forward(entry(f"{os.getpid()} 7", SYSLOG_IDENTIFIER=follow.SYNC_TAG))
         self.assertEqual(sent, [{"places": {"journal": "c"}}])
 
 

@@ -28,6 +28,11 @@ impl Resource {
         Self { api_version, kind: kind.to_owned(), plural, namespaced: !matches!(kind, "Node" | "Namespace") }
     }
 
+    /// Its name as RBAC spells it, and its API group.
+    pub fn in_rules(&self) -> (&str, &str) {
+        (&self.plural, self.api_version.split_once('/').map_or("", |(group, _)| group))
+    }
+
     /// The collection in one namespace, or in all.
     pub fn path(&self, namespace: Option<&str>) -> String {
         let scope = namespace.filter(|_| self.namespaced).map(|name| format!("/namespaces/{}", escaped(name)));
@@ -57,11 +62,22 @@ impl Api {
             return Ok(Some(core));
         }
         let groups = self.get("/apis").await?;
-        let groups = list(&groups["groups"]).iter().filter(|found| group.is_none_or(|group| found["name"] == group));
         // A group lists its preferred version first.
-        let versions = groups.flat_map(|group| list(&group["versions"])).map(|version| version.text("/groupVersion"));
+        let versions = list(&groups["groups"]).iter().flat_map(|group| list(&group["versions"]));
+        // The group may follow a version, as in `deployments.v1.apps`.
+        let is_meant = |served: &&str| {
+            let (name, version) = served.split_once('/').unwrap_or_default();
+            group.is_none_or(|group| group == name || group == format!("{version}.{name}"))
+        };
+        let versions = versions.map(|version| version.text("/groupVersion")).filter(is_meant);
         let found = join_all(versions.map(|version| self.find_in(version, kind))).await;
         found.into_iter().find_map(Result::transpose).transpose()
+    }
+
+    pub async fn has_subresource(&self, resource: &Resource, subresource: &str) -> Reply<bool> {
+        let served = self.get(&root(&resource.api_version)).await?;
+        let name = format!("{}/{subresource}", resource.plural);
+        Ok(list(&served["resources"]).iter().any(|resource| resource["name"] == name))
     }
 
     async fn find_in(&self, api_version: &str, kind: &str) -> Reply<Option<Resource>> {

@@ -2,17 +2,16 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use hopcheck_core::base::Verdict;
 use hopcheck_core::base::text::some_of;
-use hopcheck_core::history::{self, Redactor};
+use hopcheck_core::history;
 use hopcheck_core::report::{self, CellResult, RunResult, StoredCell};
 use hopcheck_core::scenario::{Assignment, Cell, ScenarioFile};
 use hopcheck_core::yaml::{Invalid, Problem, Source};
 
-use super::terminal::Terminal;
+use super::terminal::{REDACTOR, Terminal};
 use super::{Exit, stored};
 use crate::live::Console;
 
@@ -36,7 +35,6 @@ struct Judging<'a> {
     stored: &'a RunResult,
     folder: &'a Path,
     out: Option<&'a Path>,
-    redactor: Arc<Redactor>,
     /// The cells of SCENARIO, by the `--set` values that they were made with. The cells of a run mostly share theirs.
     edited: HashMap<Vec<(String, String)>, Vec<Cell>>,
 }
@@ -46,21 +44,20 @@ impl Judge {
         let stored = RunResult::read(&self.run)?;
         let id = format!("{}-judged", stored.id.trim_end_matches("-judged"));
         let out = self.out.as_deref().map(|out| stored::fresh_folder(Some(out), &id)).transpose()?;
-        let redactor = Arc::new(Redactor::default());
-        self.set.iter().for_each(|assignment| redactor.learn_named(&assignment.key, &assignment.value));
-        let terminal = Terminal::new(redactor.clone());
+        self.set.iter().for_each(|assignment| REDACTOR.learn_named(&assignment.key, &assignment.value));
+        let terminal = Terminal::default();
         let mut judging = Judging {
             flags: &self,
             stored: &stored,
             folder: stored::folder_of(&self.run),
             out: out.as_deref(),
-            redactor,
             edited: HashMap::new(),
         };
         let chosen = self.chosen_cells(&stored)?;
         let shards = stored.shards.clone().filter(|_| chosen.len() == stored.cells.len());
         let mut run = RunResult { id, shards, cells: Vec::new(), ..stored.clone() };
         for cell in chosen {
+            [&cell.id, &cell.file, &cell.folder].into_iter().for_each(|name| REDACTOR.learn_name(name));
             let result = judging.cell(cell)?;
             result.warnings.iter().for_each(|warning| terminal.progress(&format!("warning: {}: {warning}", cell.id)));
             terminal.cell_ended(&result);
@@ -107,7 +104,7 @@ impl Judging<'_> {
         let attempts = stored.all_attempts();
         let mut results = Vec::new();
         for attempt in &attempts {
-            let unfinished = CellResult { folder: attempt.folder.clone(), kept: None, ..stored.without_findings() };
+            let unfinished = stored.before(attempt);
             let never_started = matches!(stored.verdict, Verdict::Skipped | Verdict::Error)
                 && stored.phases.is_empty()
                 && !self.folder.join(&attempt.folder).join(history::FILE).exists();
@@ -141,9 +138,9 @@ impl Judging<'_> {
             unfinished.about = edited.scenario.about.clone();
             unfinished.file = file;
         }
-        let judged = stored.judge(edited.as_ref(), unfinished, &self.redactor)?;
+        let judged = stored.judge(edited.as_ref(), unfinished, &REDACTOR)?;
         if let Some(out) = self.out {
-            stored.copy_judged(&judged, self.stored, &self.redactor, out)?;
+            stored.copy_judged(&judged, self.stored, &REDACTOR, out)?;
         }
         Ok(judged.result)
     }
@@ -153,14 +150,11 @@ impl Judging<'_> {
         let set = &stored.header.ran.set;
         if !self.edited.contains_key(set) {
             let cells = self.read_edited(path, set)?;
-            cells.iter().for_each(|cell| cell.teach_secrets(&self.redactor));
+            cells.iter().for_each(|cell| cell.teach_secrets(&REDACTOR));
             self.edited.insert(set.clone(), cells);
         }
         let cells = &self.edited[set];
-        let is_its_cell = |cell: &&Cell| {
-            let labels = cell.labels().map(|(axis, label)| (axis, self.redactor.clean(&label).into_owned()));
-            labels.collect::<indexmap::IndexMap<_, _>>() == result.labels
-        };
+        let is_its_cell = |cell: &&Cell| cell.labels().collect::<indexmap::IndexMap<_, _>>() == result.labels;
         cells.iter().find(is_its_cell).cloned().ok_or_else(|| {
             let ids = some_of(cells.iter().map(|cell| cell.id.clone()), ", ");
             let fix = "keep the matrix as it was in the run";

@@ -2,7 +2,6 @@
 
 use std::fmt::Write as _;
 
-use hopcheck_core::history::Redactor;
 use hopcheck_core::yaml::Invalid;
 use tracing::field::{Field, Visit};
 use tracing::level_filters::LevelFilter;
@@ -10,6 +9,7 @@ use tracing::{Event, Level, Metadata, Subscriber};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
+use super::terminal::REDACTOR;
 use crate::live::{self, LOG_TARGET};
 
 const VARIABLE: &str = "HOPCHECK_LOG";
@@ -63,8 +63,7 @@ impl<S: Subscriber> Layer<S> for Log {
         let text = match &history {
             // The history has cleaned its own lines.
             _ if target == LOG_TARGET => line.0,
-            Some(history) => history.redactor.clean_strictly(&line.0),
-            None => Redactor::default().clean_strictly(&line.0),
+            _ => REDACTOR.clean_strictly(&line.0),
         };
         if let Some(history) =
             history.as_ref().filter(|_| target != LOG_TARGET && self.to_cell.would_enable(target, level))
@@ -72,9 +71,7 @@ impl<S: Subscriber> Layer<S> for Log {
             history.log(*level, &text);
         }
         if self.to_terminal.would_enable(target, level) {
-            let cell = history.map_or(String::new(), |history| {
-                format!("{} {:.3}s: ", history.redactor.clean(&history.cell), history.now())
-            });
+            let cell = history.map_or(String::new(), |history| format!("{} {:.3}s: ", history.cell, history.now()));
             super::terminal::to_standard_error(&format!("{level} {cell}{}", text.trim_end()));
         }
     }

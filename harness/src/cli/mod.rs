@@ -103,7 +103,7 @@ pub fn main() -> ExitCode {
     // After an error, something may be left for it.
     watchdog.filter(|_| exit.as_ref().is_ok_and(|exit| *exit != Exit::Error)).into_iter().for_each(Watchdog::dismiss);
     let exit = exit.unwrap_or_else(|error| {
-        complain(&format!("{error:#}"));
+        complain(&terminal::REDACTOR.clean(&format!("{error:#}")));
         if error.is::<Invalid>() { Exit::Invalid } else { Exit::Error }
     });
     ExitCode::from(exit as u8)
@@ -141,6 +141,7 @@ async fn dispatch(command: Command) -> anyhow::Result<Exit> {
         Command::BuildBox => build_box::execute(),
         Command::Check(selection) => {
             let Some(cells) = selection.some_cells()? else { return Ok(Exit::NothingRan) };
+            hopcheck_core::scenario::warnings(&cells).iter().for_each(|warning| warn(warning));
             print(&format!("{} valid", counted(cells.len(), "cell")));
             Ok(Exit::Success)
         }

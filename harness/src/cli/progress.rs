@@ -63,7 +63,7 @@ impl Progress for CellProgress {
     }
 
     fn status(&self, text: &str) {
-        let line = self.terminal.safe(&text.lines().take(2).collect::<Vec<_>>().join(" "));
+        let line = self.terminal.safe(text).lines().take(2).collect::<Vec<_>>().join(" ");
         if let Some(phase) = self.phase.lock().as_mut().filter(|_| self.spinner.is_hidden())
             && phase.began.elapsed() >= PLAIN_STATUS_EVERY * (phase.statuses_printed + 1)
         {

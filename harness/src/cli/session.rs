@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 use clap::builder::FalseyValueParser;
 use hopcheck_core::base::TimeScale;
+use hopcheck_core::history::marker;
 use hopcheck_core::report::{self, CellResult, RunResult};
 use hopcheck_core::scenario::Cell;
 use hopcheck_core::scenario::cluster::Memory;
@@ -14,6 +15,7 @@ use hopcheck_core::values::Time;
 use super::selection::Selection;
 use super::share::Portion;
 use super::sources::Sources;
+use super::terminal::REDACTOR;
 use super::{Exit, ending, stored};
 use crate::provider::{Lease, MirrorOf, PullThroughMirror};
 use crate::run::{Checkpoints, Keep, RunSettings, Schedule};
@@ -95,7 +97,7 @@ impl Shared {
     /// Prepares a run of these cells. `resumed` is the folder of an earlier run to go on in.
     pub async fn open(
         &self,
-        Portion { cells, places, shards }: Portion,
+        Portion { mut cells, places, shards }: Portion,
         resumed: Option<&std::path::Path>,
     ) -> Result<RunSession> {
         let started = jiff::Timestamp::now();
@@ -104,6 +106,7 @@ impl Shared {
             Some(folder) => folder.to_owned(),
             None => stored::fresh_folder(self.out.as_deref(), &id)?,
         };
+        self.learn_secrets(&mut cells);
         let connected = self.sources.connect(&cells, self.emulate).await?;
         std::fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
         super::doctor::before_a_run(&cells, &connected.backends, &folder)?;
@@ -115,13 +118,10 @@ impl Shared {
             mirrors.push(PullThroughMirror::start(registry, &self.mirror_image, &id, &connected.egress).await?);
         }
         let environment = connected.into_environment(self.time_scale, mirrors);
-        // Secrets are learnt before anything is written, since one that is learnt later may be in a file by then.
-        self.selection.assignments().for_each(|(name, value)| environment.redactor.learn_named(name, value));
-        cells.iter().for_each(|cell| cell.teach_secrets(&environment.redactor));
-        let unfinished = cells
-            .iter()
-            .zip(places)
-            .map(|(cell, index)| CellResult::unfinished(cell, index, self.rerun(cell)).redacted(&environment.redactor));
+        let unfinished = cells.iter().zip(places).map(|(cell, index)| {
+            let matrix = cell.matrix_without_secrets(&REDACTOR);
+            CellResult { matrix, ..CellResult::unfinished(cell, index, self.rerun(cell)) }.redacted(&REDACTOR)
+        });
         let run = RunResult {
             format: report::FORMAT,
             id,
@@ -146,6 +146,20 @@ impl Shared {
         Ok(RunSession { cells, run, settings, mirrors: mirrors_lease })
     }
 
+    /// Secrets are learnt before anything is written, since one that is learnt later may be in a file by then.
+    fn learn_secrets(&self, cells: &mut [Cell]) {
+        self.selection.assignments().for_each(|(name, value)| REDACTOR.learn_named(name, value));
+        cells.iter().for_each(|cell| cell.teach_secrets(&REDACTOR));
+        cells.iter_mut().for_each(|cell| cell.clean_titles(&REDACTOR));
+        let mut labels = cells.iter().flat_map(Cell::labels);
+        if let Some((axis, _)) = labels.find(|(_, label)| REDACTOR.knows_secret_in(label)) {
+            super::warn(&format!(
+                "a value of the axis `{axis}` is used as a secret, and is shown since it is in a cell's id; \
+                 to hide it, make the value a map with an `id`"
+            ));
+        }
+    }
+
     /// Returns the command line that runs this one cell again.
     fn rerun(&self, cell: &Cell) -> String {
         let mirrors = self.mirror.iter().map(|mirror| format!("--mirror={}={}", mirror.host, mirror.url));
@@ -162,6 +176,13 @@ impl Shared {
         let words =
             [vec!["hopcheck".into(), "run".into()], self.selection.of_cell(cell), self.sources.arguments(), flags]
                 .concat();
-        words.iter().map(|word| super::quoted(word)).collect::<Vec<_>>().join(" ")
+        // A word is cleaned before it is quoted, while it is still plain where its value ends.
+        let clean = |(before, word): (&String, &String)| match word.split_once('=').filter(|_| before == "--set") {
+            Some((key, value)) => format!("{key}={}", marker::without_digests(&REDACTOR.clean_setting(key, value))),
+            None => REDACTOR.clean(word).into_owned(),
+        };
+        let before = [String::new()];
+        let words = before.iter().chain(&words).zip(&words).map(clean);
+        words.map(|word| super::quoted(&word).into_owned()).collect::<Vec<_>>().join(" ")
     }
 }

@@ -5,11 +5,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use hopcheck_core::base::TimeScale;
-use hopcheck_core::history::Redactor;
 use hopcheck_core::scenario::Cell;
 use hopcheck_core::yaml::Invalid;
 
-use super::terminal::Terminal;
+use super::terminal::{REDACTOR, Terminal};
 use crate::environment::Environment;
 use crate::fetch::{Downloader, Egress, Rewrite, Store};
 use crate::provider::{BackendOptions, Backends, PullThroughMirror};
@@ -68,7 +67,6 @@ pub struct Connected {
 
 impl Connected {
     pub fn into_environment(self, time_scale: Option<TimeScale>, mirrors: Vec<PullThroughMirror>) -> Environment {
-        let redactor = Arc::new(Redactor::default());
         Environment {
             backends: self.backends,
             time_scale,
@@ -76,8 +74,8 @@ impl Connected {
             releases: Default::default(),
             egress: self.egress,
             mirrors,
-            console: Arc::new(Terminal::new(redactor.clone())),
-            redactor,
+            console: Arc::new(Terminal::default()),
+            redactor: REDACTOR.clone(),
             teardowns: Default::default(),
         }
     }

@@ -16,31 +16,29 @@ use crate::live::{Console, Progress};
 /// The spinners and the download bars. They are drawn only when standard error is a terminal.
 pub static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
+/// The secrets of this command. There is one for the process, since tracing's events and errors come from anywhere.
+pub static REDACTOR: LazyLock<Arc<Redactor>> = LazyLock::new(Arc::default);
+
 /// A closed pipe must not end a run before its clusters are removed, so this cannot fail.
 pub fn to_standard_error(text: &str) {
     BARS.suspend(|| drop(writeln!(std::io::stderr(), "{}", printable(text))));
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Terminal {
-    redactor: Arc<Redactor>,
     /// Several cells run at once, so each line must say whose it is.
     is_shared: Arc<AtomicBool>,
 }
 
 impl Terminal {
-    pub fn new(redactor: Arc<Redactor>) -> Self {
-        Self { redactor, is_shared: Arc::default() }
-    }
-
     pub fn safe(&self, text: &str) -> String {
-        printable(&self.redactor.clean(text))
+        printable(&REDACTOR.clean(text))
     }
 }
 
 impl Console for Terminal {
     fn progress(&self, text: &str) {
-        to_standard_error(&self.redactor.clean(text));
+        to_standard_error(&REDACTOR.clean(text));
     }
 
     fn result(&self, text: &str) {

@@ -25,6 +25,11 @@ impl Member {
         &self.node.name
     }
 
+    /// Whether the two have the same release and the same settings.
+    pub fn runs_as(&self, other: &Self) -> bool {
+        self.release == other.release && self.settings == other.settings
+    }
+
     /// Whether the member has the role `server` as a whole. [`Role`] answers narrower questions.
     pub fn is_server(&self) -> bool {
         self.role == Role::Server

@@ -20,7 +20,7 @@ use async_trait::async_trait;
 use hopcheck_core::base::version::Version;
 use hopcheck_core::base::{DistroName, Role};
 use hopcheck_core::check::Answer;
-use hopcheck_core::history::{Done, Position, State};
+use hopcheck_core::history::{Done, Position, State, Stop};
 use hopcheck_core::scenario::cluster::Registries;
 use serde_json::Value;
 
@@ -173,19 +173,23 @@ pub trait Distro: Send + Sync {
     async fn join(&self, operator: &dyn Operator, member: &Member, servers: &[Member]) -> Done<Started> {
         operator.configure(member, servers).await?;
         if member.role.holds_data() {
-            self.announce(member, servers).await?;
+            self.announce(member, servers).await.map_err(Stop::of_command)?;
         }
         operator.restart(member, &[]).await
     }
 
     /// Takes a running member to another release or to other settings, in place.
-    async fn hop(&self, operator: &dyn Operator, before: &Member, after: &Member) -> Done<Started> {
-        if after.release != before.release {
+    ///
+    /// `before` is how the member last proved to run, and then the aim of each hop since, which may be partly done.
+    async fn hop(&self, operator: &dyn Operator, before: &[Member], after: &Member) -> Done<Started> {
+        if before.iter().any(|before| before.release != after.release) {
             self.install(after, operator.store()).await?;
         }
         operator.enrol(after);
         operator.configure(after, &operator.servers()).await?;
-        operator.restart(after, self.reconfigured_units(before, after)).await
+        let reconfigured: Vec<_> =
+            before.iter().flat_map(|before| self.reconfigured_units(before, after)).copied().collect();
+        operator.restart(after, &reconfigured).await
     }
 
     /// Says whether the history shows that all of the member runs its release.
@@ -214,7 +218,9 @@ pub trait Distro: Send + Sync {
     fn artifacts(&self, release: &Release, role: Role, settings: &Settings, store: &Store) -> Vec<Artifact>;
 
     /// Puts the member's release on its disk, and starts nothing.
-    async fn install(&self, member: &Member, store: &Store) -> Result<()>;
+    ///
+    /// It is a failure if the distro's own installer refuses, and an error if a file cannot be fetched or copied.
+    async fn install(&self, member: &Member, store: &Store) -> Done;
 
     /// Puts only the release's own images there, for a hop that something else will make.
     async fn stage_images(&self, _member: &Member, _store: &Store) -> Result<()> {

@@ -9,7 +9,9 @@ use super::Member;
 /// Says whether all these programs run on the member, and whether every one that runs reports the right version.
 pub fn runs_its_programs(state: &State, member: &Member, programs: &[&str]) -> Answer {
     let name = member.name();
-    let running = state.nodes[name].components.as_deref().unwrap_or_default();
+    let Some(running) = &state.nodes[name].components else {
+        return Answer::unknown(format!("{name} could not be asked for its versions"));
+    };
     let is_running = |program: &str| running.iter().any(|(found, _)| found == program);
     if let Some(absent) = programs.iter().find(|program| !is_running(program)) {
         return Answer::pending(format!("{absent} was not running on {name}"));

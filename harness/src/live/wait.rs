@@ -38,6 +38,9 @@ impl Waiter {
         tokio::time::timeout(limit, LATEST.scope(latest.clone(), work)).await.unwrap_or_else(|_| {
             let latest = latest.lock().clone();
             let failure = Failure::new(format!("after {}, {}", humantime::format_duration(limit), latest.seen));
+            if latest.outcome == Outcome::Unknown {
+                return Err(Stop::Broken(failure));
+            }
             Err(Stop::Failed(failure.suspecting(latest.suspects)))
         })
     }

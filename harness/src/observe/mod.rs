@@ -1,21 +1,21 @@
 //! Feeds the history: watches of the API, followers on the nodes, and questions that must be asked.
 
-mod canary;
+mod access;
+mod checkup;
 mod denials;
 mod follower;
 mod logs;
 mod probes;
+mod schemas;
 mod watcher;
 mod writes;
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures::future::join_all;
-use hopcheck_core::history::{Access, Done, KindName, Probe, Record, Source, Subject};
+use hopcheck_core::history::{Done, KindName, Probe, Record, Source, Subject, Target, kinds};
 use parking_lot::Mutex;
-use serde_json::json;
 
 use crate::api::Api;
 use crate::live::History;
@@ -29,8 +29,8 @@ pub struct Recorder {
     watchers: Mutex<HashMap<String, Arc<Watcher>>>,
     followers: Mutex<HashMap<String, Followed>>,
     running: Mutex<Running>,
-    /// Each round has pods of its own. The lock keeps two looks from starting the same ones.
-    canary_round: tokio::sync::Mutex<u64>,
+    schemas: schemas::Schemas,
+    pub checkups: checkup::Checkups,
 }
 
 #[derive(Clone, Default)]
@@ -52,7 +52,8 @@ impl Recorder {
             watchers: Mutex::default(),
             followers: Mutex::default(),
             running: Mutex::default(),
-            canary_round: Default::default(),
+            schemas: Default::default(),
+            checkups: Default::default(),
         }
     }
 
@@ -87,7 +88,7 @@ impl Recorder {
 
     /// `files` are logs that the journal does not hold, as `UNIT=PATH`.
     pub fn follow(&self, node: &Node, files: &[&str]) {
-        let listener = logs::Logs { node: node.name.clone(), history: self.history.clone() };
+        let listener = logs::Logs::new(node.name.clone(), self.history.clone());
         self.add(
             node,
             Follower::start(node.clone(), "follow", files.iter().map(|file| (*file).to_owned()).collect(), listener),
@@ -141,6 +142,10 @@ impl Recorder {
         for source in sources {
             match source {
                 Source::Probe(probe) => {
+                    // A prober follows its Service through the history.
+                    if probe.target != Target::Api {
+                        self.watch(api, &KindName::new(kinds::SERVICE, None));
+                    }
                     let prober = match before.probers.get(probe) {
                         Some(prober) => prober.clone(),
                         None => Arc::new(probes::Prober::new(probe.clone(), api, self.history.clone()).await?),
@@ -177,9 +182,7 @@ impl Recorder {
 
     /// The next look at the canary starts new pods.
     pub async fn remove_canary(&self, api: &Api) {
-        let mut round = self.canary_round.lock().await;
-        *round += 1;
-        canary::remove(api, &self.history).await;
+        self.checkups.end(api, &self.history, false).await;
     }
 
     /// Catches up with the logs and the probes, as before a node goes away.
@@ -193,6 +196,7 @@ impl Recorder {
     pub async fn catch_up(&self, api: &Api, sources: &[Source]) {
         let asked = self.history.now();
         let sources: Vec<_> = sources.iter().cloned().collect::<indexmap::IndexSet<_>>().into_iter().collect();
+        let has_health = sources.contains(&Source::Health);
         let each = sources.iter().map(|source| async move {
             match source {
                 Source::Kind(kind) => self.watch(api, kind).catch_up().await,
@@ -203,10 +207,9 @@ impl Recorder {
                 Source::Examine(subject) => {
                     drop(join_all(self.followed().iter().map(|followed| self.examine(&followed.node, subject))).await)
                 }
-                Source::Canary => {
-                    let round = self.canary_round.lock().await;
-                    canary::look(api, &self.history, *round).await
-                }
+                // One look serves both.
+                Source::Canary if has_health => {}
+                Source::Canary | Source::Health => self.checkups.look(api, &self.history, source).await,
                 Source::Probe(probe) => {
                     if let Some(prober) = self.running().probers.get(probe) {
                         prober.catch_up().await
@@ -217,7 +220,8 @@ impl Recorder {
                         writer.verify().await
                     }
                 }
-                Source::Access(question) => self.ask_access(api, question).await,
+                Source::Access(question) => access::ask(api, &self.history, question).await,
+                Source::Schema(kind) => self.schemas.read(api, &self.history, kind).await,
             }
         });
         join_all(each).await;
@@ -228,8 +232,7 @@ impl Recorder {
 
     pub async fn ask_versions(&self, node: &Node) {
         let said = node.run(&crate::machine::helper::command("versions", &[])).await;
-        // A node that cannot be asked runs nothing that is known.
-        let running = said.ok().and_then(|said| serde_json::from_str(&said).ok()).unwrap_or_default();
+        let running = said.ok().and_then(|said| serde_json::from_str(&said).ok());
         self.history.record(Record::Components { node: node.name.clone(), running });
     }
 
@@ -244,26 +247,5 @@ impl Recorder {
             .ok()
             .and_then(|said| serde_json::from_str(&said).ok());
         self.history.record(Record::Examined { node: node.name.clone(), subject: subject.clone(), found });
-    }
-
-    async fn ask_access(&self, api: &Api, question: &Access) {
-        let (account_namespace, account) = question.account.split_once('/').unwrap_or_default();
-        let (resource, subresource) = question.resource.split_once('/').unwrap_or((&question.resource, ""));
-        let (resource, group) = resource.split_once('.').unwrap_or((resource, ""));
-        let review = json!({"spec": {
-            "user": format!("system:serviceaccount:{account_namespace}:{account}"),
-            "groups": ["system:authenticated", "system:serviceaccounts", format!("system:serviceaccounts:{account_namespace}")],
-            "resourceAttributes": {
-                "verb": question.verb, "group": group, "resource": resource, "subresource": subresource,
-                "name": question.name, "namespace": question.namespace,
-            },
-        }});
-        let reply = tokio::time::timeout(
-            self.history.time_scale.of(Duration::from_secs(5)),
-            api.post("/apis/authorization.k8s.io/v1/subjectaccessreviews", &review),
-        )
-        .await;
-        let allowed = reply.ok().and_then(Result::ok).map(|reply| reply["status"]["allowed"] == true);
-        self.history.record(Record::Access { question: question.clone(), allowed });
     }
 }

@@ -21,7 +21,8 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::api::{Api, ApiError, Reply, Resource};
 use crate::live::{self, History};
 
-pub const BUILT_IN: [(&str, &str); 9] = [
+pub const BUILT_IN: [(&str, &str); 10] = [
+    ("v1", "Namespace"),
     ("v1", "Node"),
     ("v1", "Pod"),
     ("v1", "Event"),

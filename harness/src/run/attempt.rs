@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use hopcheck_core::base::Verdict;
-use hopcheck_core::report::{Attempt, CellResult};
+use hopcheck_core::report::CellResult;
 use hopcheck_core::scenario::Cell;
 
 use super::checkpoint::Checkpoint;
@@ -13,7 +13,7 @@ use super::{Checkpoints, Keep, RunSettings};
 /// Runs a cell on a task of its own. `unfinished` is its result before it runs, with the folder for this attempt.
 ///
 /// The task has its own thread, so a cell that judges or writes a large history holds up no other cell and no recorder.
-pub async fn run_cell(cell: &Cell, mut unfinished: CellResult, settings: &RunSettings) -> CellResult {
+pub async fn run_cell(cell: &Cell, unfinished: CellResult, settings: &RunSettings) -> CellResult {
     let task = tokio::task::spawn_blocking({
         let cell = cell.clone();
         let unfinished = unfinished.clone();
@@ -25,7 +25,12 @@ pub async fn run_cell(cell: &Cell, mut unfinished: CellResult, settings: &RunSet
         Ok(Err(error)) => format!("{error:#}"),
         Err(died) => format!("{died}; this is a bug of hopcheck"),
     };
-    unfinished.conclude(Verdict::Error, Some(settings.environment.redactor.clean(&error).into_owned()));
+    ended_by(&error, unfinished, settings)
+}
+
+/// The result of a cluster that left no result of its own.
+fn ended_by(error: &str, mut unfinished: CellResult, settings: &RunSettings) -> CellResult {
+    unfinished.conclude(Verdict::Error, Some(settings.environment.redactor.clean(error).into_owned()));
     unfinished.finished = true;
     unfinished
 }
@@ -87,19 +92,11 @@ async fn attempt(cell: &Cell, result: CellResult, settings: &RunSettings) -> Res
         {
             checkpoint.forget();
         }
-        let mut confirmed = fresh(inside("fresh")).await?;
-        if confirmed.verdict != restored.verdict {
-            confirmed.warnings.push(format!(
-                "from its checkpoint it ended {}, and a restore may cause that: {cause}",
-                restored.verdict
-            ));
-        }
-        confirmed
-            .warnings
-            .extend(restored.kept.iter().map(|cluster| format!("its restored cluster {cluster} was kept too")));
-        confirmed.confirms = Some(Attempt::of(&restored));
-        confirmed.include_time_of(&restored, "restored");
-        confirmed
+        let confirming = fresh(inside("fresh")).await.unwrap_or_else(|error| {
+            // What the restored cluster showed must not be lost with this one.
+            ended_by(&format!("{error:#}"), inside("fresh"), settings)
+        });
+        restored.confirmed_by(confirming)
     };
     built.iter().for_each(|built| outcome.include_time_of(built, "checkpoint"));
     Ok(outcome)

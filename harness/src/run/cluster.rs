@@ -105,7 +105,7 @@ fn write_files(
     folder: &Path,
 ) -> Result<CellResult> {
     let mut fold = Fold::new(unfinished);
-    history.entries(0..state.position).for_each(|entry| fold.feed(&entry));
+    let state = &history.as_stored(state.position, |entry| fold.feed(entry));
     let configs = std::mem::take(&mut fold.configs);
     let (mut result, timeline) = fold.finish(state, true);
     if let Err(error) = report::write_logs(state, folder).and_then(|()| history.confirm_whole()) {

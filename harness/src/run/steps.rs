@@ -1,23 +1,23 @@
 //! A cell's steps, one after another. This acts and observes, and the judge says what that comes to.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use hopcheck_core::base::Verdict;
 use hopcheck_core::check::{self, Checks};
 use hopcheck_core::history::{Acted, Done, PhaseKind, Position, Record, Source, State};
-use hopcheck_core::judge::{BugMonitor, Judge, Next, refuse_secrets};
+use hopcheck_core::judge::{BugMonitor, Expect, Judge, Next};
 use hopcheck_core::scenario::step::Action;
 
 use super::Keep;
 use crate::cluster::Session;
 use crate::step::{self, Context, Poller};
 
-/// How long the evidence of an expected bug may trail its step's failure.
-const SIGNATURE_GRACE: Duration = Duration::from_secs(30);
 const PREPARATION_DEADLINE: Duration = Duration::from_secs(300);
 const CANARY_DEADLINE: Duration = Duration::from_secs(60);
 const POLL: Duration = Duration::from_secs(1);
+/// How often an outage that outlasts its step is looked at.
+const OVERTIME_POLL: Duration = Duration::from_millis(200);
 
 /// Runs the steps, and records their verdict.
 pub async fn run(context: Context<'_>, keep: &Keep) -> Verdict {
@@ -29,11 +29,12 @@ pub async fn run(context: Context<'_>, keep: &Keep) -> Verdict {
 
     let judge = Judge::new(context.cell, &session.waiter.rules, keep.after_step.as_deref());
     let mut next = judge.first();
-    let mut steps = Steps { context, session, judge, fed: 0 };
+    let bugs = BugMonitor::new(context.cell, session.waiter.rules.time_scale);
+    let mut steps = Steps { context, session, judge, fed: 0, bugs, bugs_fed: 0 };
     let verdict = loop {
         match next {
             Next::Step(index) => next = steps.run_step(index).await,
-            Next::Conclude => break steps.conclude(&signatures).await,
+            Next::Conclude => break steps.conclude().await,
             Next::Concluded(verdict) => return verdict,
         }
     };
@@ -61,6 +62,8 @@ struct Steps<'a> {
     judge: Judge<'a>,
     /// The judge has been fed the history up to here.
     fed: Position,
+    bugs: BugMonitor<'a>,
+    bugs_fed: Position,
 }
 
 impl Steps<'_> {
@@ -82,10 +85,17 @@ impl Steps<'_> {
 
         self.observe_end(index).await;
         self.feed_until(history.tick());
+        self.follow_past_the_end(&acted).await;
         let ended = self.judge.close_step(&acted);
+        if let (Err(_), Ok(nodes)) = (&ended.result, self.context.nodes()) {
+            nodes.until_all_are_on().await;
+        }
         self.remove_canary(index).await;
         let (records, next) = history.record_and_read(ended.record, |state| self.judge.count(ended.result, state));
         records.into_iter().for_each(|record| history.record(record));
+        if matches!(next, Next::Step(_)) {
+            self.await_evidence().await;
+        }
         next
     }
 
@@ -101,10 +111,12 @@ impl Steps<'_> {
         let session = self.session;
         let step = self.judge.step(index);
         let opening = self.judge.timetable.opening_at(index);
-        let of_scenario = opening.into_iter().flat_map(|checks| checks.iter());
-        refuse_secrets(step.checks().chain(of_scenario), &session.history().redactor)?;
 
         session.waiter.doing("what the step is judged by could not be observed");
+        let of_step = step.checks().filter(|check| !step.throughout.iter().any(|own| std::ptr::eq(own, *check)));
+        let asked = check::sources_of(of_step.chain(self.context.cell.signature_checks()));
+        let watched = self.judge.timetable.watched_in(index);
+        session.recorder.checkups.begin_step(session.api(), session.history(), &watched, &asked).await;
         let running = self.judge.timetable.running_in(index);
         session.recorder.keep_running(session.api(), &running, &step::vantages(self.context)).await?;
         let windows: Vec<_> =
@@ -112,9 +124,10 @@ impl Steps<'_> {
         for checks in &windows {
             self.prepare_throughout(checks).await;
         }
+        let baseline = self.judge.timetable.baseline_before(index);
         // Otherwise no time has passed since the last catch-up.
-        if !running.is_empty() || !windows.is_empty() {
-            catch_up_with_all(session, &[]).await;
+        if !running.is_empty() || !windows.is_empty() || !baseline.is_empty() {
+            catch_up_with_all(session, &baseline).await;
         }
         Ok(())
     }
@@ -125,7 +138,7 @@ impl Steps<'_> {
         session.recorder.miss_nothing_of(session.api(), &sources);
         session.catch_up(&sources).await;
         let canary_starts = async {
-            while !session.history().read(check::canary).is_met() {
+            while !session.history().read(|state| check::are_ready_to_watch(checks, state)) {
                 tokio::time::sleep(POLL).await;
                 session.catch_up(&[Source::Canary]).await;
             }
@@ -142,9 +155,15 @@ impl Steps<'_> {
         let session = self.session;
         let step = self.judge.step(index);
         let watched = self.judge.timetable.watched_in(index);
+        // Checks that hold from the start must also hold while the faults are going on.
+        if step.hold.is_some() && !step.faults.is_empty() {
+            self.feed_expectation_while(true, |expect| expect.may_soon_hold()).await;
+        }
         let action = async {
             match step.action {
-                Action::Expect(_) => self.await_expectation(step.hold.is_some()).await,
+                Action::Expect(_) => {
+                    self.feed_expectation_while(step.hold.is_some(), |expect| expect.result().is_none()).await
+                }
                 _ => step::perform(context, step).await?,
             }
             Ok(())
@@ -155,11 +174,11 @@ impl Steps<'_> {
         }
     }
 
-    /// Feeds the judge until the wait of an `expect` has ended. The judge keeps its result.
-    async fn await_expectation(&mut self, holds: bool) {
+    /// Drives the wait of an `expect`, if the step is one. The judge keeps its result.
+    async fn feed_expectation_while(&mut self, holds: bool, goes_on: fn(&Expect<'_>) -> bool) {
         let session = self.session;
         let mut poller = Poller::new(session);
-        while let Some(expect) = self.judge.expect().filter(|expect| expect.result().is_none()) {
+        while let Some(expect) = self.judge.expect().filter(|expect| goes_on(expect)) {
             if holds {
                 session.recorder.miss_nothing_of(session.api(), expect.sources());
             }
@@ -178,35 +197,59 @@ impl Steps<'_> {
             .await;
     }
 
-    /// Removes the canary's pods once nothing reads them, so that the next check of it starts new ones.
-    async fn remove_canary(&self, index: usize) {
-        let timetable = &self.judge.timetable;
-        let used = [timetable.watched_in(index), check::sources_of(self.judge.step(index).checks())].concat();
-        if used.contains(&Source::Canary) && !timetable.watched_after(index).contains(&Source::Canary) {
-            self.session.recorder.remove_canary(self.session.api()).await;
+    /// Goes on observing while a `throughout` that ends with this step is undecided, as in an open outage.
+    async fn follow_past_the_end(&mut self, acted: &Acted) {
+        let session = self.session;
+        let mut was_followed = false;
+        while let sources @ [_, ..] = &self.judge.followed(acted)[..] {
+            session.waiter.doing(format!("following {} past the end of the step", sources[0]));
+            tokio::time::sleep(OVERTIME_POLL).await;
+            session.catch_up(sources).await;
+            self.feed_until(session.history().tick());
+            was_followed = true;
+        }
+        if was_followed {
+            catch_up_with_all(session, &[]).await;
         }
     }
 
-    /// Finds the verdict, and waits a little for the rest of a bug's signature.
-    async fn conclude(&self, signatures: &[Source]) -> Verdict {
-        let history = self.session.history();
-        let began = Instant::now();
-        let mut bugs = BugMonitor::new(self.context.cell);
-        let mut fed = 0;
-        loop {
-            self.session.catch_up(&[signatures, &[Source::Nodes]].concat()).await;
-            let end = history.tick();
-            if bugs.is_watching() {
-                history.entries(fed..end).for_each(|entry| bugs.feed(&entry));
+    /// Removes the canary's pods once nothing reads them, so that the next check of it starts new ones.
+    async fn remove_canary(&self, index: usize) {
+        let keeps_standing = self.judge.timetable.watched_after(index).contains(&Source::Canary);
+        self.session.recorder.checkups.end(self.session.api(), self.session.history(), keeps_standing).await;
+    }
+
+    /// Brings in what the signatures of the bugs at earlier steps read, and waits while more of that could matter.
+    async fn await_evidence(&mut self) {
+        self.feed_bugs();
+        while let Some(sources) = self.bugs.trailing_sources() {
+            catch_up_with_all(self.session, &sources).await;
+            self.feed_bugs();
+            if !self.bugs.awaits_evidence() {
+                return;
             }
-            fed = end;
-            let decision = history.read(|state| bugs.decide(&self.judge.failed_steps, state));
-            if !decision.may_yet_reproduce || began.elapsed() >= history.time_scale.of(SIGNATURE_GRACE) {
-                let verdict = decision.verdict;
-                history.record(decision.record());
-                return verdict;
-            }
+            self.session.waiter.doing("waiting for the evidence of a bug's signature");
             tokio::time::sleep(POLL).await;
         }
+    }
+
+    fn feed_bugs(&mut self) {
+        if self.bugs.is_watching() {
+            let history = self.session.history();
+            let end = history.tick();
+            history.entries(self.bugs_fed..end).for_each(|entry| self.bugs.feed(&entry));
+            self.bugs_fed = end;
+        }
+    }
+
+    /// Finds the verdict, and records it.
+    async fn conclude(&mut self) -> Verdict {
+        let history = self.session.history();
+        self.session.catch_up(&[Source::Nodes]).await;
+        self.await_evidence().await;
+        let decision = history.read(|state| self.bugs.decide(&self.judge.failed_steps, state));
+        let verdict = decision.verdict;
+        history.record(decision.record());
+        verdict
     }
 }

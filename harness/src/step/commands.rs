@@ -53,3 +53,10 @@ pub async fn end(context: Context<'_>, at_once: bool) -> Done<u64> {
     }
     Ok(count)
 }
+
+/// Ends the commands of a step that has gone wrong. An error in that must not take the place of the step's own.
+pub async fn end_or_warn(context: Context<'_>) {
+    if let Err(stop) = end(context, false).await {
+        context.session.history().warn(format!("the commands of a step may still be running: {stop}"));
+    }
+}

@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures::TryFutureExt;
 use hopcheck_core::base::object::Object;
 use hopcheck_core::base::text::last_lines;
-use hopcheck_core::history::{CommandError, Done, Ending, Failure, KindName, Stop};
+use hopcheck_core::history::{CommandError, Done, Ending, Failure, KindName, Statement, Stop};
 use hopcheck_core::scenario::step::Exec;
 use serde_json::Value;
 
@@ -14,14 +14,16 @@ use crate::cluster::Session;
 use crate::machine::{Invocation, Output};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
+/// No failure quotes the command, or `fails` and a bug's `error` would find its words there.
+const NOT_ENDED: &str = "the command had not ended";
 
 pub async fn perform(context: Context<'_>, step: &Exec) -> Done {
     let waiter = context.session.waiter;
-    waiter.doing(format!("`{}` had not ended", step.run));
+    waiter.doing(NOT_ENDED);
     loop {
         let done = if is_in_pods(step) { in_pods(context, step).await } else { on_nodes(context, step).await };
         match done {
-            Err(Stop::Failed(failure)) if step.retry => waiter.doing(failure.to_string()),
+            Err(Stop::Failed(failure)) if step.retry => waiter.doing(failure.happened()),
             done => return done,
         }
         tokio::time::sleep(RETRY_PAUSE).await;
@@ -54,7 +56,7 @@ async fn in_pods(context: Context<'_>, step: &Exec) -> Done {
     if pods.is_empty() {
         return Err(Stop::failed("none of the selected pods is on the chosen nodes"));
     }
-    session.waiter.doing(format!("`{}` had not ended", step.run));
+    session.waiter.doing(NOT_ENDED);
     for pod in &pods {
         judge(step, "in", &pod.title(), &run_in_pod(session, step, pod).await?)?;
     }
@@ -80,17 +82,18 @@ async fn run_in_pod(session: &Session<'_>, step: &Exec, pod: &Value) -> Done<Out
 /// Holds the output against what the step asks for. `place` is the node or the pod, which follows `preposition`.
 fn judge(step: &Exec, preposition: &str, place: &str, output: &Output) -> Done {
     let printed = output.both();
-    let flaw = if output.code != i64::from(step.exit) {
-        format!("exited {} {preposition} {place}, not {}", output.code, step.exit)
+    let (flaw, expected) = if output.code != i64::from(step.exit) {
+        (format!("exited {} {preposition} {place}, not {}", output.code, step.exit), None)
     } else if let Some(pattern) = &step.output
         && !pattern.matches(&printed)
     {
-        format!("did not print '{pattern}' {preposition} {place}")
+        let expected = Statement::Expected(format!("the output '{pattern}'"));
+        (format!("did not print what it must {preposition} {place}"), Some(expected))
     } else {
         return Ok(());
     };
-    // The command's own text is left out, or `fails` would find its words in it.
-    let failure = Failure::new(format!("the command {flaw}\n{}", last_lines(&printed, 20)).trim_end());
+    let seen = format!("the command {flaw}\n{}", last_lines(&printed, 20)).trim_end().to_owned();
+    let failure = Failure::of([Statement::Seen(seen)].into_iter().chain(expected));
     let ending = Ending::Exited { code: output.code, output: printed };
     let command = CommandError { name: "exec".into(), place: place.to_owned(), ending };
     Err(Stop::Failed(Failure { command: Some(Box::new(command)), ..failure }))

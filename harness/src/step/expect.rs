@@ -67,7 +67,7 @@ pub async fn first_moment(session: &Session<'_>, checks: &Checks) {
 
 /// Keeps asking for those of the sources that change in the history only when they are asked for. It never ends.
 pub async fn keep_polling(session: &Session<'_>, sources: &[Source]) -> std::convert::Infallible {
-    let sampled: Vec<_> = sources.iter().filter(|source| source.is_polled() && !source.must_run()).cloned().collect();
+    let sampled: Vec<_> = sources.iter().filter(|source| source.is_sampled()).cloned().collect();
     loop {
         tokio::time::sleep(session.history().time_scale.of(POLL)).await;
         session.catch_up(&sampled).await;

@@ -1,4 +1,5 @@
-//! `kill`: sends SIGKILL to a unit's main process. With `for`, the unit stays down that long.
+//! `kill`: sends SIGKILL to a unit's main process. The step lasts until systemd has the unit back.
+//! With `for`, the unit stays down that long first.
 
 use hopcheck_core::history::Done;
 use hopcheck_core::scenario::step::Victim;

@@ -130,7 +130,7 @@ pub async fn perform(context: Context<'_>, step: &Step) -> Done {
         }
     };
     if done.is_err() && commands::are_run_by(&step.action) {
-        commands::end(context, false).await?;
+        commands::end_or_warn(context).await;
     }
     done
 }

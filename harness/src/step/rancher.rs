@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use hopcheck_core::base::object::Object;
 use hopcheck_core::base::version::is_same_chart_version;
 use hopcheck_core::check::{Answer, Outcome, release};
-use hopcheck_core::history::{Done, LogSource, Position, Source, State, Stop, Suspect, kinds};
+use hopcheck_core::history::{Done, Lines, Position, Source, State, Stop, Suspect, kinds};
 use hopcheck_core::scenario::step::Rancher;
 use serde_json::{Value, json};
 
@@ -116,9 +116,8 @@ fn exit_code(pod: &Value) -> Option<i64> {
 
 /// The namespace and release that an operation is for, from the command line that it logs first.
 fn release_of(state: &State, pod: &Value) -> (String, String) {
-    let source = LogSource::Pod { namespace: NAMESPACE.into(), name: pod.name().into(), container: "helm".into() };
-    let command =
-        state.lines_of(0, |lines| lines.source == source).find(|line| line.starts_with("helm ")).unwrap_or_default();
+    let is_its_log = |lines: &Lines| lines.source.is_of(pod) && lines.source.container() == Some("helm");
+    let command = state.lines_of(0, is_its_log).find(|line| line.starts_with("helm ")).unwrap_or_default();
     let words: Vec<_> = command.split_whitespace().collect();
     let namespace = words.iter().find_map(|word| word.strip_prefix("--namespace=")).unwrap_or_default();
     let release = words.iter().skip(2).find(|word| !word.starts_with('-')).copied().unwrap_or_default();

@@ -35,8 +35,8 @@ pub async fn upgrade(context: Context<'_>, step: &Upgrade, changes: &[Change]) -
         load(cell, environment, &step.plans).await?
     };
     let mut starts = Vec::new();
-    for target in &targets {
-        starts.push(nodes.stage_hop(target).await?);
+    for Change { before, after } in changes {
+        starts.push(nodes.stage_hop(before, after).await?);
     }
     let sources = [kinds::PLAN, kinds::NODE, kinds::JOB].map(Source::kind);
     let is_served = |state: &State| state.can_see(kinds::PLAN);
@@ -64,6 +64,7 @@ pub async fn upgrade(context: Context<'_>, step: &Upgrade, changes: &[Change]) -
             )));
         }
         nodes.confirm_hop(target, started).await?;
+        nodes.end_hop(target);
     }
     Ok(())
 }

@@ -6,7 +6,6 @@ use hopcheck_core::scenario::step::{Method, Upgrade};
 use super::Context;
 use crate::cluster::Nodes;
 use crate::distro::{Member, Release};
-use crate::live::History;
 
 /// One node's part in a hop.
 pub struct Change {
@@ -25,7 +24,7 @@ pub async fn perform(context: Context<'_>, step: &Upgrade) -> Done {
     }
     let mut targets = nodes.select(&step.nodes)?;
     for release in releases {
-        let changes = changes_of(context.session.history(), step, targets.clone(), release.as_ref())?;
+        let changes = changes_of(context, step, targets.clone(), release.as_ref())?;
         match step.method {
             Method::InPlace => {
                 for change in &changes {
@@ -48,14 +47,19 @@ pub async fn perform(context: Context<'_>, step: &Upgrade) -> Done {
     Ok(())
 }
 
-/// What the hop changes, servers first. A node that is already as asked is left alone.
-fn changes_of(history: &History, step: &Upgrade, targets: Vec<Member>, release: Option<&Release>) -> Done<Vec<Change>> {
+/// What the hop changes, servers first. A node that has proved to be as asked is left alone.
+fn changes_of(
+    context: Context<'_>,
+    step: &Upgrade,
+    targets: Vec<Member>,
+    release: Option<&Release>,
+) -> Done<Vec<Change>> {
+    let nodes = context.nodes()?;
     let change = |before: Member| {
         let mut after = before.clone();
         after.release = release.unwrap_or(&before.release).clone();
         after.settings.merge(&step.config, &step.args, step.cis.as_ref());
-        let is_change =
-            after.release != before.release || after.settings != before.settings || step.method == Method::Replace;
+        let is_change = !after.runs_as(&before) || nodes.is_in_mid_hop(&before) || step.method == Method::Replace;
         is_change.then_some(Change { before, after })
     };
     let changes: Vec<_> = targets.into_iter().filter_map(change).collect();
@@ -65,7 +69,7 @@ fn changes_of(history: &History, step: &Upgrade, targets: Vec<Member>, release: 
     }
     for Change { before, after } in &changes {
         if let Some(warning) = before.release.version.hop_warning(&after.release.version) {
-            history.warn(warning);
+            context.session.history().warn(warning);
         }
     }
     Ok(changes)
@@ -78,8 +82,13 @@ async fn in_place(context: Context<'_>, Change { before, after }: &Change, drain
     } else if before.release.version.line() != after.release.version.line() {
         session.history().warn("nodes change their minor version undrained, which upstream does not support".into());
     }
-    context.nodes()?.hop(before, after).await?;
-    if drain { session.set_schedulable(&after.hostname, true).await } else { Ok(()) }
+    let nodes = context.nodes()?;
+    nodes.hop(before, after).await?;
+    if drain {
+        session.set_schedulable(&after.hostname, true).await?;
+    }
+    nodes.end_hop(after);
+    Ok(())
 }
 
 /// The new node joins first, so that the cluster never has fewer than it began with.

@@ -1,5 +1,6 @@
 //! Tests on real clusters. They need a Docker engine, which ci/setup starts.
 
+mod causes;
 mod host;
 #[path = "../common/judged.rs"]
 mod judged;
@@ -8,8 +9,10 @@ mod mishaps;
 mod network;
 mod releases;
 mod search;
+mod secrets;
 mod support;
 mod upstream;
+mod verdicts;
 mod vms;
 
 use libtest_mimic::{Arguments, Trial};
@@ -36,12 +39,15 @@ fn trials(module: &str, tests: Tests, is_skipped: bool) -> impl Iterator<Item = 
 
 fn main() -> std::process::ExitCode {
     let all = trials("host", host::TESTS, false)
+        .chain(trials("causes", causes::TESTS, false))
         .chain(trials("matrix", matrix::TESTS, false))
         .chain(trials("mishaps", mishaps::TESTS, false))
+        .chain(trials("secrets", secrets::TESTS, false))
         .chain(trials("search", search::TESTS, false))
         .chain(trials("vms", vms::TESTS, std::env::var_os("HOPCHECK_TEST_VMS").is_none()))
         .chain(trials("network", network::TESTS, false))
         .chain(trials("upstream", upstream::TESTS, false))
+        .chain(trials("verdicts", verdicts::TESTS, false))
         .chain(trials("releases", releases::TESTS, support::artifact_folder().is_none()));
     let arguments = Arguments { test_threads: Some(1), ..Arguments::from_args() };
     libtest_mimic::run(&arguments, all.collect()).exit_code()

@@ -22,6 +22,7 @@ fn cells_start_from_a_checkpoint_and_a_failure_is_confirmed() {
     assert_eq!(phases.filter(|phase| phase["name"] == "checkpoint: save").count(), 1);
     let confirmed = run.cell(1);
     assert_eq!((&confirmed["restored_from"], &confirmed["confirms"]["verdict"]), (&json!(null), &json!("failed")));
+    assert_eq!(confirmed["flaky"], true);
     assert!(run.printed.contains("run on a fresh cluster, after it ended failed"));
     assert!(
         std::fs::read_to_string(run.folder.join("index.html"))

@@ -86,7 +86,6 @@ steps:
     faults: [{once: {process: {name: sleep, nodes: server-1}}, kill: kube-scheduler, for: 1s}]
     within: 4s
     fails: had not ended
-  - {exec: 'true', faults: [{once: {pods: {name: never}}, interrupt: term}], fails: could fire}
 
   - partition: agent-1
     for: 4s

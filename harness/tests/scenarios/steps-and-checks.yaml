@@ -22,7 +22,7 @@ steps:
       - nodes: {selector: 'pool=blue', nodes: agent-1, name: worker.example, count: 1}
       - events: {kind: Pod, name: init-stuck, type: warning, message: {regex: 'secret .* not found'}}
       - logs: {name: crasher, message: last words, count: {min: 2}}
-      - logs: {name: leaker, message: 'the password is [removed]'}
+      - logs: {name: leaker, message: 'the password is $(env.PLANTED_PASSWORD)'}
       - object: {kind: deploy, name: web, condition: Available, fields: {spec.replicas: 2, spec.paused: null}}
       - unit: {state: active, restarts: 0}
       - components: {version: 1.32.3}

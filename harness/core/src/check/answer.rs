@@ -6,6 +6,10 @@ use crate::history::Suspect;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Outcome {
     Met,
+    /// It holds only on paper: its subject has never been seen, or what it read is out of date.
+    Unproven,
+    /// It holds so far, but an outage is going on, and how long that lasts will decide.
+    Open,
     /// Not met, and may yet be.
     Pending,
     /// Not met, and not likely to be without help.
@@ -28,15 +32,21 @@ pub struct Answer {
     pub suspects: Vec<Suspect>,
     /// The check can be met only if the suspects recover.
     pub needs_suspects: bool,
+    /// It is met by a state that may be a flicker, unless that lasts until this time.
+    pub settles_at: Option<f64>,
 }
 
 impl Answer {
     pub fn new(outcome: Outcome, seen: impl Into<String>) -> Self {
-        Self { outcome, seen: seen.into(), suspects: Vec::new(), needs_suspects: false }
+        Self { outcome, seen: seen.into(), suspects: Vec::new(), needs_suspects: false, settles_at: None }
     }
 
     pub fn met(seen: impl Into<String>) -> Self {
         Self::new(Outcome::Met, seen)
+    }
+
+    pub fn unproven(seen: impl Into<String>) -> Self {
+        Self::new(Outcome::Unproven, seen)
     }
 
     pub fn pending(seen: impl Into<String>) -> Self {
@@ -57,6 +67,16 @@ impl Answer {
 
     pub fn is_met(&self) -> bool {
         self.outcome == Outcome::Met
+    }
+
+    /// Whether nothing speaks against the check, and yet it is not met.
+    pub fn is_undecided(&self) -> bool {
+        matches!(self.outcome, Outcome::Unproven | Outcome::Open)
+    }
+
+    /// This answer, unless it is met and `proof` has a doubt.
+    pub fn proven_by(self, proof: impl FnOnce() -> Early<()>) -> Answer {
+        if self.is_met() { proof().err().unwrap_or(self) } else { self }
     }
 
     /// Adds things for diagnosis to look at.

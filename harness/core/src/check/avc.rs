@@ -92,7 +92,6 @@ impl Checker for Avc {
             has_unchanged: false,
             is_cumulative: true,
             looks_back: true,
-            searches_text: false,
             is_positive: !self.absent && needs_one(self.count),
             rejudge: Rejudge::Always,
         }

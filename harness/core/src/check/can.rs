@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::common::select::{Inspection, Match, conclude, visible};
+use super::common::subject::has_namespace;
 use super::{Answer, Checker, Context, Early, Facets, Rejudge};
 use crate::history::{Access, Source, State, kinds};
 use crate::values::yes;
@@ -16,7 +17,7 @@ pub struct Can {
     /// `NAMESPACE/NAME`, or a name in `namespace`.
     pub service_account: String,
     pub verb: OneOrMany<String>,
-    /// Such as `secrets`, `jobs.batch` or `pods/eviction`.
+    /// As kubectl takes it: `secrets`, `deploy`, `jobs.batch` or `pods/eviction`.
     pub resource: String,
     /// The name of one object.
     pub name: Option<String>,
@@ -35,7 +36,6 @@ impl Checker for Can {
             has_unchanged: false,
             is_cumulative: false,
             looks_back: false,
-            searches_text: false,
             is_positive: true,
             rejudge: Rejudge::Always,
         }
@@ -55,24 +55,26 @@ impl Checker for Can {
         if state.object(kinds::SERVICE_ACCOUNT, &self.account()).is_none() {
             return Ok(Answer::pending(format!("there is no service account {}", self.account())));
         }
-        let inspections = self.questions().map(|question| {
-            let allowed = state
-                .access
-                .get(&question)
-                .copied()
-                .flatten()
-                .ok_or_else(|| Answer::unknown("the API could not be asked"))?;
-            let scope = if question.namespace.is_empty() { "all namespaces" } else { &question.namespace };
-            let seen = format!(
-                "{} {} {} {} in {scope}",
-                question.account,
-                if allowed { "may" } else { "may not" },
-                question.verb,
-                question.resource
-            );
-            Ok(Inspection { holds: allowed == self.allowed, seen, suspect: None })
-        });
-        Ok(conclude("verb", None, Match::All, inspections.collect::<Early<_>>()?))
+        let mut inspections = Vec::new();
+        for question in self.questions() {
+            let unasked = || Answer::unknown("the API could not be asked");
+            let answer = state.access.get(&question).ok_or_else(unasked)?;
+            let allowed = answer.allowed.ok_or_else(unasked)?;
+            // The authorizer answers any question, also one about what does not exist.
+            if let Some(unknown) = &answer.unknown {
+                return Ok(Answer::pending(format!("the cluster knows no {unknown}")));
+            }
+            let scope = match question.namespace.as_str() {
+                _ if answer.is_cluster_wide => "the cluster",
+                "" => "all namespaces",
+                namespace => namespace,
+            };
+            let may = if allowed { "may" } else { "may not" };
+            let seen = format!("{} {may} {} {} in {scope}", question.account, question.verb, question.resource);
+            inspections.push(Inspection { holds: allowed == self.allowed, seen, suspect: None });
+        }
+        let answer = conclude("verb", None, Match::All, inspections);
+        Ok(answer.proven_by(|| has_namespace(state, self.namespace.as_deref())))
     }
 }
 

@@ -32,7 +32,6 @@ impl Checker for Components {
             has_unchanged: false,
             is_cumulative: false,
             looks_back: false,
-            searches_text: false,
             is_positive: true,
             rejudge: Rejudge::Always,
         }
@@ -49,9 +48,12 @@ impl Checker for Components {
     fn judge(&self, state: &State) -> Early<Answer> {
         let wanted = resolved(state, &self.version)?;
         let mut inspections = Vec::new();
+        let mut unasked = None;
         for node in state.present_nodes(&self.nodes) {
-            let running =
-                node.components.as_ref().ok_or_else(|| Answer::unknown(format!("{} has not been asked", node.name)))?;
+            let Some(running) = &node.components else {
+                unasked.get_or_insert(&node.name);
+                continue;
+            };
             // On k3s, one program is all the components.
             let is_wanted = |program: &str| {
                 let is_every_component =
@@ -74,6 +76,10 @@ impl Checker for Components {
                 inspections.push(Inspection { holds: false, seen, suspect: Some(Suspect::Node(node.name.clone())) });
             }
         }
+        // A wrong version that was seen outweighs a node that did not answer.
+        if let Some(name) = unasked.filter(|_| inspections.iter().all(|inspection| inspection.holds)) {
+            return Err(Answer::unknown(format!("{name} could not be asked for its versions")));
+        }
         Ok(conclude("running component", None, Match::All, inspections))
     }
 }
@@ -90,3 +96,6 @@ pub fn reports(program: &str, reported: &str, wanted: &Version) -> bool {
         .parse::<Version>()
         .is_ok_and(|reported| if is_distro { reported.satisfies(wanted) } else { reported.is_component_of(wanted) })
 }
+
+#[cfg(test)]
+mod tests;

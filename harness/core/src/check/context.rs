@@ -42,10 +42,10 @@ impl Check {
         if let Some(since) = facets.since {
             require_known("step", since, since.span, context.steps)?;
             require(
-                !facets.has_unchanged || context.running_step != Some(since.as_str()),
+                !facets.has_unchanged || self.has_before() || context.running_step != Some(since.as_str()),
                 since.span,
                 "`unchanged` compares with the end of a step, and this one has not ended",
-                "name an earlier step",
+                "name an earlier step, or write `before` to compare with its start",
             )?;
         }
         self.checker().validate(context)

@@ -14,8 +14,7 @@ impl Checker for Pattern {
             has_unchanged: false,
             is_cumulative: false,
             looks_back: false,
-            searches_text: false,
-            is_positive: true,
+            is_positive: !self.matches(""),
             rejudge: Rejudge::Always,
         }
     }

@@ -7,11 +7,12 @@ use serde::Deserialize;
 
 use super::common::select::{in_namespace, visible};
 use super::common::since::start;
+use super::common::subject::has_namespace;
 use super::common::tally::{needs_one, tally, validate_absent, wanted_text};
 use super::{Answer, Checker, Context, Early, Facets, Rejudge, Since};
 use crate::base::object::Object;
 use crate::base::text::{clipped, counted, first_of, some_of};
-use crate::history::{Event, Source, State, kinds};
+use crate::history::{About, Event, KindName, Source, State, kinds};
 use crate::values::{Absent, Count, NodeNames, Pattern, Selector};
 use crate::yaml::Validation;
 
@@ -19,7 +20,7 @@ use crate::yaml::Validation;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Events {
-    /// The kind of the object that it is about.
+    /// The kind of the object that it is about, as kubectl takes it.
     pub kind: Option<String>,
     /// The name of that object.
     pub name: Option<String>,
@@ -54,7 +55,6 @@ impl Checker for Events {
             has_unchanged: false,
             is_cumulative: true,
             looks_back: true,
-            searches_text: true,
             is_positive: matches!(self.absent, None | Some(Absent::Flag(false))) && needs_one(self.count),
             rejudge: Rejudge::Always,
         }
@@ -65,26 +65,17 @@ impl Checker for Events {
     }
 
     fn sources(&self) -> Vec<Source> {
-        vec![Source::kind(kinds::EVENT)]
+        [Source::kind(kinds::EVENT)].into_iter().chain(self.kind.as_deref().map(Source::kind)).collect()
     }
 
     fn judge(&self, state: &State) -> Early<Answer> {
         let since = start(state, &self.since)?;
         let (message, count) = wanted_text(self.message.as_ref(), self.absent.as_ref(), self.count);
-        let labelled: Option<HashSet<_>> = self.selector.as_ref().map(|selector| {
-            let objects = state.all_ever().map(|seen| &*seen.object).filter(|object| selector.matches(object.labels()));
-            objects.map(|object| (object.text("/kind"), object.namespace(), object.name())).collect()
-        });
+        let subjects = Subjects::of(self, state);
         let is_in_scope = |event: &Event| {
-            let about = event.about();
-            in_namespace(self.namespace.as_deref(), "default", about.namespace)
-                && self.kind.as_ref().is_none_or(|kind| kind.eq_ignore_ascii_case(about.kind))
-                && self.name.as_ref().is_none_or(|name| name == about.name)
+            subjects.include(&event.about())
                 && (self.nodes.is_empty()
                     || state.nodes.values().any(|node| node.is_among(&self.nodes) && event.is_from(&node.hostname)))
-                && labelled
-                    .as_ref()
-                    .is_none_or(|labelled| labelled.contains(&(about.kind, about.namespace, about.name)))
         };
         let is_described = |event: &Event| {
             self.severity.is_none_or(|severity| (severity == EventType::Warning) == (event.severity() == "Warning"))
@@ -113,11 +104,64 @@ impl Checker for Events {
                 first_of(found.len(), found.iter().map(quote), "\n")
             )
         };
-        // The absence of events proves nothing about objects that never existed.
-        let selects_something = || match &labelled {
-            Some(labelled) if labelled.is_empty() => Err(Answer::pending("no object is selected")),
-            _ => Ok(()),
-        };
-        tally(count, occurrences, seen, visible(state, kinds::EVENT).and_then(|()| selects_something()))
+        tally(count, occurrences, seen, visible(state, kinds::EVENT).and_then(|()| subjects.require_one(state)))
+    }
+}
+
+/// The objects that a check asks about.
+struct Subjects<'a> {
+    check: &'a Events,
+    /// The key of the check's kind in the history.
+    key: Option<String>,
+    /// That kind as events spell it.
+    kind: Option<&'a str>,
+    /// The kind, namespace and name of each object that was seen, if the check has a `name` or a `selector`.
+    seen: Option<HashSet<(&'a str, &'a str, &'a str)>>,
+}
+
+impl<'a> Subjects<'a> {
+    fn of(check: &'a Events, state: &'a State) -> Self {
+        let key = check.kind.as_ref().map(|kind| KindName::new(kind, None).key());
+        let of_an_object = key.as_ref().and_then(|key| Some(state.ever(key).next()?.object.text("/kind")));
+        let mut subjects = Self { check, kind: of_an_object.or(check.kind.as_deref()), key, seen: None };
+        if check.name.is_some() || check.selector.is_some() {
+            let objects = state.all_ever().map(|seen| &*seen.object);
+            let labelled =
+                objects.filter(|object| check.selector.as_ref().is_none_or(|wanted| wanted.matches(object.labels())));
+            let names = labelled.map(|object| (object.text("/kind"), object.namespace(), object.name()));
+            subjects.seen = Some(names.filter(|names| subjects.has_names(*names)).collect());
+        }
+        subjects
+    }
+
+    fn has_names(&self, (kind, namespace, name): (&str, &str, &str)) -> bool {
+        in_namespace(self.check.namespace.as_deref(), "default", namespace)
+            && self.kind.is_none_or(|wanted| wanted.eq_ignore_ascii_case(kind))
+            && self.check.name.as_ref().is_none_or(|wanted| wanted == name)
+    }
+
+    fn include(&self, about: &About<'_>) -> bool {
+        let names = (about.kind, about.namespace, about.name);
+        self.has_names(names)
+            && (self.check.selector.is_none() || self.seen.as_ref().is_some_and(|seen| seen.contains(&names)))
+    }
+
+    /// The absence of events proves nothing about objects that never existed.
+    fn require_one(&self, state: &State) -> Early<()> {
+        let is_of_the_namespace = |about: &About<'_>| !about.namespace.is_empty() || self.check.namespace.is_none();
+        let mut abouts = state.events.iter().map(Event::about);
+        if abouts.any(|about| self.include(&about) && is_of_the_namespace(&about)) {
+            return Ok(());
+        }
+        has_namespace(state, self.check.namespace.as_deref())?;
+        match (&self.seen, &self.key) {
+            (Some(seen), _) if !seen.is_empty() => Ok(()),
+            (Some(_), Some(key)) => visible(state, key).and(Err(Answer::unproven("no object is selected"))),
+            (Some(_), None) => {
+                Err(Answer::unproven("no object is selected among the kinds that are watched; give `kind`"))
+            }
+            (None, Some(key)) => visible(state, key),
+            (None, None) => Ok(()),
+        }
     }
 }

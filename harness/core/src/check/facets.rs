@@ -21,8 +21,6 @@ pub struct Facets<'a> {
     pub is_cumulative: bool,
     /// Whether the answer depends on earlier moments, which a cell that starts from a checkpoint has not seen.
     pub looks_back: bool,
-    /// Whether the check looks for text in logs or events, from which secrets have been removed.
-    pub searches_text: bool,
     /// Whether the check needs something to be there, and so cannot hold of a cluster where nothing happened.
     pub is_positive: bool,
     pub(super) rejudge: Rejudge<'a>,

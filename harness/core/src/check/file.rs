@@ -5,8 +5,7 @@ use serde::Deserialize;
 
 use super::common::examined::{examined, fact, has_label};
 use super::common::select::{Inspection, Match, conclude};
-use super::common::since::baseline;
-use super::common::unchanged;
+use super::common::since::Baseline;
 use super::{Answer, Checker, Context, Early, Facets, Outcome, Rejudge, Since};
 use crate::history::{Facts, Source, State, Subject};
 use crate::values::{NodeNames, yes};
@@ -27,9 +26,11 @@ pub struct File {
     #[serde(default)]
     pub unchanged: OneOrMany<FileTrait>,
     pub since: Since,
+    /// Compare with the start of this step instead.
+    pub before: Since,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum FileTrait {
     Content,
@@ -41,21 +42,22 @@ pub enum FileTrait {
 impl Checker for File {
     fn facets(&self) -> Facets<'_> {
         Facets {
-            since: self.since.as_ref(),
+            since: self.earlier().step(),
             nodes: &self.nodes,
             version: None,
             has_unchanged: !self.unchanged.is_empty(),
             is_cumulative: false,
             looks_back: !self.unchanged.is_empty(),
-            searches_text: false,
             is_positive: self.exists && self.unchanged.is_empty(),
             rejudge: Rejudge::Always,
         }
     }
 
     fn validate(&self, context: &Context<'_>) -> Validation {
-        unchanged::validate_since(&self.since, !self.unchanged.is_empty(), context.span)?;
+        self.earlier().validate(!self.unchanged.is_empty(), context.span)?;
         require(self.path.starts_with('/'), self.path.span, "this is not a whole path", "start it with `/`")?;
+        let is_pattern = !self.exists && self.path.contains('*');
+        require(!is_pattern, self.path.span, "a path is no pattern", "name one file, or use `exec`")?;
         let asks_more = self.label.is_some() || !self.unchanged.is_empty();
         context.require(
             self.exists || !asks_more,
@@ -86,7 +88,7 @@ impl Checker for File {
                     let unseen = || {
                         Answer::new(Outcome::Void, format!("{path} on {} was not seen at the earlier step", node.name))
                     };
-                    let then = baseline(state, &self.since)?.nodes.get(&node.name).ok_or_else(unseen)?;
+                    let then = self.earlier().state(state)?.nodes.get(&node.name).ok_or_else(unseen)?;
                     compare(self, examined(then, &subject).map_err(|_| unseen())?.first(), now)
                 }
                 Some(_) => (self.exists, "exists".to_owned()),
@@ -97,9 +99,18 @@ impl Checker for File {
     }
 }
 
+impl File {
+    fn earlier(&self) -> Baseline<'_> {
+        Baseline { since: &self.since, before: &self.before }
+    }
+}
+
 /// Whether the file is unchanged, and what shows that.
 fn compare(check: &File, then: Option<&Facts>, now: &Facts) -> (bool, String) {
     let Some(then) = then else { return (false, "did not exist before".into()) };
+    if check.unchanged.contains(&FileTrait::Label) && fact(then, "label") == "none" {
+        return (false, "had no SELinux label to compare with".into());
+    }
     let mut names = check.unchanged.iter().map(|name| format!("{name:?}").to_lowercase());
     match names.find(|name| fact(then, name) != fact(now, name)) {
         Some(name) => (false, format!("has another {name}: it was {}, and is {}", fact(then, &name), fact(now, &name))),

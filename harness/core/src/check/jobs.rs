@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::common::select::{judge_each, selecting};
+use super::common::since::Baseline;
 use super::common::unchanged::ComparedFields;
 use super::running::Countable;
 use super::{Answer, Checker, Context, Early, Facets, Rejudge};
@@ -37,7 +38,6 @@ impl Checker for Jobs {
             has_unchanged: false,
             is_cumulative: false,
             looks_back: false,
-            searches_text: false,
             is_positive: self.selection().needs_one(),
             // Which node a Job is on changes with its pods, and a census does not follow those.
             rejudge: if self.nodes.is_empty() { Rejudge::ByCensus(self.selection(), self) } else { Rejudge::Always },
@@ -82,5 +82,13 @@ impl Countable for Jobs {
 
     fn compared_fields(&self, _: &Value) -> ComparedFields {
         Vec::new()
+    }
+
+    fn baseline(&self) -> Option<Baseline<'_>> {
+        None
+    }
+
+    fn staleness(&self, _: &State, _: &Value) -> Option<String> {
+        None
     }
 }

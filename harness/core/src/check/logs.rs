@@ -1,6 +1,6 @@
 //! `logs`: lines that units or pods have logged since a step.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -42,7 +42,6 @@ impl Checker for Logs {
             has_unchanged: false,
             is_cumulative: true,
             looks_back: true,
-            searches_text: true,
             is_positive: matches!(self.absent, None | Some(Absent::Flag(false))) && needs_one(self.count),
             rejudge: Rejudge::Always,
         }
@@ -72,6 +71,9 @@ impl Checker for Logs {
         let since = start(state, &self.since)?;
         let (message, count) = wanted_text(self.message.as_ref(), self.absent.as_ref(), self.count);
         let nodes = || state.nodes.values().filter(|node| node.is_among(&self.nodes));
+        if nodes().next().is_none() {
+            return Err(Answer::pending("no node is selected"));
+        }
         let pods: Vec<&Value> = (state.ever(kinds::POD).map(|seen| &*seen.object))
             .filter(|pod| {
                 self.unit.is_none()
@@ -82,12 +84,18 @@ impl Checker for Logs {
             })
             .collect();
         let is_wanted = |container: &str| self.container.as_ref().is_none_or(|wanted| wanted == container);
-        let titles: HashSet<_> = pods.iter().map(|pod| (pod.namespace(), pod.name())).collect();
+        let mut by_title: HashMap<_, Vec<_>> = HashMap::new();
+        pods.iter().for_each(|pod| by_title.entry((pod.namespace(), pod.name())).or_default().push(*pod));
+        let namesakes = |source: &LogSource| match source {
+            LogSource::Pod { namespace, name, container, .. } if is_wanted(container) => {
+                by_title.get(&(namespace.as_str(), name.as_str())).cloned().unwrap_or_default()
+            }
+            _ => Vec::new(),
+        };
         let is_selected = |node: &NodeState, source: &LogSource| match source {
             LogSource::Unit(unit) => self.unit.as_ref().is_some_and(|wanted| node.unit_for(wanted) == unit),
-            LogSource::Pod { namespace, name, container } => {
-                titles.contains(&(namespace.as_str(), name.as_str())) && is_wanted(container)
-            }
+            // Only labels can select one pod of a name and not another, which the watch may never have seen.
+            LogSource::Pod { .. } => namesakes(source).iter().any(|pod| self.selector.is_none() || source.is_of(pod)),
         };
         let logs: Vec<_> = nodes()
             .flat_map(|node| node.logs.iter().map(move |source| (node, source)))
@@ -101,12 +109,10 @@ impl Checker for Logs {
                 .any(|container| is_wanted(container.text("/name")) && !container.text("/containerID").is_empty())
         };
         let read: HashSet<_> = (logs.iter())
-            .filter_map(|(_, source)| match source {
-                LogSource::Pod { namespace, name, .. } => Some((namespace.as_str(), name.as_str())),
-                LogSource::Unit(_) => None,
-            })
+            .flat_map(|(_, source)| namesakes(source).into_iter().filter(|pod| source.is_of(pod)))
+            .map(Object::uid)
             .collect();
-        let unread = pods.iter().find(|pod| has_run(pod) && !read.contains(&(pod.namespace(), pod.name())));
+        let unread = pods.iter().find(|pod| has_run(pod) && !read.contains(pod.uid()));
         let coverage = is_followed(nodes()).and_then(|()| match (&self.unit, unread) {
             (Some(unit), _) if logs.is_empty() => {
                 Err(Answer::pending(format!("no log of a unit {unit} has been read")))
@@ -121,3 +127,6 @@ impl Checker for Logs {
         tally(count, found, seen, coverage)
     }
 }
+
+#[cfg(test)]
+mod tests;

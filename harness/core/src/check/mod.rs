@@ -10,12 +10,16 @@ mod canary;
 mod common;
 pub mod components;
 mod context;
+#[cfg(test)]
+mod edge_tests;
 mod error;
 mod events;
 mod facets;
 mod file;
 mod healthy;
 mod jobs;
+#[cfg(test)]
+mod key_tests;
 mod logs;
 mod nodes;
 mod object;
@@ -35,6 +39,7 @@ pub use answer::{Answer, Outcome};
 pub use canary::canary;
 pub use context::Context;
 pub use facets::Facets;
+pub use healthy::are_ready_to_watch;
 pub use plan::PlanState;
 pub use running::Running;
 pub use webhook::WEBHOOK_PREFIX;
@@ -122,6 +127,16 @@ impl Check {
         self.facets().since
     }
 
+    /// Whether `unchanged` compares with the start of the step [`Self::since`], and not with its end.
+    pub fn has_before(&self) -> bool {
+        match self {
+            Self::Pods(keys) => keys.before.is_some(),
+            Self::Object(keys) => keys.before.is_some(),
+            Self::File(keys) => keys.before.is_some(),
+            _ => false,
+        }
+    }
+
     /// See [`Facets::version`].
     pub fn version(&self) -> Option<&Spanned<Wanted>> {
         self.facets().version
@@ -153,7 +168,12 @@ impl WrittenCheck {
 
 /// Judges a check at the moment of `state`.
 pub fn judge(check: &Check, state: &State) -> Answer {
-    check.checker().judge(state).unwrap_or_else(|early| early)
+    let answer = check.checker().judge(state).unwrap_or_else(|early| early);
+    // How many nodes there are is the very question of `nodes`.
+    if matches!(check, Check::Nodes(_)) {
+        return answer;
+    }
+    answer.proven_by(|| common::subject::has_nodes(state, check.facets().nodes))
 }
 
 /// What a check reads.

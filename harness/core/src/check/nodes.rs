@@ -34,7 +34,6 @@ impl Checker for Nodes {
             has_unchanged: false,
             is_cumulative: false,
             looks_back: false,
-            searches_text: false,
             is_positive: self.selection().needs_one(),
             rejudge: Rejudge::Always,
         }

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::common::select::{Inspection, Match, conclude, select, selecting, visible};
+use super::common::subject::has_namespace;
 use super::{Answer, Checker, Context, Early, Facets, Rejudge};
 use crate::base::labels::suc;
 use crate::base::object::Object;
@@ -44,7 +45,6 @@ impl Checker for Plan {
             has_unchanged: false,
             is_cumulative: false,
             looks_back: false,
-            searches_text: false,
             is_positive: self.selection().needs_one(),
             rejudge: Rejudge::Always,
         }
@@ -75,6 +75,7 @@ impl Checker for Plan {
             }
         });
         let answer = conclude("Plan", self.count, self.matching, inspections.collect());
+        let answer = answer.proven_by(|| has_namespace(state, self.namespace.as_deref()));
         Ok(Answer { needs_suspects: self.state == Some(PlanState::Complete) && self.matching != Match::None, ..answer })
     }
 }
@@ -118,7 +119,7 @@ pub fn progress(state: &State, plan: &Value) -> (PlanState, String) {
     if hash.is_empty() || (!asked.is_empty() && asked != plan.text("/status/latestVersion")) {
         return (PlanState::Idle, "the controller has not taken it up".into());
     }
-    let unfinished = nodes.iter().find_map(|node| {
+    let unfinished = nodes.iter().filter_map(|node| {
         let job = jobs_of(state, plan).filter(|job| job.label(suc::NODE_LABEL) == Some(node.name())).last();
         let lacks = match job {
             None => "has no Job",
@@ -127,9 +128,10 @@ pub fn progress(state: &State, plan: &Value) -> (PlanState, String) {
             _ if node["spec"]["unschedulable"] == true => "is still cordoned",
             _ => return None,
         };
-        Some(format!("{} {lacks}", node.name()))
+        Some((job.is_none(), format!("{} {lacks}", node.name())))
     });
-    match unfinished {
+    // A node that has no Job yet is mostly just waiting for its turn.
+    match unfinished.min_by_key(|(is_waiting, _)| *is_waiting).map(|(_, seen)| seen) {
         None => (PlanState::Complete, format!("complete on {}", counted(nodes.len(), "node"))),
         Some(seen) if jobs_of(state, plan).next().is_none() => (PlanState::Idle, seen),
         Some(seen) => (PlanState::Applying, seen),

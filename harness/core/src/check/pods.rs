@@ -4,15 +4,19 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::common::select::{judge_each, selecting};
+use super::common::select::{Match, is_selected, judge_each, selecting};
+use super::common::since::Baseline;
 use super::common::unchanged::{self, ComparedFields};
-use super::running::Countable;
-use super::{Answer, Checker, Context, Early, Facets, Outcome, Rejudge, Since};
+use super::running::{Countable, require_current};
+use super::{Answer, Checker, Context, Early, Facets, Rejudge, Since};
 use crate::base::object::{Object, list};
 use crate::base::text::{clipped, counted};
-use crate::history::{Source, State, kinds};
+use crate::history::{Source, State, Tracked, asked_image, kinds};
 use crate::values::{Count, Pattern};
 use crate::yaml::{OneOrMany, Validation};
+
+/// A container that crashes at once is reported as ready for a moment, and so is any after its kubelet has restarted.
+const LONGEST_FLICKER: f64 = 2.0;
 
 selecting!(Pods {
     pub state: Option<PodState>,
@@ -20,12 +24,14 @@ selecting!(Pods {
     pub waiting: Option<Pattern>,
     /// Restarts of all containers together.
     pub restarts: Option<Count>,
-    /// The image of any container.
+    /// The image that any container runs.
     pub image: Option<Pattern>,
     /// The same pods must be selected as at the end of the step `since`, and be the same in these.
     #[serde(default)]
     pub unchanged: OneOrMany<PodTrait>,
     pub since: Since,
+    /// Compare with the start of this step instead.
+    pub before: Since,
 });
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
@@ -54,20 +60,19 @@ pub enum PodState {
 impl Checker for Pods {
     fn facets(&self) -> Facets<'_> {
         Facets {
-            since: self.since.as_ref(),
+            since: self.earlier().step(),
             nodes: &self.nodes,
             version: None,
             has_unchanged: !self.unchanged.is_empty(),
             is_cumulative: false,
             looks_back: !self.unchanged.is_empty(),
-            searches_text: false,
             is_positive: self.selection().needs_one(),
             rejudge: Rejudge::ByCensus(self.selection(), self),
         }
     }
 
     fn validate(&self, context: &Context<'_>) -> Validation {
-        unchanged::validate_since(&self.since, !self.unchanged.is_empty(), context.span)
+        self.earlier().validate(!self.unchanged.is_empty(), context.span)
     }
 
     fn sources(&self) -> Vec<Source> {
@@ -77,11 +82,46 @@ impl Checker for Pods {
     fn judge(&self, state: &State) -> Early<Answer> {
         if !self.unchanged.is_empty() {
             let fields = |pod: &Value| self.compared_fields(pod);
-            unchanged::compare(state, kinds::POD, self.selection(), &self.since, Outcome::Impossible, fields)?;
+            unchanged::compare(state, kinds::POD, self.selection(), self.earlier(), fields)?;
         }
         let wants_health = matches!(self.state, Some(PodState::Ready | PodState::Running | PodState::Succeeded));
-        judge_each(state, kinds::POD, self.selection(), wants_health, |pod| self.inspect(pod))
+        let answer = judge_each(state, kinds::POD, self.selection(), wants_health, |pod| self.inspect(pod))?;
+        let mut answer = answer.proven_by(|| require_current(self, self.selection(), state));
+        if answer.is_met() {
+            answer.settles_at = self.settles_at(state);
+        }
+        Ok(answer)
     }
+}
+
+impl Pods {
+    fn earlier(&self) -> Baseline<'_> {
+        Baseline { since: &self.since, before: &self.before }
+    }
+
+    /// When the readiness that meets this check will have outlasted a flicker.
+    fn settles_at(&self, state: &State) -> Option<f64> {
+        let wanted = if self.matching == Match::None { PodState::NotReady } else { PodState::Ready };
+        self.state.filter(|state| *state == wanted)?;
+        let ready = state.tracked(kinds::POD).filter(|pod| {
+            is_selected(state, self.selection(), "default", &pod.object) && pod.object.has_condition("Ready")
+        });
+        let times =
+            ready.map(|pod| if may_flicker(state, pod) { pod.readiness_changed_at + LONGEST_FLICKER } else { 0.0 });
+        times.reduce(if self.matching == Match::Any { f64::min } else { f64::max })
+    }
+}
+
+/// A pod that is meant to end may be ready only briefly. Any other is trusted at once only if probes have answered.
+fn may_flicker(state: &State, seen: &Tracked) -> bool {
+    let pod = &*seen.object;
+    let is_probed = list(&pod["spec"]["containers"]).iter().all(|container| container["readinessProbe"].is_object());
+    let has_restarted = pod.containers().any(|container| container.number("/restartCount") > 0);
+    let node = state.nodes.values().find(|node| node.hostname == pod.text("/spec/nodeName"));
+    let has_node_restarted = node.is_none_or(|node| {
+        node.own_units.iter().filter_map(|unit| node.units.get(unit)).any(|unit| unit.started > Some(seen.created))
+    });
+    has_restarted || has_node_restarted || (!is_probed && pod["spec"]["restartPolicy"] == "Always")
 }
 
 impl Countable for Pods {
@@ -142,5 +182,31 @@ impl Countable for Pods {
             PodTrait::Ip => pod.text("/status/podIP").to_owned(),
         };
         self.unchanged.iter().map(|field| (format!("{field:?}").to_lowercase(), value(*field))).collect()
+    }
+
+    fn baseline(&self) -> Option<Baseline<'_>> {
+        (!self.unchanged.is_empty()).then(|| self.earlier())
+    }
+
+    /// The spec says which image is asked for, and not which one runs. The status cannot tell either, since it may
+    /// give any of an image's names.
+    fn staleness(&self, state: &State, pod: &Value) -> Option<String> {
+        let pattern = self.image.as_ref()?;
+        let outdated = &state.tracked_object(kinds::POD, &pod.title())?.outdated_containers;
+        let is_outdated = |container: &Value| outdated.iter().any(|id| id == container.text("/containerID"));
+        let is_running = |container: &Value| container["state"]["running"].is_object();
+        if let Some(container) = pod.containers().find(|container| is_running(container) && is_outdated(container)) {
+            return Some(format!("{} still runs {}", container.text("/name"), container.text("/image")));
+        }
+        let may_be_unstarted = self.matching == Match::None
+            || self.waiting.is_some()
+            || matches!(self.state, Some(PodState::Pending | PodState::NotReady | PodState::Failed));
+        let has_run_it = |container: &Value| {
+            pattern.matches(asked_image(pod, container.text("/name")))
+                && !container.text("/containerID").is_empty()
+                && !is_outdated(container)
+        };
+        (!may_be_unstarted && !pod.containers().any(has_run_it))
+            .then(|| "it asks for that image, and has not run it".into())
     }
 }

@@ -74,7 +74,6 @@ macro_rules! probing {
                     has_unchanged: false,
                     is_cumulative: true,
                     looks_back: true,
-                    searches_text: false,
                     is_positive: self.min_outage.is_some(),
                     rejudge: Rejudge::Always,
                 }
@@ -181,6 +180,9 @@ fn judge_outages(budget: &Budget<'_>, state: &State) -> Early<Answer> {
         .values()
         .filter(|node| node.is_among(budget.nodes) && node.removed.is_none_or(|removed| removed > from));
     let nodes: Vec<_> = nodes.filter(|node| *target != Target::Api || node.role == Role::Server).collect();
+    if nodes.is_empty() {
+        return Ok(Answer::pending("no node is selected, so there is no place to ask from"));
+    }
     let subjects = match target {
         Target::Api if !budget.nodes.is_empty() => {
             nodes.iter().map(|server| of_server(seen, server, budget.connections, window)).collect()
@@ -194,20 +196,23 @@ fn judge_outages(budget: &Budget<'_>, state: &State) -> Early<Answer> {
     let is_short = |found: &Availability| {
         budget.least.is_some_and(|least| found.outages.is_empty() || found.longest() < least.as_secs_f64())
     };
+    // An outage, or a time that nobody saw, is going on. Its end decides whether it is too long, or long enough.
+    let is_open = |found: &Availability| {
+        found.at_worst().is_down_at(to)
+            && (budget.longest.or(budget.total).is_some() || (found.is_open && is_short(found)))
+    };
     let outcome = if subjects.iter().any(|(_, found)| is_over(found)) {
         Outcome::Impossible
     } else if subjects.iter().any(|(_, found)| is_over(&found.at_worst())) {
         Outcome::Void
-    } else if subjects.is_empty() || subjects.iter().any(|(_, found)| is_short(found)) {
+    } else if subjects.iter().any(|(_, found)| is_short(found) && !found.is_open) {
         Outcome::Pending
+    } else if subjects.iter().any(|(_, found)| is_open(found)) {
+        Outcome::Open
     } else {
         Outcome::Met
     };
-    let described = subjects.iter().map(|(subject, found)| format!("{subject}: {found}"));
-    Ok(Answer::new(
-        outcome,
-        if subjects.is_empty() { "no server is selected".into() } else { some_of(described, "\n") },
-    ))
+    Ok(Answer::new(outcome, some_of(subjects.iter().map(|(subject, found)| format!("{subject}: {found}")), "\n")))
 }
 
 /// The target's name, and its availability as these nodes saw it together.

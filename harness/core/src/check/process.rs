@@ -30,7 +30,6 @@ impl Checker for Process {
             has_unchanged: false,
             is_cumulative: false,
             looks_back: false,
-            searches_text: false,
             is_positive: true,
             rejudge: Rejudge::Always,
         }

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::common::select::{Inspection, Match, conclude, in_namespace, visible};
+use super::common::subject::has_namespace;
 use super::common::tally::needs_one;
 use super::{Answer, Checker, Context, Early, Facets, Rejudge};
 use crate::base::object::Object;
@@ -51,7 +53,6 @@ impl Checker for Release {
             has_unchanged: false,
             is_cumulative: false,
             looks_back: false,
-            searches_text: false,
             is_positive: self.matching != Match::None && needs_one(self.count),
             rejudge: Rejudge::Always,
         }
@@ -86,7 +87,10 @@ impl Checker for Release {
             seen: release.to_string(),
             suspect: Some(release.suspect()),
         });
-        Ok(conclude("release", self.count, self.matching, inspections.collect()))
+        let inspections: Vec<_> = inspections.collect();
+        let is_empty = inspections.is_empty();
+        let answer = conclude("release", self.count, self.matching, inspections);
+        Ok(answer.proven_by(|| if is_empty { has_namespace(state, self.namespace.as_deref()) } else { Ok(()) }))
     }
 }
 
@@ -98,6 +102,8 @@ pub struct Revision<'a> {
     pub status: &'a str,
     pub chart_version: &'a str,
     pub description: &'a str,
+    /// When its Secret last changed.
+    pub changed_at: f64,
 }
 
 impl Revision<'_> {
@@ -108,7 +114,7 @@ impl Revision<'_> {
 
 impl std::fmt::Display for Revision<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { namespace, name, number, status, chart_version, description } = self;
+        let Self { namespace, name, number, status, chart_version, description, .. } = self;
         write!(
             f,
             "{namespace}/{name}: revision {number}, {status}, chart {chart_version} ({})",
@@ -117,16 +123,27 @@ impl std::fmt::Display for Revision<'_> {
     }
 }
 
+fn is_of_helm(secret: &Value) -> bool {
+    secret.label("owner") == Some("helm")
+}
+
+/// The `namespace/name` of the release that this Secret holds a revision of, if it does.
+pub fn title_in(secret: &Value) -> Option<String> {
+    is_of_helm(secret).then(|| format!("{}/{}", secret.namespace(), secret.text("/metadata/labels/name")))
+}
+
 /// The newest revision of each release.
 pub fn newest(state: &State) -> impl Iterator<Item = Revision<'_>> {
-    let mut revisions: Vec<_> = (state.objects(kinds::SECRET).filter(|secret| secret.label("owner") == Some("helm")))
-        .map(|secret| Revision {
+    let mut revisions: Vec<_> = (state.tracked(kinds::SECRET).map(|seen| (&*seen.object, seen.changed_at)))
+        .filter(|(secret, _)| is_of_helm(secret))
+        .map(|(secret, changed_at)| Revision {
             namespace: secret.namespace(),
             name: secret.text("/metadata/labels/name"),
             number: secret.text("/metadata/labels/version").parse().unwrap_or_default(),
             status: secret.text("/metadata/labels/status"),
             chart_version: secret.text("/helm/version"),
             description: secret.text("/helm/description"),
+            changed_at,
         })
         .collect();
     revisions.sort_by_key(|revision| revision.number);

@@ -3,15 +3,17 @@
 //! Judging all objects at each change of one would take time by the square of their number. So a census counts how
 //! the selected ones stand, and the check is judged again only when the counts could change its outcome.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::common::select::{Selection, is_selected};
+use super::common::select::{Match, Selection, is_selected, select};
+use super::common::since::Baseline;
 use super::common::unchanged::ComparedFields;
-use super::{Answer, Check, Rejudge, WrittenCheck, is_cumulative, judge};
+use super::{Answer, Check, Early, Rejudge, WrittenCheck, is_cumulative, judge};
 use crate::base::object::Object;
-use crate::history::{Entry, Record, State, kinds};
+use crate::base::text::some_of;
+use crate::history::{Entry, Record, State, Suspect, kinds};
 
 /// A check with its latest answer.
 pub struct Running<'a> {
@@ -31,6 +33,27 @@ pub trait Countable {
 
     /// The fields of this object that must be unchanged.
     fn compared_fields(&self, object: &Value) -> ComparedFields;
+
+    /// The moment that those are compared with, if there are any.
+    fn baseline(&self) -> Option<Baseline<'_>>;
+
+    /// Why what the check reads of this object is out of date, if it is.
+    fn staleness(&self, state: &State, object: &Value) -> Option<String>;
+}
+
+/// Answers early if a check that is met owes that to objects that are out of date.
+pub fn require_current(check: &dyn Countable, selection: Selection<'_>, state: &State) -> Early<()> {
+    let mut stale = Vec::new();
+    for object in select(state, &check.kind(), selection, "default")? {
+        match (selection.matching, check.staleness(state, object)) {
+            (Match::Any, _) if !check.inspect(object).0 => {}
+            (Match::Any, None) => return Ok(()),
+            (_, None) => {}
+            (_, Some(why)) => stale.push((format!("{}: {why}", object.title()), Suspect::object(object))),
+        }
+    }
+    let (seen, suspects): (Vec<_>, Vec<_>) = stale.into_iter().unzip();
+    if seen.is_empty() { Ok(()) } else { Err(Answer::unproven(some_of(seen, "\n")).suspecting(suspects)) }
 }
 
 impl<'a> Running<'a> {
@@ -88,51 +111,37 @@ struct Census<'a> {
     check: &'a dyn Countable,
     kind: String,
     selection: Selection<'a>,
-    since: Option<&'a str>,
-    has_unchanged: bool,
     /// The standing of each selected object, by its title.
     standings: HashMap<String, Standing>,
-    /// How many of the standings are described.
-    described: usize,
-    /// How many of the standings have changed.
-    changed: usize,
+    /// How many of the selected objects have each standing.
+    counts: HashMap<Standing, usize>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Standing {
     /// The check's keys describe the object.
     is_described: bool,
     /// The object is new, or has changed in a field that must be unchanged.
     has_changed: bool,
+    is_stale: bool,
 }
 
 /// All that the outcome of a check with a census depends on.
 #[derive(PartialEq)]
 struct Summary {
-    none_is_selected: bool,
     count_holds: bool,
-    none_is_described: bool,
-    all_are_described: bool,
-    none_has_changed: bool,
-    /// How many are selected, if the check has `unchanged`. Only this shows that one is gone.
-    compared: Option<usize>,
+    /// The standings that some object has.
+    standings: HashSet<Standing>,
+    /// How many are selected and how many have changed, if the check has `unchanged`. Only this shows that one is gone.
+    compared: Option<(usize, usize)>,
 }
 
 impl<'a> Census<'a> {
     /// Counts all the objects, if a census can follow this check.
     fn take(check: &'a Check, state: &State) -> Option<Self> {
-        let facets = check.facets();
-        let Rejudge::ByCensus(selection, check) = facets.rejudge else { return None };
-        let mut census = Self {
-            check,
-            kind: check.kind(),
-            selection,
-            since: facets.since.map(|name| name.as_str()),
-            has_unchanged: facets.has_unchanged,
-            standings: HashMap::new(),
-            described: 0,
-            changed: 0,
-        };
+        let Rejudge::ByCensus(selection, check) = check.facets().rejudge else { return None };
+        let mut census =
+            Self { check, kind: check.kind(), selection, standings: HashMap::new(), counts: HashMap::new() };
         for object in state.objects(&check.kind()) {
             census.count(state, object.title());
         }
@@ -142,13 +151,11 @@ impl<'a> Census<'a> {
     /// Counts the object of this title as it is now, in place of how it was.
     fn count(&mut self, state: &State, title: String) {
         if let Some(before) = self.standings.remove(&title) {
-            self.described -= usize::from(before.is_described);
-            self.changed -= usize::from(before.has_changed);
+            *self.counts.entry(before).or_default() -= 1;
         }
         if let Some(object) = self.selected(state, &title) {
             let now = self.standing(state, object);
-            self.described += usize::from(now.is_described);
-            self.changed += usize::from(now.has_changed);
+            *self.counts.entry(now).or_default() += 1;
             self.standings.insert(title, now);
         }
     }
@@ -160,23 +167,21 @@ impl<'a> Census<'a> {
 
     fn standing(&self, state: &State, object: &Value) -> Standing {
         let (is_described, _) = self.check.inspect(object);
-        let baseline = state.at_end_of(self.since).filter(|_| self.has_unchanged);
+        let baseline = self.check.baseline().and_then(|baseline| baseline.state(state).ok());
         let has_changed = baseline.is_some_and(|then| match self.selected(then, &object.title()) {
             Some(earlier) => self.check.compared_fields(earlier) != self.check.compared_fields(object),
             None => true,
         });
-        Standing { is_described, has_changed }
+        Standing { is_described, has_changed, is_stale: self.check.staleness(state, object).is_some() }
     }
 
     fn summary(&self) -> Summary {
         let selected = self.standings.len();
+        let changed = self.counts.iter().filter(|(standing, _)| standing.has_changed).map(|(_, count)| count).sum();
         Summary {
-            none_is_selected: selected == 0,
             count_holds: self.selection.count.is_none_or(|count| count.holds(selected as u64)),
-            none_is_described: self.described == 0,
-            all_are_described: self.described == selected,
-            none_has_changed: self.changed == 0,
-            compared: self.has_unchanged.then_some(selected),
+            standings: self.counts.iter().filter(|(_, count)| **count > 0).map(|(standing, _)| *standing).collect(),
+            compared: self.check.baseline().map(|_| (selected, changed)),
         }
     }
 }

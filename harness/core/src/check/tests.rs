@@ -135,3 +135,24 @@ fn denials_are_counted_across_rotation_and_a_reboot() {
     assert_eq!(outcome(&after, &writes("count: 3, since: rotation")), Outcome::Met);
     assert_eq!(outcome(&after, "avc: {absent: true, source: container_t, allow: [{command: touch}]}"), Outcome::Met);
 }
+
+#[test]
+fn a_check_that_could_only_pass_is_refused() {
+    let load = |rest: &str| {
+        let text = format!("{{hopcheck: 1, name: x, cluster: {{version: 1.33.4}}, {rest}}}");
+        let file = crate::scenario::ScenarioFile::parse(yaml::Source::new("x.yaml", &text)).unwrap();
+        file.cells(&Default::default()).err().map_or(String::new(), |yaml::Invalid(told)| told)
+    };
+    for (check, refusal) in [
+        ("object: {kind: Pod, match: none, fields: {spec.a: {contain: x}}}", Some("write `contains`")),
+        ("object: {kind: Pod, match: none, fields: {spec.a: {mni: 1}}}", Some("write `min`")),
+        ("object: {kind: Pod, match: none, fields: {spec.a: {mix: 1, cpu: 2}}}", None),
+        ("object: {kind: Pod, fields: {metadata.managedFields: null}}", Some("is not recorded")),
+        ("file: {path: /tmp/*, exists: false}", Some("a path is no pattern")),
+    ] {
+        let told = load(&format!("steps: [expect: {{{check}}}]"));
+        assert!(refusal.map_or(told.is_empty(), |words| told.contains(words)), "{check}: {told}");
+    }
+    let told = load("steps: [{name: a, exec: a}], bug: {at: a, signature: [error: {regex: 'denied|'}]}");
+    assert!(told.contains("any failure could have this signature"), "{told}");
+}

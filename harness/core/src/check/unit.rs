@@ -7,7 +7,7 @@ use super::common::select::{Inspection, Match, conclude};
 use super::common::since::start;
 use super::{Answer, Checker, Context, Early, Facets, Outcome, Rejudge, Since};
 use crate::base::text::counted;
-use crate::history::{Position, Source, State, Suspect, UnitRecord};
+use crate::history::{NodeState, Position, Source, State, Suspect, UnitRecord};
 use crate::values::{Count, NodeNames};
 use crate::yaml::Validation;
 
@@ -46,7 +46,6 @@ impl Checker for Unit {
             has_unchanged: false,
             is_cumulative: false,
             looks_back: self.restarts.is_some(),
-            searches_text: false,
             is_positive: self.matching != Match::None,
             rejudge: Rejudge::Always,
         }
@@ -64,9 +63,11 @@ impl Checker for Unit {
         let since = start(state, &self.since)?;
         let mut inspections = Vec::new();
         let mut has_restarted_too_often = false;
+        let mut unseen = None;
         for node in state.present_nodes(&self.nodes) {
-            if let Some(why) = &node.lost {
-                return Err(Answer::unknown(format!("the units of {} cannot be seen: {why}", node.name)));
+            if let Err(unknown) = are_seen(node) {
+                unseen.get_or_insert(unknown);
+                continue;
             }
             let is_wanted = |unit: &String| {
                 self.name.as_ref().map_or(node.own_units.contains(unit), |name| node.unit_for(name) == unit)
@@ -89,12 +90,25 @@ impl Checker for Unit {
                 });
             }
         }
+        // One unit can settle the answer, whatever those of a lost node do.
+        let is_settled = inspections.iter().any(|inspection| inspection.holds != (self.matching == Match::All));
+        if let Some(unknown) = unseen.filter(|_| !is_settled) {
+            return Err(unknown);
+        }
         let mut answer = conclude("unit", None, self.matching, inspections);
         answer.needs_suspects = self.state == Some(UnitState::Active) && self.matching != Match::None;
         if has_restarted_too_often && self.matching == Match::All {
             answer.outcome = Outcome::Impossible;
         }
         Ok(answer)
+    }
+}
+
+/// Answers early if the units of this node cannot be seen now.
+pub fn are_seen(node: &NodeState) -> Early<()> {
+    match &node.lost {
+        Some(why) => Err(Answer::unknown(format!("the units of {} cannot be seen: {why}", node.name))),
+        None => Ok(()),
     }
 }
 
@@ -120,3 +134,6 @@ pub fn all_running(state: &State, node: &str, units: &[&str], since: Position) -
     let outcome = if looping.is_some() { Outcome::Stuck } else { Outcome::Pending };
     Answer::new(outcome, seen).suspecting(vec![Suspect::Unit { node: node.to_owned(), unit: (*unit).to_owned() }])
 }
+
+#[cfg(test)]
+mod tests;

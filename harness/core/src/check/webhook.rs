@@ -35,7 +35,6 @@ impl Checker for WebhookCalls {
             has_unchanged: false,
             is_cumulative: true,
             looks_back: true,
-            searches_text: false,
             is_positive: needs_one(self.calls),
             rejudge: Rejudge::Always,
         }

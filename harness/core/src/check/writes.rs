@@ -25,7 +25,6 @@ impl Checker for Writes {
             has_unchanged: false,
             is_cumulative: true,
             looks_back: true,
-            searches_text: false,
             is_positive: false,
             rejudge: Rejudge::Always,
         }

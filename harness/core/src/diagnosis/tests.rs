@@ -62,7 +62,9 @@ fn healthy_upgrades_are_never_hopeless_and_get_no_cause() {
         let mut state = State::default();
         let mut looked = 0.0;
         let everything = |state: &State| -> Vec<Suspect> {
-            let objects = [kinds::PLAN, kinds::JOB, kinds::DEPLOYMENT].into_iter().flat_map(|kind| state.objects(kind));
+            let objects = [kinds::PLAN, kinds::JOB, kinds::DEPLOYMENT, kinds::POD]
+                .into_iter()
+                .flat_map(|kind| state.objects(kind));
             objects.map(Suspect::object).chain(state.nodes.keys().cloned().map(Suspect::Node)).collect()
         };
         for entry in recorded(history) {

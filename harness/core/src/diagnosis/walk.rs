@@ -2,80 +2,19 @@
 
 use serde_json::Value;
 
-use super::Signatures;
-use super::signatures::Signature;
+use super::chain::{Chain, above};
+use super::{Signatures, events, lines};
 use crate::base::labels::suc;
-use crate::base::object::Object;
-use crate::base::text::clipped;
+use crate::base::object::{Object, list};
 use crate::check;
-use crate::history::{Diagnosis, Lines, Link, LogSource, NodeDenial, NodeState, Position, State, Suspect, kinds};
+use crate::history::{Event, Link, LogSource, NodeDenial, NodeState, Position, State, Suspect, kinds};
 
-/// How many of a log's last lines are searched.
-const LINES_SEARCHED: usize = 2000;
+/// How many of the last denials are searched.
+const DENIALS_SEARCHED: usize = 2000;
+/// A restart that a pod has recovered from explains a failure for this long.
+const SECONDS_A_RESTART_COUNTS: f64 = 60.0;
 /// How many suspects are followed. Following one reads every event, and where more are unwell it is for one reason.
 pub const MOST_SUSPECTS: usize = 100;
-
-/// Evidence that leads from a symptom down to its cause.
-pub struct Chain<'a> {
-    links: Vec<Link>,
-    /// The evidence that stands for the cause when no signature is known.
-    deepest: String,
-    signature: Option<&'a Signature>,
-    pub is_hopeless: bool,
-}
-
-impl<'a> Chain<'a> {
-    fn new(subject: impl Into<String>, evidence: &str, signature: Option<&'a Signature>) -> Self {
-        let link = Link { subject: subject.into(), evidence: clipped(evidence.trim(), 600) };
-        Self {
-            deepest: format!("{}: {}", link.subject, link.evidence),
-            links: vec![link],
-            signature,
-            is_hopeless: false,
-        }
-    }
-
-    pub fn known(subject: &str, evidence: &str, signature: &'a Signature) -> Self {
-        Self::new(subject, evidence, Some(signature))
-    }
-
-    /// Puts a symptom in front of this chain.
-    fn under(mut self, symptom: Chain<'a>) -> Self {
-        self.links.splice(0..0, symptom.links);
-        Self {
-            signature: self.signature.or(symptom.signature),
-            is_hopeless: self.is_hopeless || symptom.is_hopeless,
-            ..self
-        }
-    }
-
-    /// The first chain with a known cause, or else the first.
-    pub fn best(chains: impl IntoIterator<Item = Self>) -> Option<Self> {
-        chains.into_iter().min_by_key(|chain| chain.signature.is_none())
-    }
-
-    /// The best of chains any one of which is enough to doom what they belong to.
-    fn worst(chains: impl IntoIterator<Item = Self>) -> Option<Self> {
-        chains.into_iter().min_by_key(|chain| (!chain.is_hopeless, chain.signature.is_none()))
-    }
-
-    pub fn into_diagnosis(self) -> Diagnosis {
-        Diagnosis {
-            chain: self.links,
-            cause: self.signature.map_or(self.deepest, |signature| signature.cause.clone()),
-            fix: self.signature.and_then(|signature| signature.fix.clone()),
-            signature: self.signature.map(|signature| signature.name.clone()),
-        }
-    }
-}
-
-/// The symptom, followed by its cause if one was found.
-fn above<'a>(symptom: Chain<'a>, cause: Option<Chain<'a>>) -> Chain<'a> {
-    match cause {
-        Some(cause) => cause.under(symptom),
-        None => symptom,
-    }
-}
 
 fn subject(object: &Value) -> String {
     format!("{} {}", object.text("/kind"), object.title())
@@ -143,8 +82,9 @@ impl<'a> Walk<'a> {
         };
         let has_failed = symptom.is_hopeless;
         let mut chain = above(symptom, self.dependants(job));
-        // Until a Job has failed, its next pod may succeed where the last one ended badly.
+        // Until a Job has failed, its next pod may succeed where the last one ended badly, as may a CronJob's next Job.
         chain.is_hopeless &= has_failed || chain.signature.is_some_and(|signature| signature.hopeless);
+        chain.is_hopeless &= !(has_failed && is_controlled_by(job, "CronJob"));
         Some(chain)
     }
 
@@ -158,19 +98,26 @@ impl<'a> Walk<'a> {
             owner.has_condition("Failed")
                 || self.state.object(kinds::POD, &pod.title()).is_some_and(|live| !live.is_terminating())
         };
-        let pods =
-            self.state.ever(kinds::POD).map(|pod| &*pod.object).filter(|pod| pod.is_owned_by(owner) && is_counted(pod));
-        let owned = sets.filter(|set| set.is_owned_by(owner)).chain(pods);
+        let mut pods: Vec<_> = self
+            .state
+            .ever(kinds::POD)
+            .filter(|pod| pod.object.is_owned_by(owner) && is_counted(&pod.object))
+            .collect();
+        // What went wrong with an earlier pod may be over.
+        pods.sort_by_key(|pod| std::cmp::Reverse(pod.created));
+        let owned = sets.filter(|set| set.is_owned_by(owner)).chain(pods.iter().map(|pod| &*pod.object));
         let chains: Vec<_> = owned.filter_map(|object| self.object(object)).take(MOST_SUSPECTS).collect();
         let is_hopeless = chains.iter().all(|chain| chain.is_hopeless);
-        Chain::best(chains).map(|chain| Chain { is_hopeless, ..chain }).or_else(|| self.event(owner))
+        let newest = chains.into_iter().min_by_key(|chain| !chain.is_explained());
+        newest.map(|chain| Chain { is_hopeless, ..chain }).or_else(|| self.event(owner))
     }
 
-    /// The object's most telling event: a known one, or else its latest warning.
     fn event(&self, object: &Value) -> Option<Chain<'a>> {
-        let uid = object.uid();
-        let mut events: Vec<_> = self.state.events.iter().filter(|event| event.about().uid == uid).collect();
-        events.sort_by_key(|event| std::cmp::Reverse(event.changed));
+        self.most_telling(events::standing(self.state, object))
+    }
+
+    /// The first of these events with a known cause, or else the first warning.
+    fn most_telling(&self, events: Vec<&Event>) -> Option<Chain<'a>> {
         Chain::best(events.into_iter().filter_map(|event| {
             let text = format!("{}: {}", event.reason(), event.message());
             let chain = self.evidence("Event", &text, event.changed >= self.state.current_step());
@@ -180,7 +127,7 @@ impl<'a> Walk<'a> {
 
     fn pod(&self, pod: &Value) -> Option<Chain<'a>> {
         let phase = pod.text("/status/phase");
-        if phase == "Succeeded" {
+        if phase == "Succeeded" || (pod.has_condition("Ready") && !self.has_changed_lately(pod)) {
             return None;
         }
         let chain = match Chain::best(pod.containers().filter_map(|container| self.container(pod, container))) {
@@ -198,19 +145,44 @@ impl<'a> Walk<'a> {
                 let causes = logged
                     .chain(self.event(pod))
                     .chain(node.and_then(|node| self.forgotten_probes(pod, node)))
-                    .chain(node.and_then(|node| self.crashing_units(node)));
+                    .chain(node.and_then(|node| self.crashing_units_under_pods(node)));
                 above(self.evidence(subject(pod), &text, true), Chain::best(causes))
             }
         };
         let title = pod.title();
         let denied = self.denial(|_, seen| seen.pod.as_ref() == Some(&title) && seen.denial.permissive != Some(true));
-        Some(above(with_admitting_policy(chain, pod), denied))
+        let mut chain = above(with_admitting_policy(chain, pod), denied);
+        chain.is_hopeless &= phase != "Failed" || !self.will_be_replaced(pod);
+        Some(chain)
+    }
+
+    fn has_changed_lately(&self, pod: &Value) -> bool {
+        let state = self.state;
+        let seen = state.tracked(kinds::POD).find(|seen| seen.object.uid() == pod.uid());
+        seen.is_some_and(|seen| state.now - seen.changed_at < SECONDS_A_RESTART_COUNTS)
+            || events::about(state, pod).iter().any(|event| event.changed >= state.current_step())
+    }
+
+    /// Whether a controller makes another pod in place of this failed one. A Job does until it is over itself.
+    fn will_be_replaced(&self, pod: &Value) -> bool {
+        if !is_controlled_by(pod, "Job") {
+            return !list(&pod["metadata"]["ownerReferences"]).is_empty();
+        }
+        let job = self.state.objects(kinds::JOB).find(|job| pod.is_owned_by(job));
+        job.is_some_and(|job| {
+            is_controlled_by(job, "CronJob") || !(job.has_condition("Failed") || job.has_condition("Complete"))
+        })
     }
 
     /// The latest of these denials, or of those among them with a known cause.
     fn denial(&self, is_wanted: impl Fn(Position, &NodeDenial) -> bool) -> Option<Chain<'a>> {
-        let wanted =
-            self.state.denials.iter().rev().filter(|(position, seen)| is_wanted(*position, seen)).take(LINES_SEARCHED);
+        let wanted = self
+            .state
+            .denials
+            .iter()
+            .rev()
+            .filter(|(position, seen)| is_wanted(*position, seen))
+            .take(DENIALS_SEARCHED);
         Chain::best(wanted.map(|(position, seen)| {
             let is_enforced = self.state.nodes[&seen.node].selinux == Some(crate::base::Selinux::Enforcing);
             self.evidence("SELinux", &seen.to_string(), is_enforced && *position >= self.state.current_step())
@@ -258,43 +230,23 @@ impl<'a> Walk<'a> {
             ended.text("/reason"),
             ended.text("/message")
         );
-        let known_event = self.event(pod).filter(|event| event.signature.is_some());
+        let known_event =
+            self.most_telling(events::of_endings(self.state, pod)).filter(|event| event.signature.is_some());
         let mut chain = above(
             self.evidence(subject(pod), &text, false),
             Chain::best(known_event.into_iter().chain(self.pod_log(pod, name, true))),
         );
         // A container that is started again may do better.
         chain.is_hopeless = pod.text("/status/phase") == "Failed";
+        chain.has_crash = true;
         Some(chain)
     }
 
     fn pod_log(&self, pod: &Value, container: &str, has_crashed: bool) -> Option<Chain<'a>> {
-        let source = LogSource::Pod {
-            namespace: pod.namespace().to_owned(),
-            name: pod.name().to_owned(),
-            container: container.to_owned(),
-        };
-        self.log(&format!("Log of {source}"), 0, move |line| line.source == source, has_crashed)
-    }
-
-    /// The latest line with a known signature. Of something that crashed, its last error or line will do.
-    fn log(
-        &self,
-        subject: &str,
-        since: Position,
-        is_wanted: impl Fn(&Lines) -> bool + 'a,
-        has_crashed: bool,
-    ) -> Option<Chain<'a>> {
-        // systemd's own lines say that a unit ended, never why.
-        let lines = self.state.lines_of(since, is_wanted).rev();
-        let lines: Vec<_> =
-            lines.filter(|text| !text.trim().is_empty() && !is_from_systemd(text)).take(LINES_SEARCHED).collect();
-        let says = |markers: &[&str]| lines.iter().find(|line| markers.iter().any(|marker| line.contains(marker)));
-        let fatal = says(&["level=fatal", "leaderelection lost", "panic:", "Error: ", "\"command failed\""])
-            .filter(|_| has_crashed);
-        let known = || lines.iter().find(|line| self.signatures.find(line).is_some());
-        let last_complaint = || says(&["rror", "ERROR", "ailed"]).or(lines.first()).filter(|_| has_crashed);
-        Some(self.evidence(subject, fatal.or_else(known).or_else(last_complaint)?, false))
+        let log =
+            self.state.lines_of(0, |lines| lines.source.container() == Some(container) && lines.source.is_of(pod));
+        let line = lines::of_container(log.rev(), has_crashed, self.signatures)?;
+        Some(self.evidence(format!("Log of {}/{container}", pod.title()), &line, false))
     }
 
     fn unit(&self, node: &NodeState, unit: &str) -> Option<Chain<'a>> {
@@ -312,19 +264,19 @@ impl<'a> Walk<'a> {
         );
         // The run before the last restart is the latest one that is known to have ended by itself.
         let from = record.restarts.iter().rev().nth(1).filter(|_| is_looping).map_or(since, |(position, _)| *position);
-        let chain = above(symptom, self.unit_log(node, unit, from, has_crashed));
+        // A unit that came back may have been killed, and then its earlier complaints had no part in that.
+        let has_recovered = !is_looping && record.is_running();
+        let is_telling = |line: &Chain<'_>| line.signature.is_some() || lines::are_last_words(&line.deepest);
+        let logged = self.unit_log(node, unit, from, has_crashed).filter(|line| !has_recovered || is_telling(line));
+        let chain = above(symptom, logged);
         Some(Chain { is_hopeless: record.is_crash_looping(since, self.state.now), ..chain })
     }
 
     fn unit_log(&self, node: &NodeState, unit: &str, since: Position, has_crashed: bool) -> Option<Chain<'a>> {
-        let name = node.name.clone();
         let source = LogSource::Unit(unit.to_owned());
-        self.log(
-            &format!("Log of {unit} on {name}"),
-            since,
-            move |line| line.node == name && line.source == source,
-            has_crashed,
-        )
+        let log = self.state.lines_of(since, |lines| lines.node == node.name && lines.source == source);
+        let line = lines::of_unit(log.rev(), &node.hostname, has_crashed, self.signatures)?;
+        Some(self.evidence(format!("Log of {unit} on {}", node.name), &line, false))
     }
 
     pub fn crashing_units(&self, node: &NodeState) -> Option<Chain<'a>> {
@@ -333,14 +285,26 @@ impl<'a> Walk<'a> {
         Chain::worst(node.own_units.iter().filter(is_looping).filter_map(|unit| self.unit(node, unit)))
     }
 
+    /// As `crashing_units`. A pod may yet come up, unless it is the kubelet or the runtime that keeps crashing.
+    fn crashing_units_under_pods(&self, node: &NodeState) -> Option<Chain<'a>> {
+        let runs_pods = |unit: &&String| {
+            node.own_units.len() == 1 || ["kubelet", "containerd"].iter().any(|name| node.unit_for(name) == *unit)
+        };
+        let mut vital = node.own_units.iter().filter(runs_pods).filter_map(|unit| self.unit(node, unit));
+        let is_hopeless = vital.any(|chain| chain.is_hopeless);
+        self.crashing_units(node).map(|chain| Chain { is_hopeless, ..chain })
+    }
+
     fn node(&self, node: &NodeState) -> Option<Chain<'a>> {
         let units = node.own_units.iter().filter_map(|unit| self.unit(node, unit));
         let ready = self.state.object(kinds::NODE, &node.hostname).and_then(|object| object.condition("Ready"));
         let not_ready = ready.filter(|ready| ready["status"] != "True").map(|ready| {
             self.evidence(format!("Node {}", node.name), &format!("is not Ready: {}", ready.text("/message")), false)
         });
-        let logged =
-            node.own_units.iter().filter_map(|unit| self.unit_log(node, unit, self.state.current_step(), false));
+        // The units of a node that is seen to be Ready complain of much that harms nothing.
+        let is_well = ready.is_some() && not_ready.is_none() && self.state.can_see(kinds::NODE);
+        let complaining = node.own_units.iter().filter(|_| !is_well);
+        let logged = complaining.filter_map(|unit| self.unit_log(node, unit, self.state.current_step(), false));
         self.crashing_units(node).or_else(|| Chain::best(units.chain(not_ready).chain(logged)))
     }
 
@@ -395,11 +359,8 @@ impl<'a> Walk<'a> {
     }
 }
 
-fn is_from_systemd(text: &str) -> bool {
-    text.contains(".service: ")
-        || ["Starting ", "Started ", "Stopping ", "Stopped ", "Failed to start "]
-            .iter()
-            .any(|start| text.starts_with(start) && text.contains(".service"))
+fn is_controlled_by(object: &Value, kind: &str) -> bool {
+    list(&object["metadata"]["ownerReferences"]).iter().any(|owner| owner["kind"] == kind)
 }
 
 /// Adds the policy that admitted the pod, if the evidence is about its user.

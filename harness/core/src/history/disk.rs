@@ -1,4 +1,4 @@
-//! history.jsonl while it is written. What would not fit in memory is read back from here.
+//! The files of a history while it is written. What would not fit in memory is read back from here.
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
@@ -33,6 +33,12 @@ impl Disk {
     pub fn create(path: &Path) -> Result<Arc<Self>> {
         let file = File::options().read(true).write(true).create(true).truncate(true).open(path);
         Ok(Self::over(file.with_context(|| format!("cannot write {}", path.display()))?, path))
+    }
+
+    /// A file in this folder that has no name, so that no other program finds it and it ends with this process.
+    pub fn unnamed(folder: &Path) -> Result<Arc<Self>> {
+        let file = tempfile::tempfile_in(folder).with_context(|| format!("cannot write in {}", folder.display()))?;
+        Ok(Self::over(file, folder))
     }
 
     pub fn fail(&self, why: String) {

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Acted, Command, Connections, FailedStep, Failure, Header, Lines, PhaseKind, Probe, Source, Span, Stop, Upload,
+    Acted, Command, Connections, FailedStep, Failure, Header, Lines, PhaseKind, Probe, Shape, Source, Span, Stop,
+    Upload,
 };
 use crate::audit::Denial;
 use crate::base::version::Version;
@@ -143,10 +144,10 @@ pub enum Record {
         node: String,
         unit: String,
     },
-    /// Each running component, and the version that it reports.
+    /// Each running component, and the version that it reports. `running` is null when the node could not be asked.
     Components {
         node: String,
-        running: Vec<(String, String)>,
+        running: Option<Vec<(String, String)>>,
     },
     /// The version that the node's kubelet is meant to report from here on.
     Installed {
@@ -180,14 +181,21 @@ pub enum Record {
     },
     /// The acknowledged writes that some server lacks; null when no server could be asked.
     WritesLost(Option<Vec<u64>>),
+    /// Only histories of format 1 have it, and no report reads it.
     Canary {
         node: String,
         canary: Canary,
     },
-    /// `allowed` is null when the API could not be asked.
+    Checkup(Arc<super::Checkup>),
     Access {
         question: Access,
-        allowed: Option<bool>,
+        #[serde(flatten)]
+        answer: Authorization,
+    },
+    /// The fields that the API's schema gives a kind.
+    Schema {
+        kind: String,
+        shape: Arc<Shape>,
     },
 }
 
@@ -230,14 +238,21 @@ pub enum Sight {
 #[serde(rename_all = "kebab-case")]
 pub enum LogSource {
     Unit(String),
-    Pod { namespace: String, name: String, container: String },
+    /// `uid` tells the pod from others of its name. Older histories lack it.
+    Pod {
+        namespace: String,
+        name: String,
+        container: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        uid: Option<String>,
+    },
 }
 
 impl std::fmt::Display for LogSource {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Unit(unit) => f.write_str(unit),
-            Self::Pod { namespace, name, container } => write!(f, "{namespace}/{name}/{container}"),
+            Self::Pod { namespace, name, container, .. } => write!(f, "{namespace}/{name}/{container}"),
         }
     }
 }
@@ -252,6 +267,19 @@ pub struct Access {
     pub name: Option<String>,
     /// Empty for all namespaces.
     pub namespace: String,
+}
+
+/// The API's answer to an [`Access`].
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Authorization {
+    /// It is null when the API could not be asked.
+    pub allowed: Option<bool>,
+    /// The resource has no namespaces, so none was asked about.
+    #[serde(default)]
+    pub is_cluster_wide: bool,
+    /// The verb or the resource that the cluster does not know, such as "verb `read`".
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unknown: Option<String>,
 }
 
 /// How well a node's audit log is being read.

@@ -139,8 +139,8 @@ impl Stop {
     pub fn of_command(error: anyhow::Error) -> Self {
         let failure = Failure::from(error);
         match failure.command.as_ref().map(|command| &command.ending) {
-            Some(Ending::NotRun { .. }) => Self::Broken(failure),
-            _ => Self::Failed(failure),
+            Some(Ending::Exited { .. }) => Self::Failed(failure),
+            _ => Self::Broken(failure),
         }
     }
 }

@@ -40,8 +40,6 @@ pub struct StoredScenario {
     pub division: Division,
     /// Any cell may show its bugs and none must, as under `bisect`.
     pub has_open_bugs: bool,
-    /// A secret was removed from one of its checks, which so no longer says what it said.
-    pub checks_lost_a_secret: bool,
     /// The text of each file of signatures that it names.
     pub signatures: Vec<String>,
 }

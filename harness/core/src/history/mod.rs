@@ -4,6 +4,8 @@
 
 mod activity;
 mod cause;
+mod checkup;
+mod crashes;
 mod disk;
 mod entry;
 mod events;
@@ -16,24 +18,31 @@ mod probe;
 mod reader;
 mod redact;
 mod redact_records;
+mod shape;
 mod source;
 mod state;
 #[cfg(test)]
 mod tests;
+mod trim;
 mod writer;
 
 pub use activity::{Acted, Command, Ending, PhaseKind, Upload, UploadedFile};
 pub use cause::{Diagnosis, FailedStep, Link, Suspect};
-pub use entry::{Access, AuditSight, Canary, Entry, Facts, LogSource, NodeDenial, Record, Sight, Subject};
-pub use events::{Event, Events};
+pub use checkup::{Checkup, Looked, Pods, Purpose, Round, Survey, Trouble};
+pub use crashes::seconds_run;
+pub use entry::{
+    Access, AuditSight, Authorization, Canary, Entry, Facts, LogSource, NodeDenial, Record, Sight, Subject,
+};
+pub use events::{About, Event, Events};
 pub use failure::{CommandError, Done, Failure, Statement, Stop};
 pub use header::{Division, FORMAT, Header, StoredScenario};
 pub use lines::Lines;
 pub use node::{NodeState, UnitRecord};
-pub use objects::kinds;
+pub use objects::{Tracked, asked_image, kinds};
 pub use probe::{Availability, Connections, Observations, Probe, Span, Target, Vantage};
 pub use reader::{Reader, Unreadable};
-pub use redact::Redactor;
+pub use redact::{Redactor, marker};
+pub use shape::Shape;
 pub use source::{KindName, Source};
 pub use state::{Position, State};
 pub use writer::Writer;

@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::{AuditSight, Canary, Facts, LogSource, Position, Subject, Vantage};
+use serde_json::Value;
+
+use super::{AuditSight, Facts, LogSource, Position, Subject, Vantage};
+use crate::base::object::Object;
 use crate::base::version::Version;
 use crate::base::{Role, Selinux};
 
@@ -19,11 +22,11 @@ pub struct NodeState {
     /// When its power was taken away, each time.
     pub switched_off: Vec<f64>,
     pub installed: Option<Version>,
-    pub canary: Option<Canary>,
     pub lost: Option<String>,
     /// The logs that have been read.
     pub logs: BTreeSet<LogSource>,
     pub units: BTreeMap<String, UnitRecord>,
+    /// Each running program and its version, if the node answered when it was last asked.
     pub components: Option<Vec<(String, String)>>,
     pub selinux: Option<Selinux>,
     /// Each change in how well its audit log is read.
@@ -85,6 +88,26 @@ impl NodeState {
     pub fn unit_for<'a>(&'a self, name: &'a str) -> &'a str {
         let name = name.strip_suffix(".service").unwrap_or(name);
         self.hosts.get(name).map_or(name, String::as_str)
+    }
+}
+
+impl LogSource {
+    /// The container whose log this is, unless it is a unit's.
+    pub fn container(&self) -> Option<&str> {
+        match self {
+            Self::Pod { container, .. } => Some(container),
+            Self::Unit(_) => None,
+        }
+    }
+
+    /// Whether this is a log of this very pod, and not of another that had its name.
+    pub fn is_of(&self, pod: &Value) -> bool {
+        let Self::Pod { namespace, name, uid, .. } = self else { return false };
+        // A static pod runs under a uid of the kubelet's own, and the API may never have mirrored it.
+        let is_static = || pod.annotation("kubernetes.io/config.mirror").is_some();
+        name == pod.name()
+            && namespace == pod.namespace()
+            && uid.as_ref().is_none_or(|uid| uid == pod.uid() || is_static())
     }
 }
 

@@ -90,9 +90,17 @@ pub struct Vantage<'a> {
 pub struct Availability {
     pub outages: Vec<Span>,
     pub unknown: Vec<Span>,
+    /// An outage was still going on when the probe was last asked, so it lasted longer than its span.
+    #[serde(default)]
+    pub is_open: bool,
 }
 
 impl Availability {
+    /// Whether an outage reaches this time.
+    pub fn is_down_at(&self, time: f64) -> bool {
+        self.outages.last().is_some_and(|last| last.to >= time)
+    }
+
     pub fn longest(&self) -> f64 {
         self.outages.iter().map(Span::seconds).fold(0.0, f64::max)
     }
@@ -126,6 +134,9 @@ impl std::fmt::Display for Availability {
                     longest.from
                 )?
             }
+        }
+        if self.is_open {
+            f.write_str("; it was still down when last asked")?;
         }
         match self.unknown.first() {
             Some(first) => write!(
@@ -220,6 +231,7 @@ impl Observations {
                 Some(Status::Unseen) | None => extend(&mut found.unknown, span(None)),
             }
         }
+        found.is_open = found.is_down_at(to);
         found
     }
 

@@ -3,55 +3,38 @@
 use std::borrow::Cow;
 use std::sync::{Arc, LazyLock};
 
-use regex::{Captures, Regex};
+use regex::Regex;
 
-use super::redact::REMOVED;
-use super::{Command, Ending, Failure, Lines, Record, Redactor, Statement, Stop};
+use super::redact::{OpenKey, has_printed_secret, is_secret_flag, marker};
+use super::{Command, Ending, Failure, Lines, Record, Redactor, Statement, Stop, kinds};
 
 /// How much of a command's output is recorded: the end, where errors are.
 const MOST_OUTPUT: usize = 64 << 10;
-
-/// A value whose name says that it is secret, as in `--set=adminPassword=x`, `token: x` or `"password": "x"`.
-static NAMED_VALUE: LazyLock<Regex> = LazyLock::new(|| {
-    let name = r"(?i:token|passw|secret|credential|(?:api|access|private|[.])[-_]?key\b|auth\b)[[:word:].-]*";
-    let value = r#"\\"[^"\n]*\\"|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[^\s"',]+"#;
-    let flag = r"--[[:word:]-]*(?i:token|password) +";
-    Regex::new(&format!(r#"(?<name>{name}\\?["']?[ \t]*[=:][ \t]*|{flag})(?<value>{value})"#)).expect("a valid pattern")
-});
-
-/// Any PEM file in base64, as Secrets and kubeconfigs hold keys.
-static ENCODED_PEM: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new("LS0tLS1CRUdJTi[A-Za-z0-9+/=]*").expect("a valid pattern"));
 
 /// A command that names one of these may print a secret with nothing around it to know it by.
 static READS_SECRETS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?i)\bsecrets?\b|token\b|passw|\.key\b|/cred\b").expect("a valid pattern"));
 
-static PRINTED_SECRET: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"kind"?: *"?Secret"#).expect("a valid pattern"));
-
 impl Redactor {
-    /// As `clean`, and also removes whatever looks like a secret. It is for text that no check reads.
-    pub fn clean_strictly(&self, text: &str) -> String {
-        let clean = self.clean(text);
-        let clean = ENCODED_PEM.replace_all(&clean, REMOVED);
-        let clean = NAMED_VALUE.replace_all(&clean, |found: &Captures<'_>| {
-            let is_path = found["value"].trim_start_matches(['"', '\'']).starts_with('/');
-            if is_path { found[0].to_owned() } else { format!("{}{REMOVED}", &found["name"]) }
-        });
-        clean.into_owned()
-    }
-
+    /// It first learns what the output shows to be secret, since the failure of a step may quote any part of that.
     pub fn clean_command(&self, command: &mut Command) {
         let may_print_secrets = command.arguments.iter().any(|argument| READS_SECRETS.is_match(argument));
-        command.arguments.iter_mut().for_each(|argument| *argument = self.clean_strictly(argument));
+        if let Ending::Exited { output, .. } = &command.ending {
+            self.learn_from_output(output, may_print_secrets, &mut OpenKey::default());
+        }
+        let mut follows_secret_flag = false;
+        for argument in &mut command.arguments {
+            let is_secret = std::mem::replace(&mut follows_secret_flag, is_secret_flag(argument));
+            *argument = if is_secret { marker::PLAIN.into() } else { self.clean_strictly(argument) };
+        }
         self.clean_ending(&mut command.ending, may_print_secrets);
     }
 
     fn clean_ending(&self, ending: &mut Ending, may_print_secrets: bool) {
         match ending {
             Ending::Exited { output, .. } if output.is_empty() => {}
-            Ending::Exited { output, .. } if may_print_secrets || PRINTED_SECRET.is_match(output) => {
-                *output = format!("{REMOVED}, since it may hold a secret");
+            Ending::Exited { output, .. } if may_print_secrets || has_printed_secret(output) => {
+                *output = format!("{}, since it may hold a secret", marker::PLAIN);
             }
             Ending::Exited { output, .. } => {
                 // It is cut only once it is clean, since half a secret would not be recognised.
@@ -94,11 +77,15 @@ impl Redactor {
     }
 
     /// Every kind of record is named here, so that a new one cannot be forgotten.
-    pub(super) fn clean_record(&self, mut record: Record) -> Record {
+    pub fn clean_record(&self, mut record: Record) -> Record {
         match &mut record {
-            Record::Object { object, .. } | Record::Deleted { object, .. } => self.clean_object(Arc::make_mut(object)),
+            Record::Object { kind, object } | Record::Deleted { kind, object } => {
+                if let Some(clean) = self.clean_object(object, kind == kinds::EVENT) {
+                    *object = clean.into();
+                }
+            }
             Record::Lines(lines) => {
-                if let Cow::Owned(clean) = self.clean(&lines.text()) {
+                if let Cow::Owned(clean) = self.clean_lines(&lines.text()) {
                     *lines = Lines::new(lines.node.clone(), lines.source.clone(), clean);
                 }
             }
@@ -137,6 +124,7 @@ impl Redactor {
             Record::PhaseStarted { title: text, .. } | Record::Warning(text) | Record::NodeLost { why: text, .. } => {
                 self.clean_in_place(text)
             }
+            Record::Checkup(checkup) => self.clean_each(Arc::make_mut(checkup).texts()),
             // `Cell::stored` has cleaned the scenario.
             Record::Header(_) => {}
             // These hold only names, numbers and states.
@@ -163,6 +151,7 @@ impl Redactor {
             | Record::Written { .. }
             | Record::WritesLost(_)
             | Record::Canary { .. }
+            | Record::Schema { .. }
             | Record::Access { .. } => {}
         }
         record
@@ -182,7 +171,8 @@ mod tests {
             (r#"{\"password\": \"pin\"}"#, r#"{\"password\": [removed]}"#),
             ("login --password pin now", "login --password [removed] now"),
             ("etcd-s3-access-key: pin", "etcd-s3-access-key: [removed]"),
-            ("ca: LS0tLS1CRUdJTiBFQyBQUklW", "ca: [removed]"),
+            ("create secret generic a --from-literal=k=pin", "create secret generic a --from-literal=k=[removed]"),
+            ("--set=existingSecret=db,tls.secretName=web", "--set=existingSecret=db,tls.secretName=web"),
             ("--token-auth-file=/etc/tokens.csv", "--token-auth-file=/etc/tokens.csv"),
             ("kernel.keys.root_maxkeys = 9", "kernel.keys.root_maxkeys = 9"),
             ("secrets is forbidden", "secrets is forbidden"),

@@ -48,8 +48,12 @@ pub enum Source {
     Nodes,
     Components,
     Access(Access),
+    /// The fields that a kind can have.
+    Schema(KindName),
     Examine(Subject),
     Canary,
+    /// What `healthy` tries out besides the canary.
+    Health,
     Probe(Probe),
     Writes,
 }
@@ -72,6 +76,11 @@ impl Source {
         !matches!(self, Self::Kind(_) | Self::Nodes)
     }
 
+    /// Whether it shows only the moments at which it was asked, so that a time with no answer is lost for good.
+    pub fn is_sampled(&self) -> bool {
+        self.is_polled() && !self.must_run() && !matches!(self, Self::Schema(_))
+    }
+
     /// Whether it knows only of the time in which it was kept running.
     pub fn must_run(&self) -> bool {
         matches!(self, Self::Probe(_) | Self::Writes)
@@ -87,9 +96,11 @@ impl fmt::Display for Source {
             Self::Access(Access { account, verb, resource, .. }) => {
                 write!(f, "whether {account} may {verb} {resource}")
             }
+            Self::Schema(kind) => write!(f, "the schema of the kind `{}`", kind.key()),
             Self::Examine(Subject::File(path)) => write!(f, "the file {path}"),
             Self::Examine(Subject::Process(name)) => write!(f, "the processes of {name}"),
             Self::Canary => f.write_str("a new pod on each node (the canary)"),
+            Self::Health => f.write_str("a trial of DNS, Services, controllers and webhooks"),
             Self::Probe(probe) => {
                 let asked = match &probe.target {
                     Target::Api => String::new(),

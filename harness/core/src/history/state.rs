@@ -7,7 +7,10 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::objects::{Kind, Tracked};
-use super::{Access, Entry, Events, Lines, NodeDenial, NodeState, Observations, Probe, Record, Sight, Source, kinds};
+use super::{
+    Access, Authorization, Entry, Events, Lines, NodeDenial, NodeState, Observations, Probe, Record, Shape, Sight,
+    Source, kinds,
+};
 use crate::base::object::Object;
 use crate::base::version::{Version, Wanted};
 
@@ -38,7 +41,10 @@ pub struct State {
     baselines: Vec<Arc<Baseline>>,
     /// The errors that steps have ended with.
     pub errors: Vec<String>,
-    pub access: HashMap<Access, Option<bool>>,
+    pub checkups: super::checkup::Checkups,
+    pub access: HashMap<Access, Authorization>,
+    /// Every schema that each kind has had, since a hop may add a field or drop one.
+    pub schemas: HashMap<String, Vec<Arc<Shape>>>,
     resolved: HashMap<String, Version>,
     /// The time up to which the history is known to hold each source.
     caught_up: HashMap<Source, f64>,
@@ -51,6 +57,8 @@ pub struct StepStart {
     name: Option<String>,
     pub position: Position,
     pub at: f64,
+    /// How things stood then, if the step has a name.
+    baseline: Option<Arc<Baseline>>,
 }
 
 /// What `unchanged` compares with.
@@ -65,6 +73,7 @@ impl State {
         let position = self.position;
         self.position += 1;
         self.now = entry.at;
+        self.checkups.apply(entry);
         match entry.record.clone() {
             Record::Header(_)
             | Record::PhaseStarted { .. }
@@ -86,7 +95,8 @@ impl State {
             Record::StepActed(_) => {}
             Record::Resolved { wanted, version } => drop(self.resolved.insert(wanted, version)),
             Record::StepStarted { name, number } => {
-                self.steps.push(StepStart { name, position, at: entry.at });
+                let baseline = name.is_some().then(|| self.baseline(None));
+                self.steps.push(StepStart { name, position, at: entry.at, baseline });
                 self.step_number = Some(number);
             }
             Record::StepEnded { error, failure, .. } => {
@@ -139,7 +149,7 @@ impl State {
             Record::UnitRestarted { node, unit } => {
                 self.on_node(&node, |node| node.units.entry(unit).or_default().restarts.push((position, entry.at)))
             }
-            Record::Components { node, running } => self.on_node(&node, |node| node.components = Some(running)),
+            Record::Components { node, running } => self.on_node(&node, |node| node.components = running),
             Record::Installed { node, version } => self.on_node(&node, |node| node.installed = Some(version)),
             Record::Fault { node, is_outage: true, undone: false, .. } => {
                 self.on_node(&node, |node| node.switched_off.push(entry.at))
@@ -155,8 +165,9 @@ impl State {
             }
             Record::Written { number, server } => self.writes.push((position, number, server)),
             Record::WritesLost(lost) => self.lost_writes = lost,
-            Record::Canary { node, canary } => self.on_node(&node, |node| node.canary = Some(canary)),
-            Record::Access { question, allowed } => drop(self.access.insert(question, allowed)),
+            Record::Canary { .. } | Record::Checkup(_) => {}
+            Record::Access { question, answer } => drop(self.access.insert(question, answer)),
+            Record::Schema { kind, shape } => self.schemas.entry(kind).or_default().push(shape),
         }
     }
 
@@ -169,8 +180,24 @@ impl State {
 
     /// Makes the step that has just started what `since` means when it names none.
     pub fn open_window(&mut self) {
+        self.checkups.purpose = super::Purpose::Throughout;
         self.default_step = self.steps.len().saturating_sub(1);
         self.baselines.insert(0, self.baseline(None));
+    }
+
+    /// Makes an earlier step what `since` means for entries when it names none. With 0 that is the latest step.
+    pub fn count_from(&mut self, steps_back: usize) {
+        self.default_step = self.steps.len().saturating_sub(1 + steps_back);
+    }
+
+    /// How things stood as a named step started.
+    pub fn at_start_of(&self, step: &str) -> Option<&State> {
+        Some(&self.start_of(Some(step))?.baseline.as_ref()?.state)
+    }
+
+    /// When the first step that started at `time` or later did so.
+    pub fn first_step_from(&self, time: f64) -> Option<f64> {
+        self.steps.iter().map(|step| step.at).find(|at| *at >= time)
     }
 
     /// How things stood as a named step ended, or the first step if none is named.
@@ -222,7 +249,11 @@ impl State {
 
     /// `title` is `namespace/name`, or the name alone.
     pub fn object(&self, kind: &str, title: &str) -> Option<&Value> {
-        Some(&self.kinds.get(kind)?.live.get(title)?.object)
+        Some(&self.tracked_object(kind, title)?.object)
+    }
+
+    pub fn tracked_object(&self, kind: &str, title: &str) -> Option<&Tracked> {
+        self.kinds.get(kind)?.live.get(title)
     }
 
     /// Every object that was ever seen, deleted ones first.

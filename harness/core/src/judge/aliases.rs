@@ -8,7 +8,8 @@ use crate::history::{Entry, KindName, Record, Source, kinds};
 use crate::scenario::Cell;
 
 /// The key of each kind, its API version and its short name. Events are left out, as only parts of them are kept.
-const ALWAYS_RECORDED: [(&str, &str, Option<&str>); 8] = [
+const ALWAYS_RECORDED: [(&str, &str, Option<&str>); 9] = [
+    (kinds::NAMESPACE, "v1", Some("ns")),
     (kinds::NODE, "v1", Some("no")),
     (kinds::POD, "v1", Some("po")),
     (kinds::SECRET, "v1", None),

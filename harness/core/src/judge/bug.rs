@@ -1,40 +1,30 @@
 //! From the steps that failed, and the bugs that the scenario expects, to a cell's verdict.
 
-use crate::base::Verdict;
-use crate::base::text::indented;
-use crate::check::{self, Check, Running, WrittenCheck};
+use super::signature::Signature;
+use crate::base::{TimeScale, Verdict};
+use crate::check;
 use crate::history::{AuditSight, Entry, Record, Source, State};
-use crate::scenario::{Bug, Cell};
+use crate::scenario::Cell;
 
 /// Follows the signature of each bug from the start of that bug's step. It must be fed the history from its start.
 pub struct BugMonitor<'a> {
     cell: &'a Cell,
+    time_scale: TimeScale,
     state: State,
+    /// How many steps have started since the last one that acts.
+    quiet_steps: usize,
     /// The bugs whose steps have started.
     signatures: Vec<Signature<'a>>,
-}
-
-/// What has not yet held of one bug's signature.
-struct Signature<'a> {
-    bug: &'a Bug,
-    began: f64,
-    /// The checks of the cluster. Those that count entries stay, since they count only in the end.
-    of_cluster: Vec<Running<'a>>,
-    /// The `error` checks, which are about the step's own failure.
-    of_error: Vec<&'a WrittenCheck>,
-    has_step_ended: bool,
 }
 
 pub struct Decision {
     pub verdict: Verdict,
     pub message: Option<String>,
-    /// A bug's step has failed, and the rest of its signature may still be on its way.
-    pub may_yet_reproduce: bool,
 }
 
 impl Decision {
     pub(super) fn new(verdict: Verdict, message: Option<String>) -> Self {
-        Self { verdict, message, may_yet_reproduce: false }
+        Self { verdict, message }
     }
 
     pub fn record(self) -> Record {
@@ -43,8 +33,8 @@ impl Decision {
 }
 
 impl<'a> BugMonitor<'a> {
-    pub fn new(cell: &'a Cell) -> Self {
-        Self { cell, state: State::default(), signatures: Vec::new() }
+    pub fn new(cell: &'a Cell, time_scale: TimeScale) -> Self {
+        Self { cell, time_scale, state: State::default(), quiet_steps: 0, signatures: Vec::new() }
     }
 
     /// Whether it needs any entries.
@@ -57,23 +47,36 @@ impl<'a> BugMonitor<'a> {
             return;
         }
         self.state.apply(entry);
-        self.signatures.iter_mut().for_each(|signature| signature.follow(entry, &self.state));
-        if let Record::StepStarted { name: Some(name), .. } = &entry.record {
-            let due = self.cell.scenario.bug.iter().filter(|bug| bug.at.value == *name);
-            self.signatures.extend(due.map(|bug| Signature::new(bug, &self.state)));
+        self.signatures.iter_mut().for_each(|signature| signature.feed(entry));
+        let Record::StepStarted { name, number } = &entry.record else { return };
+        self.quiet_steps += 1;
+        if self.cell.steps().any(|(own, step)| own == *number && step.acts()) {
+            self.quiet_steps = 0;
+            self.signatures.iter_mut().for_each(Signature::close);
         }
+        for bug in self.cell.scenario.bug.iter().filter(|bug| Some(&bug.at.value) == name.as_ref()) {
+            // An `expect` only shows what the last action did, so entries count from that action.
+            let mut state = self.state.clone();
+            state.count_from(self.quiet_steps);
+            self.signatures.push(Signature::new(bug, state, self.time_scale));
+        }
+    }
+
+    /// What the signatures read whose steps have ended, and for which new entries still count.
+    pub fn trailing_sources(&self) -> Option<Vec<Source>> {
+        let mut trailing = self.signatures.iter().filter(|signature| signature.is_trailing()).peekable();
+        trailing.peek()?;
+        Some(check::sources_of(trailing.flat_map(|signature| signature.bug.signature.iter())))
+    }
+
+    /// Whether the run should wait before it goes on, since a signature may yet be completed or may yet pass.
+    pub fn awaits_evidence(&self) -> bool {
+        self.signatures.iter().any(|signature| signature.awaits_evidence(self.cell.is(signature.bug.when.as_ref())))
     }
 
     /// What the signatures read that the history has not caught up with since their steps started.
     pub(super) fn stale_sources(&self) -> Vec<Source> {
-        let of_signature = |signature: &Signature<'a>| {
-            let mut sources = check::sources_of(signature.bug.signature.iter());
-            // A step that was added where the run had none takes no time, and what was fresh before it still is.
-            let is_still_fresh = |source: &Source| !source.is_polled() && self.state.is_fresh(source, 0.0);
-            sources.retain(|source| !self.state.has_caught_up(source, signature.began) && !is_still_fresh(source));
-            sources
-        };
-        self.signatures.iter().flat_map(of_signature).collect()
+        self.signatures.iter().flat_map(Signature::stale_sources).collect()
     }
 
     /// `failed_steps` holds the name of each step whose failure counts, or `None` for one with no name.
@@ -94,32 +97,34 @@ impl<'a> BugMonitor<'a> {
     fn weigh_bugs(&self, failed_steps: &[Option<&str>]) -> Decision {
         let mut reproduced_at = Vec::new();
         let mut absent = None;
-        let mut mismatch = None;
+        let mut mismatches = Vec::new();
         for signature in &self.signatures {
             let bug = signature.bug;
             let at = bug.at.as_str();
-            let unmet = signature.unmet(&self.state);
+            let unmet = signature.unmet();
             let called = bug.link.as_ref().map_or("the bug".to_owned(), |link| format!("the bug {link}"));
             let is_due = self.cell.is(bug.when.as_ref());
             match (is_due, failed_steps.contains(&Some(at))) {
                 (true, true) if unmet.is_empty() => reproduced_at.push(Some(at)),
                 (true, true) => {
                     let unmet = unmet.join("\n");
-                    mismatch =
-                        Some(format!("{at} failed, but not as {called}; of its signature, this never held:\n{unmet}"));
+                    mismatches
+                        .push(format!("{at} failed, but not as {called}; of its signature, this never held:\n{unmet}"));
                 }
                 (true, false) if !bug.intermittent => {
                     absent = Some(format!("{at} passed, although this cell should show {called}"));
                 }
-                (false, _) if unmet.is_empty() => {
-                    let message = format!("this cell is a control, and shows the whole signature of {called}");
-                    return Decision::new(Verdict::Failed, Some(message));
+                (false, _) if let Some(since) = signature.whole_since => {
+                    let heading = format!(
+                        "this cell is a control, and shows the whole signature of {called} after {at}, from {since:.1}s on"
+                    );
+                    return Decision::new(Verdict::Failed, Some([vec![heading], signature.seen()].concat().join("\n")));
                 }
                 _ => {}
             }
         }
         if failed_steps.iter().any(|step| !reproduced_at.contains(step)) {
-            Decision { verdict: Verdict::Failed, may_yet_reproduce: mismatch.is_some(), message: mismatch }
+            Decision::new(Verdict::Failed, (!mismatches.is_empty()).then(|| mismatches.join("\n")))
         } else if absent.is_some() {
             Decision::new(Verdict::NotReproduced, absent)
         } else if reproduced_at.is_empty() {
@@ -127,45 +132,6 @@ impl<'a> BugMonitor<'a> {
         } else {
             Decision::new(Verdict::Reproduced, None)
         }
-    }
-}
-
-impl<'a> Signature<'a> {
-    fn new(bug: &'a Bug, state: &State) -> Self {
-        let (of_error, of_cluster): (Vec<_>, Vec<_>) =
-            bug.signature.iter().partition(|check| matches!(check.check(), Check::Error(_)));
-        let of_cluster = of_cluster.into_iter().map(|check| Running::new(check, state)).collect();
-        let mut signature = Self { bug, began: state.now, of_cluster, of_error, has_step_ended: false };
-        signature.forget_what_holds();
-        signature
-    }
-
-    /// At the step's start any absence would hold, so the checks that count entries are never forgotten.
-    fn forget_what_holds(&mut self) {
-        self.of_cluster.retain(|check| check.is_cumulative() || !check.answer.is_met());
-    }
-
-    fn follow(&mut self, entry: &Entry, state: &State) {
-        self.of_cluster.iter_mut().for_each(|check| check.follow(entry, state));
-        self.forget_what_holds();
-        if let Record::StepEnded { error, .. } = &entry.record
-            && !self.has_step_ended
-        {
-            self.has_step_ended = true;
-            self.of_error.retain(|check| error.is_none() || !check::judge(check.check(), state).is_met());
-        }
-    }
-
-    /// The checks that have held at no moment, each with what is seen now.
-    fn unmet(&self, state: &State) -> Vec<String> {
-        let of_cluster = self.of_cluster.iter().filter_map(|check| {
-            let answer = check::judge(check.written.check(), state);
-            let told = format!("{}\n{}", check.written.text, indented(&answer.seen, "  "));
-            (!answer.is_met()).then(|| told.trim_end().to_owned())
-        });
-        let of_error =
-            self.of_error.iter().map(|check| format!("{}\n  the step's error does not say that", check.text));
-        of_cluster.chain(of_error).collect()
     }
 }
 
@@ -185,15 +151,15 @@ mod tests {
         let cells = ScenarioFile::parse(Source::new("x.yaml", &text)).unwrap().cells(&Default::default()).unwrap();
         let mut entries = Vec::new();
         let mut failed = Vec::new();
-        for (name, error) in ["first", "second"].into_iter().zip(errors) {
+        for ((number, name), error) in [(1, "first"), (2, "second")].into_iter().zip(errors) {
             let records = [
-                Record::StepStarted { number: 0, name: Some(name.into()) },
-                Record::StepEnded { number: 0, error: error.map(Into::into), failure: None },
+                Record::StepStarted { number, name: Some(name.into()) },
+                Record::StepEnded { number, error: error.map(Into::into), failure: None },
             ];
             entries.extend(records.map(|record| Entry { at: 0.0, record }));
             failed.extend(error.map(|_| Some(name)));
         }
-        let mut monitor = BugMonitor::new(&cells[usize::from(fixed)]);
+        let mut monitor = BugMonitor::new(&cells[usize::from(fixed)], TimeScale(1.0));
         entries.iter().for_each(|entry| monitor.feed(entry));
         monitor.decide(&failed, &State::default()).verdict
     }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use humantime::format_duration;
 
+use super::overtime::Overtime;
 use super::throughout::require_no_gap;
 use super::{GiveUpTimer, Rules, never_recorded};
 use crate::check::{self, Answer, Checks, Outcome, Running};
@@ -13,6 +14,8 @@ use crate::history::{Done, Entry, Failure, Position, Record, Source, State, Stop
 const FINAL: [Outcome; 2] = [Outcome::Impossible, Outcome::Void];
 /// These outcomes say that a check was seen not to hold.
 const BROKEN: [Outcome; 3] = [Outcome::Pending, Outcome::Stuck, Outcome::Impossible];
+/// How long the faults of a step with `for` wait for its checks to hold.
+const HEAD_START: Duration = Duration::from_secs(30);
 
 /// The checks of one wait, and a state of their own that passes through every moment of the history.
 pub struct Expect<'a> {
@@ -30,13 +33,19 @@ pub struct Expect<'a> {
     state: State,
     checks: Vec<Running<'a>>,
     timer: GiveUpTimer,
-    stage: Stage,
+    stage: Stage<'a>,
 }
 
-enum Stage {
+enum Stage<'a> {
     /// Nothing is judged until every source is fresh, so that nothing can pass by being stale.
     Stale,
     Waiting,
+    /// The checks held at `met_at`, but those of these indices by a state that may be a flicker.
+    Settling {
+        met_at: f64,
+        until: f64,
+        unsettled: Vec<usize>,
+    },
     /// The checks held at this time. Entries from just before it may still be on their way, and one too many is final.
     Confirming {
         met_at: f64,
@@ -45,6 +54,7 @@ enum Stage {
         met_at: f64,
         from: Position,
     },
+    Overtime(Overtime<'a>),
     Ended(Done),
 }
 
@@ -87,7 +97,20 @@ impl<'a> Expect<'a> {
         match self.stage {
             Stage::Stale | Stage::Confirming { .. } => true,
             Stage::Holding { met_at, .. } => now >= self.end_of_hold(met_at),
-            Stage::Waiting | Stage::Ended(_) => false,
+            Stage::Settling { until, .. } => now >= until,
+            Stage::Waiting | Stage::Overtime(_) | Stage::Ended(_) => false,
+        }
+    }
+
+    /// Whether faults should wait, so that they fall into the hold and not before it.
+    ///
+    /// Checks that stay unmet may be waiting for what those very faults do, so this ends well before the deadline.
+    pub fn may_soon_hold(&self) -> bool {
+        let patience = self.rules.time_scale.of(HEAD_START).min(self.within.unwrap_or_default() / 2);
+        match self.stage {
+            Stage::Stale => true,
+            Stage::Waiting => self.state.now - self.began < patience.as_secs_f64() && !self.timer.is_running(),
+            _ => false,
         }
     }
 
@@ -105,6 +128,7 @@ impl<'a> Expect<'a> {
             (Stage::Holding { .. }, Some(hold)) => {
                 Some(Answer::pending(format!("holding for {}", format_duration(hold))))
             }
+            (Stage::Overtime(overtime), _) => overtime.followed().next().map(|check| check.answer.clone()),
             _ => self.unmet().next().map(|check| check.answer.clone()),
         }
     }
@@ -124,7 +148,8 @@ impl<'a> Expect<'a> {
                 self.judge_all();
                 self.leave_waiting_if_met();
             }
-            Stage::Holding { met_at, .. } if self.has(&BROKEN) => {
+            Stage::Settling { ref unsettled, .. } if !self.are_met(unsettled) => self.stage = Stage::Waiting,
+            Stage::Holding { met_at, .. } if self.has(&BROKEN) || self.has_missed_a_sample() => {
                 self.judge_all();
                 self.end_if_broken(met_at);
             }
@@ -146,24 +171,39 @@ impl<'a> Expect<'a> {
                 self.judge_all();
                 self.wait();
             }
+            Stage::Settling { met_at, until, .. } if self.has_caught_up(until) => self.accept(met_at),
             Stage::Confirming { met_at } if self.has_caught_up(met_at) => self.confirm(),
+            Stage::Overtime(ref mut overtime) => {
+                overtime.look(&self.state);
+                if overtime.is_over() {
+                    self.stage = Stage::Ended(overtime.result());
+                }
+            }
             Stage::Holding { met_at, from } => {
                 self.judge_all();
-                if self.has_caught_up(self.end_of_hold(met_at)) && self.is_met() {
-                    self.stage = Stage::Ended(require_no_gap(&self.checks, &self.state, from));
+                if self.has_caught_up(self.end_of_hold(met_at)) && self.unmet().all(|check| check.answer.is_undecided())
+                {
+                    match require_no_gap(&self.checks, &self.state, from) {
+                        Ok(()) => self.pass_once_decided(),
+                        gap => self.stage = Stage::Ended(gap),
+                    }
                 } else if self.has_caught_up(self.end_of_hold(met_at)) {
                     self.end_hold(met_at);
                 } else {
                     self.end_if_broken(met_at);
                 }
             }
-            Stage::Stale | Stage::Confirming { .. } | Stage::Ended(_) => {}
+            Stage::Stale | Stage::Settling { .. } | Stage::Confirming { .. } | Stage::Ended(_) => {}
         }
     }
 
     /// Judges the checks at a bound between two stored steps, where no entry is on its way.
     pub(super) fn look_once(&mut self, now: f64) {
         self.tick(now);
+        // A stored run cannot be made to wait, and the state has lasted for as long as that run shows.
+        if let Stage::Settling { met_at, .. } = self.stage {
+            self.accept(met_at);
+        }
         if matches!(self.stage, Stage::Confirming { .. }) {
             self.confirm();
         }
@@ -176,7 +216,8 @@ impl<'a> Expect<'a> {
         self.look_once(now);
         let mut warning = None;
         let stop = match self.stage {
-            Stage::Ended(_) | Stage::Confirming { .. } => return None,
+            Stage::Ended(_) | Stage::Settling { .. } | Stage::Confirming { .. } => return None,
+            Stage::Overtime(ref overtime) => overtime.result().err()?,
             Stage::Stale => never_recorded(&self.stale_sources()),
             Stage::Holding { met_at, .. } => {
                 let recorded = self.sources.iter().map(|source| self.state.caught_up_to(source)).fold(now, f64::min);
@@ -236,19 +277,49 @@ impl<'a> Expect<'a> {
         self.checks.iter_mut().for_each(|check| check.judge(&self.state));
     }
 
+    fn are_met(&self, indices: &[usize]) -> bool {
+        indices.iter().all(|index| self.checks[*index].answer.is_met())
+    }
+
+    /// A watch or a log makes up for lost time, and a question that got no answer does not.
+    fn has_missed_a_sample(&self) -> bool {
+        let is_sampled = |check: &Running<'_>| check::sources(check.written.check()).iter().any(Source::is_sampled);
+        self.checks.iter().any(|check| check.answer.outcome == Outcome::Unknown && is_sampled(check))
+    }
+
     fn leave_waiting_if_met(&mut self) -> bool {
         if !self.is_met() {
             return false;
         }
         let met_at = self.state.now;
+        let settles_at = |index: usize| self.checks[index].answer.settles_at.filter(|time| *time > met_at);
+        let unsettled: Vec<_> = (0..self.checks.len()).filter(|index| settles_at(*index).is_some()).collect();
+        match unsettled.iter().filter_map(|index| settles_at(*index)).reduce(f64::max) {
+            // A fault's `once` wants the very first moment, and a hold is its own proof that a state lasts.
+            Some(until) if self.within.is_some() && self.hold.is_none() => {
+                self.stage = Stage::Settling { met_at, until, unsettled }
+            }
+            _ => self.accept(met_at),
+        }
+        true
+    }
+
+    /// Goes on from the moment at which the checks held.
+    fn accept(&mut self, met_at: f64) {
         self.stage = if self.hold.is_some() {
+            self.state.checkups.purpose = crate::history::Purpose::Hold;
             Stage::Holding { met_at, from: self.state.position }
         } else if self.within.is_some() && self.checks.iter().any(Running::is_cumulative) {
             Stage::Confirming { met_at }
         } else {
             Stage::Ended(Ok(()))
         };
-        true
+    }
+
+    /// Passes, unless a check is undecided. That is then followed.
+    fn pass_once_decided(&mut self) {
+        let overtime = Overtime::new(std::mem::take(&mut self.checks), self.state.now, self.rules.time_scale);
+        self.stage = if overtime.is_over() { Stage::Ended(Ok(())) } else { Stage::Overtime(overtime) };
     }
 
     fn wait(&mut self) {
@@ -258,6 +329,9 @@ impl<'a> Expect<'a> {
         let Some(within) = self.within else { return };
         let heading = if self.has(&FINAL) {
             None
+        } else if self.unmet().all(|check| check.answer.outcome == Outcome::Open) {
+            // The outage's own budget is the deadline.
+            return;
         } else if self.state.now - self.began >= within.as_secs_f64() {
             Some(format!("after {}", format_duration(within)))
         } else if self.timer.has_run_out(self.checks.iter().map(|check| &check.answer), &self.state, self.rules) {
@@ -271,19 +345,24 @@ impl<'a> Expect<'a> {
     fn confirm(&mut self) {
         self.checks.retain(Running::is_cumulative);
         self.judge_all();
-        self.checks.retain(|check| FINAL.contains(&check.answer.outcome));
-        self.stage = Stage::Ended(if self.checks.is_empty() { Ok(()) } else { Err(self.stop(None)) });
+        if self.has(&FINAL) {
+            self.checks.retain(|check| FINAL.contains(&check.answer.outcome));
+            self.stage = Stage::Ended(Err(self.stop(None)));
+        } else {
+            self.pass_once_decided();
+        }
     }
 
     fn end_if_broken(&mut self, met_at: f64) {
-        if self.has(&BROKEN) {
+        if self.has(&BROKEN) || self.has_missed_a_sample() {
             self.end_hold(met_at);
         }
     }
 
     fn end_hold(&mut self, met_at: f64) {
         let held = (self.state.now - met_at) as u64;
-        let heading = format!("it held for only {held}s of {}", format_duration(self.hold.unwrap_or_default()));
+        let how = if self.has(&BROKEN) { "it held" } else { "it could be seen" };
+        let heading = format!("{how} for only {held}s of {}", format_duration(self.hold.unwrap_or_default()));
         self.stage = Stage::Ended(Err(self.stop(Some(heading))));
     }
 
@@ -295,7 +374,7 @@ impl<'a> Expect<'a> {
         }
         // A void answer ends the wait at once, so checks that were merely pending then have not failed.
         let is_void = self.has(&[Outcome::Void]) && !self.has(&[Outcome::Impossible]);
-        if is_void || self.unmet().all(|check| check.answer.outcome == Outcome::Unknown) {
+        if is_void || self.unmet().all(|check| matches!(check.answer.outcome, Outcome::Unknown | Outcome::Open)) {
             return Stop::Broken(failure);
         }
         Stop::Failed(failure.suspecting(self.unmet().flat_map(|check| check.answer.suspects.clone())))

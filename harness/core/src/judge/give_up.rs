@@ -16,6 +16,10 @@ pub struct GiveUpTimer {
 }
 
 impl GiveUpTimer {
+    pub fn is_running(&self) -> bool {
+        self.hopeless_since.is_some()
+    }
+
     /// Takes the answers of this moment, and says whether one or another has been hopeless for long enough.
     pub fn has_run_out<'a>(
         &mut self,

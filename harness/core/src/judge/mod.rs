@@ -4,27 +4,35 @@
 
 mod aliases;
 mod bug;
+mod doubts;
 mod expect;
+#[cfg(test)]
+mod false_verdicts;
 mod give_up;
+mod overtime;
 mod pairing;
 mod replay;
+mod signature;
 mod steps;
 #[cfg(test)]
 mod tests;
 mod throughout;
 mod timetable;
+#[cfg(test)]
+mod waits;
 
 pub use bug::{BugMonitor, Decision};
+pub use doubts::{Doubts, Outcomes, Undecided};
 pub use expect::Expect;
 pub use give_up::GiveUpTimer;
+pub use pairing::learn_what_was_removed;
 pub use replay::Replay;
 pub use steps::{Judge, Next, StepResult};
 pub use timetable::Timetable;
 
 use crate::base::TimeScale;
-use crate::check::WrittenCheck;
 use crate::diagnosis::{Signatures, diagnose};
-use crate::history::{Done, FailedStep, Failure, Redactor, State, Stop};
+use crate::history::{Done, FailedStep, Failure, State, Stop};
 use crate::scenario::Cell;
 use crate::yaml::Source;
 
@@ -50,15 +58,12 @@ impl Rules {
     }
 }
 
-/// A secret is removed from all that is recorded, so its absence there would prove nothing.
-pub fn refuse_secrets<'a>(checks: impl IntoIterator<Item = &'a WrittenCheck>, redactor: &Redactor) -> Done {
-    let reads_text = |check: &WrittenCheck| check.check().facets().searches_text;
-    match checks.into_iter().find(|check| reads_text(check) && redactor.clean(&check.text) != check.text) {
-        Some(check) => Err(Stop::broken(format!(
-            "{} looks for a secret, and secrets are removed before anything is judged; use `exec` with grep",
-            check.text
-        ))),
-        None => Ok(()),
+/// Two failures are both told. A failure that was seen outweighs what could not be observed beside it.
+fn together(first: Done, second: Done) -> Done {
+    match (first, second) {
+        (Err(Stop::Failed(first)), Err(Stop::Failed(second))) => Err(Stop::Failed(first.and(second))),
+        (Err(Stop::Broken(_)), failed @ Err(Stop::Failed(_))) => failed,
+        (first, second) => first.and(second),
     }
 }
 

@@ -4,21 +4,18 @@ use serde_json::Value;
 
 use super::Timetable;
 use crate::base::text::clipped;
-use crate::history::Redactor;
+use crate::history::{Redactor, marker};
 use crate::scenario::Cell;
 use crate::yaml::{Invalid, Problem, plain};
 
-const REMOVED: &str = "[removed]";
 const ONLY_CHECKS: &str = "only checks and `expect` steps may differ from the run's; run the scenario to try this";
 
 /// For each step of `edited`, the index of the step of `ran` in whose time it is judged.
 ///
 /// The steps that act must be the same, in the same order. Between two of them, an `expect` step is paired with one
 /// of the same name or text, and otherwise with the next that is free. One that was added has none.
-pub fn pair(ran: &Cell, edited: &Cell, redactor: &Redactor) -> Result<Vec<Option<usize>>, Invalid> {
-    // A header holds its scenario without secrets, so the edited one is compared in that form too.
-    let cleaned = Cell::from_stored(&edited.stored(&[], redactor)?)?;
-    if !is_same(&ran.cluster_as_typed(), &cleaned.cluster_as_typed()) {
+pub fn pair(ran: &Cell, edited: &Cell) -> Result<Vec<Option<usize>>, Invalid> {
+    if !is_same(&ran.cluster_as_typed(), &edited.cluster_as_typed()) {
         let problem = format!("the run's cluster was {}", shown(&ran.cluster_as_typed()));
         return Err(edited.file.explain(Problem::at(edited.scenario.cluster.span, problem).fix(ONLY_CHECKS)));
     }
@@ -37,7 +34,7 @@ pub fn pair(ran: &Cell, edited: &Cell, redactor: &Redactor) -> Result<Vec<Option
             return Err(edited.file.explain(Problem::at(place_of(number), problem).fix(ONLY_CHECKS)));
         };
         let stored_action = ran.action_as_typed(stored_steps[stored].0);
-        if !is_same(&stored_action, &cleaned.action_as_typed(number)) {
+        if !is_same(&stored_action, &edited.action_as_typed(number)) {
             let problem = format!("the step that acted here in the run was {}", shown(&stored_action));
             return Err(edited.file.explain(Problem::at(place_of(number), problem).fix(ONLY_CHECKS)));
         }
@@ -51,7 +48,7 @@ pub fn pair(ran: &Cell, edited: &Cell, redactor: &Redactor) -> Result<Vec<Option
     let is_alike = |index: usize, stored: usize| {
         let ((number, step), (stored_number, stored_step)) = (steps[index], stored_steps[stored]);
         step.name.as_ref().is_some_and(|name| stored_step.is_named(name))
-            || is_same(&ran.step_as_typed(stored_number), &cleaned.step_as_typed(number))
+            || is_same(&ran.step_as_typed(stored_number), &edited.step_as_typed(number))
     };
     pair_the_rest(&mut pairs, stored_steps.len(), is_alike);
     pair_the_rest(&mut pairs, stored_steps.len(), |_, _| true);
@@ -70,9 +67,8 @@ fn pair_the_rest(pairs: &mut [Option<usize>], stored_count: usize, fits: impl Fn
 }
 
 /// The steps before a checkpoint ran on another cluster, so nothing of them can be judged from a restored one.
-pub fn require_same_checkpoint(ran: &Cell, edited: &Cell, redactor: &Redactor) -> Result<(), Invalid> {
-    let cleaned = Cell::from_stored(&edited.stored(&[], redactor)?)?;
-    let [stored_steps, steps] = [ran, &cleaned].map(|cell| Value::from(cell.steps_before_its_part()));
+pub fn require_same_checkpoint(ran: &Cell, edited: &Cell) -> Result<(), Invalid> {
+    let [stored_steps, steps] = [ran, edited].map(|cell| Value::from(cell.steps_before_its_part()));
     if is_same(&stored_steps, &steps) {
         return Ok(());
     }
@@ -85,19 +81,40 @@ fn shown(value: &Value) -> String {
     clipped(&value.to_string(), 300)
 }
 
-/// Whether two values say the same. A secret that was removed from the stored text stands for any text.
+/// Teaches the redactor what the edited scenario has where the stored one has a marker.
+///
+/// The run may have known a secret from a file that is not at hand now.
+pub fn learn_what_was_removed(ran: &Cell, edited: &Cell, redactor: &Redactor) {
+    let [stored, edited] = [ran, edited].map(|cell| {
+        let actions = cell.steps().filter(|(_, step)| step.acts()).map(|(number, _)| cell.action_as_typed(number));
+        actions.chain([cell.cluster_as_typed()]).collect::<Value>()
+    });
+    compare(&stored, &edited, &|secret| redactor.learn(secret));
+}
+
 fn is_same(stored: &Value, edited: &Value) -> bool {
+    compare(stored, edited, &|_| ())
+}
+
+/// Whether two values say the same. A marker in the stored one stands for any text, and `take_secret` is given that.
+fn compare(stored: &Value, edited: &Value, take_secret: &impl Fn(&str)) -> bool {
     match (stored, edited) {
         (Value::Array(stored), Value::Array(edited)) => {
-            stored.len() == edited.len() && stored.iter().zip(edited).all(|(stored, edited)| is_same(stored, edited))
+            stored.len() == edited.len()
+                && stored.iter().zip(edited).all(|(stored, edited)| compare(stored, edited, take_secret))
         }
         (Value::Object(stored), Value::Object(edited)) => {
             stored.len() == edited.len()
-                && stored.iter().all(|(key, stored)| edited.get(key).is_some_and(|edited| is_same(stored, edited)))
+                && (stored.iter())
+                    .all(|(key, stored)| edited.get(key).is_some_and(|edited| compare(stored, edited, take_secret)))
         }
-        (Value::String(stored), Value::String(edited)) if stored.contains(REMOVED) => {
-            let parts: Vec<_> = stored.split(REMOVED).map(regex::escape).collect();
-            regex::Regex::new(&format!("(?s)^{}$", parts.join(".*"))).is_ok_and(|pattern| pattern.is_match(edited))
+        (Value::String(stored), Value::String(_) | Value::Number(_)) if marker::is_in(stored) => {
+            let parts: Vec<_> = marker::around(stored).map(regex::escape).collect();
+            let pattern = regex::Regex::new(&format!("(?s)^{}$", parts.join("(.*)")));
+            let edited = plain(edited);
+            let Some(found) = pattern.ok().and_then(|pattern| pattern.captures(&edited)) else { return false };
+            found.iter().skip(1).flatten().for_each(|secret| take_secret(secret.as_str()));
+            true
         }
         // A scenario means the same by `1` and by `'1'`.
         _ => plain(stored) == plain(edited),

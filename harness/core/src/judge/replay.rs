@@ -3,14 +3,16 @@
 //! A replay passes on what was observed and done, and leaves out what was judged: the bounds of steps, their
 //! failures and the verdict. It makes those anew, with the machines of a live run.
 
+use std::collections::HashMap;
+
 use indexmap::IndexSet;
 
 use super::aliases::Aliases;
 use super::pairing::{pair, require_same_checkpoint};
-use super::{BugMonitor, Decision, Judge, Next, Rules, StepResult, Timetable, never_recorded, refuse_secrets};
+use super::{BugMonitor, Decision, Judge, Next, Rules, StepResult, Timetable, never_recorded};
 use crate::base::Verdict;
 use crate::check;
-use crate::history::{Acted, Done, Entry, PhaseKind, Record, Redactor, Source, State, Stop};
+use crate::history::{Acted, Done, Entry, PhaseKind, Record, Source, State, Stop};
 use crate::scenario::step::{OnFailure, Step};
 use crate::scenario::{Bug, Cell};
 use crate::yaml::{Invalid, Spanned};
@@ -19,7 +21,6 @@ pub struct Replay<'a, Sink> {
     cell: &'a Cell,
     judge: Judge<'a>,
     bugs: BugMonitor<'a>,
-    redactor: &'a Redactor,
     /// The steps of the scenario that ran.
     stored: Timetable<'a>,
     /// For each step to judge, the index of the stored step in whose time it is judged.
@@ -64,23 +65,21 @@ impl<'a, Sink: FnMut(&Entry)> Replay<'a, Sink> {
         cell: &'a Cell,
         last_step: Option<&'a str>,
         rules: &'a Rules,
-        redactor: &'a Redactor,
         sink: Sink,
     ) -> Result<Self, Invalid> {
         let stored = Timetable::of(ran);
         let pairs = if std::ptr::eq(ran, cell) {
             (0..stored.steps.len()).map(Some).collect()
         } else {
-            require_same_checkpoint(ran, cell, redactor)?;
-            pair(ran, cell, redactor)?
+            require_same_checkpoint(ran, cell)?;
+            pair(ran, cell)?
         };
         let judge = Judge::new(cell, rules, last_step);
         Ok(Self {
             cell,
             stage: Stage::at(judge.first()),
             judge,
-            bugs: BugMonitor::new(cell),
-            redactor,
+            bugs: BugMonitor::new(cell, rules.time_scale),
             stored,
             pairs,
             aliases: Aliases::between(ran, cell),
@@ -90,6 +89,12 @@ impl<'a, Sink: FnMut(&Entry)> Replay<'a, Sink> {
             stored_step_began: 0.0,
             incomplete: Vec::new(),
         })
+    }
+
+    /// For the number of each step, that of the stored step in whose time it is judged.
+    pub fn stored_numbers(&self) -> HashMap<usize, usize> {
+        let steps = self.judge.timetable.steps.iter().zip(&self.pairs);
+        steps.filter_map(|((number, _), stored)| Some((*number, self.stored.steps[(*stored)?].0))).collect()
     }
 
     /// Judges the entries. It returns the state that they led to, and whether they went as far as the cell's end.
@@ -153,6 +158,10 @@ impl<'a, Sink: FnMut(&Entry)> Replay<'a, Sink> {
             Stage::InStep { index, acted } => {
                 let index = *index;
                 let Some(mut acted) = acted.take() else { return };
+                if (acted.acts || !is_waiting) && !self.judge.followed(&acted).is_empty() {
+                    self.stage = Stage::InStep { index, acted: Some(acted) };
+                    return;
+                }
                 acted.preparation = acted.preparation.map(|stop| self.unprepared(index, stop));
                 // An edited wait may go on through the stored `expect` steps that follow.
                 let may_go_on = sampled_while_holding(self.judge.step(index)).is_empty();
@@ -254,8 +263,9 @@ impl<'a, Sink: FnMut(&Entry)> Replay<'a, Sink> {
     fn require_recorded(&mut self, index: usize, stored: Option<usize>) -> Done {
         let timetable = &self.judge.timetable;
         let step = timetable.steps[index].1;
-        let opening = timetable.opening_at(index).into_iter().flat_map(|checks| checks.iter());
-        refuse_secrets(step.checks().chain(opening), self.redactor)?;
+
+        let baseline = timetable.baseline_before(index).into_iter();
+        self.incomplete.extend(baseline.filter(|source| !self.state.is_fresh(source, 0.0)));
 
         let was_watched = stored.map_or(Vec::new(), |stored| self.stored.watched_in(stored));
         let was_checked = stored.map_or(Vec::new(), |stored| check::sources_of(self.stored.steps[stored].1.checks()));
@@ -300,6 +310,10 @@ impl<'a, Sink: FnMut(&Entry)> Replay<'a, Sink> {
 
     /// Ends the step that has been judged, if there is one.
     fn end_step(&mut self, at: f64) {
+        // The stored step is over, so what is followed past its end cannot be followed any further.
+        if let Stage::InStep { index, acted: Some(acted) } = &self.stage {
+            self.close_step(*index, &acted.clone());
+        }
         let (index, result) = match std::mem::replace(&mut self.stage, Stage::Concluded) {
             Stage::Judged { index, result } => (index, *result),
             other => return self.stage = other,
@@ -330,7 +344,7 @@ impl<'a, Sink: FnMut(&Entry)> Replay<'a, Sink> {
 /// What the `for` of an `expect` must ask again and again. Only a stored step with such a check has done that.
 fn sampled_while_holding(step: &Step) -> Vec<Source> {
     let checks = step.action.checks().iter().filter(|_| step.hold.is_some());
-    check::sources_of(checks).into_iter().filter(|source| source.is_polled() && !source.must_run()).collect()
+    check::sources_of(checks).into_iter().filter(Source::is_sampled).collect()
 }
 
 impl Stage {

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use super::throughout::ThroughoutMonitor;
-use super::{Expect, Rules, Timetable};
+use super::{Expect, Rules, Timetable, together};
 use crate::base::Verdict;
 use crate::diagnosis::diagnose;
-use crate::history::{Acted, Done, Entry, FailedStep, Failure, PhaseKind, Record, State, Stop};
+use crate::history::{Acted, Done, Entry, FailedStep, Failure, PhaseKind, Record, Source, State, Stop};
 use crate::scenario::Cell;
 use crate::scenario::step::{Action, OnFailure, Step};
 
-/// For each step, call `open_step`, then `feed` with every entry, then `close_step`, and then `count`.
+/// For each step, call `open_step`, then `feed` with every entry, then `followed` until that gives nothing, then
+/// `close_step`, and then `count`.
 pub struct Judge<'a> {
     pub timetable: Timetable<'a>,
     rules: &'a Rules,
@@ -21,7 +22,9 @@ pub struct Judge<'a> {
     expect: Option<Expect<'a>>,
     step_monitor: Option<ThroughoutMonitor<'a>>,
     scenario_monitor: Option<ThroughoutMonitor<'a>>,
-    /// The name of each step whose failure counts, or `None` for one with no name.
+    /// A fault of the step that was closed last has failed.
+    has_fault_failed: bool,
+    /// The name of each step whose failure counts, or `None` for a failure that no bug can account for.
     pub failed_steps: Vec<Option<&'a str>>,
 }
 
@@ -52,6 +55,7 @@ impl<'a> Judge<'a> {
             expect: None,
             step_monitor: None,
             scenario_monitor: None,
+            has_fault_failed: false,
             failed_steps: Vec::new(),
         }
     }
@@ -113,13 +117,30 @@ impl<'a> Judge<'a> {
         self.step_monitor.iter_mut().chain(&mut self.scenario_monitor).for_each(|monitor| monitor.feed(entry));
     }
 
-    /// Judges the open step, once the history has caught up with all that its checks read.
+    /// Closes the windows that end with the open step, once the history has caught up with all that its checks read.
+    /// It returns what must still be observed, for as long as one of their checks is followed past that end.
+    pub fn followed(&mut self, acted: &Acted) -> Vec<Source> {
+        if acted.preparation.is_some() {
+            return Vec::new();
+        }
+        // Nothing is gained by waiting out a budget in a cell that ends here anyway.
+        let is_lost = acted.action.is_some() && matches!(self.step(self.index).on_failure, OnFailure::Stop);
+        let of_scenario = self.scenario_monitor.as_mut().filter(|_| self.timetable.closes_at(self.index));
+        let mut sources = Vec::new();
+        for monitor in self.step_monitor.iter_mut().chain(of_scenario) {
+            monitor.close(self.rules.time_scale);
+            sources.extend(monitor.overtime().into_iter().flat_map(|overtime| overtime.sources()));
+        }
+        if is_lost { Vec::new() } else { sources }
+    }
+
+    /// Judges the open step.
     pub fn close_step(&mut self, acted: &Acted) -> StepResult {
-        let closes_window = self.timetable.closes_at(self.index);
+        self.followed(acted);
         let expect = self.expect.take();
         let mut step_monitor = self.step_monitor.take();
-        let (own, of_scenario) = match &acted.preparation {
-            Some(stop) => (Err(stop.clone()), Ok(())),
+        let parts = match &acted.preparation {
+            Some(stop) => Parts { action: Ok(()), faults: Ok(()), throughout: Err(stop.clone()), of_scenario: Ok(()) },
             None => {
                 let expected = match expect.as_ref().filter(|_| !acted.interrupted) {
                     Some(expect) => {
@@ -127,18 +148,18 @@ impl<'a> Judge<'a> {
                     }
                     None => Ok(()),
                 };
-                let action = stopped(&acted.action).and(expected).and(stopped(&acted.faults));
-                let throughout = step_monitor.as_mut().map_or(Ok(()), |monitor| monitor.end_step(true));
-                let of_scenario =
-                    self.scenario_monitor.as_mut().map_or(Ok(()), |monitor| monitor.end_step(closes_window));
-                (together(action, throughout), of_scenario)
+                Parts {
+                    action: stopped(&acted.action).and(expected),
+                    faults: stopped(&acted.faults),
+                    throughout: step_monitor.as_mut().map_or(Ok(()), ThroughoutMonitor::end_step),
+                    of_scenario: self.scenario_monitor.as_mut().map_or(Ok(()), ThroughoutMonitor::end_step),
+                }
             }
         };
-        self.scenario_monitor.take_if(|_| closes_window);
+        self.scenario_monitor.take_if(|_| self.timetable.closes_at(self.index));
+        self.has_fault_failed = parts.faults.is_err();
         let (number, step) = self.timetable.steps[self.index];
-        let record = step_ended(number, &own, &of_scenario);
-        // `fails` and `may-fail` are about the step and its own `throughout`, and never excuse the scenario's.
-        StepResult { record, result: together(as_the_step_allows(&step.on_failure, own), of_scenario) }
+        StepResult { record: parts.step_ended(number), result: parts.left_after(&step.on_failure) }
     }
 
     /// Counts the result of the step that has just ended. It returns the records that follow from it, and what is next.
@@ -149,7 +170,8 @@ impl<'a> Judge<'a> {
             Ok(()) => true,
             Err(Stop::Failed(failure)) => {
                 let name = step.name.as_ref().map(|name| name.as_str());
-                self.failed_steps.push(name);
+                // A step whose fault failed has not tested what it says.
+                self.failed_steps.push(name.filter(|_| !self.has_fault_failed));
                 records.push(Record::Failed(Arc::new(FailedStep {
                     step: self.title(self.index),
                     number: Some(number),
@@ -183,22 +205,37 @@ fn stopped(stop: &Option<Stop>) -> Done {
     stop.clone().map_or(Ok(()), Err)
 }
 
-fn step_ended(number: usize, own: &Done, of_scenario: &Done) -> Record {
-    let (error, failure) = match (own, of_scenario) {
-        (Err(Stop::Failed(failure)), _) | (Ok(()), Err(Stop::Failed(failure))) => {
-            (Some(failure.to_string()), Some(Arc::new(failure.clone())))
-        }
-        (Err(Stop::Broken(error)), _) => (Some(error.to_string()), None),
-        _ => (None, None),
-    };
-    Record::StepEnded { number, error, failure }
+/// How each part of a step came out.
+struct Parts {
+    /// The step's action, or the wait of an `expect`.
+    action: Done,
+    faults: Done,
+    throughout: Done,
+    /// The scenario's own `throughout`.
+    of_scenario: Done,
 }
 
-/// Two failures are both told. A failure that was seen outweighs what could not be observed after it.
-fn together(first: Done, second: Done) -> Done {
-    match (first, second) {
-        (Err(Stop::Failed(first)), Err(Stop::Failed(second))) => Err(Stop::Failed(first.and(second))),
-        (first, second) => first.and(second),
+impl Parts {
+    fn step_ended(&self, number: usize) -> Record {
+        let own = together(together(self.action.clone(), self.faults.clone()), self.throughout.clone());
+        let (error, failure) = match (&own, &self.of_scenario) {
+            (Err(Stop::Failed(failure)), _) | (Ok(()), Err(Stop::Failed(failure))) => {
+                (Some(failure.to_string()), Some(Arc::new(failure.clone())))
+            }
+            (Err(Stop::Broken(error)), _) => (Some(error.to_string()), None),
+            _ => (None, None),
+        };
+        Record::StepEnded { number, error, failure }
+    }
+
+    /// `fails` and `may-fail` are about the action, and excuse nothing that goes wrong beside it.
+    fn left_after(self, rule: &OnFailure) -> Done {
+        let own = match (rule, &self.action, &self.throughout) {
+            // A step whose action succeeds can fail only by its `throughout`, so that is what `fails` asks for.
+            (OnFailure::MustFail(_), Ok(()), Err(_)) => as_the_step_allows(rule, self.throughout),
+            _ => together(as_the_step_allows(rule, self.action), self.throughout),
+        };
+        together(together(own, self.faults), self.of_scenario)
     }
 }
 

@@ -111,14 +111,13 @@ fn each_step_ends_in_a_replay_with_the_words_that_it_ended_with_live() {
         let Record::Header(header) = &entries[0].record else { panic!("{name} has no header") };
         let cell = Cell::from_stored(&header.ran).unwrap();
         let rules = super::Rules::of(&cell, &[], header.time_scale).unwrap();
-        let redactor = Redactor::default();
         let mut errors = Vec::new();
         let note_error = |entry: &history::Entry| {
             if let Record::StepEnded { error, .. } = &entry.record {
                 errors.extend(error.clone());
             }
         };
-        super::Replay::new(&cell, &cell, None, &rules, &redactor, note_error).unwrap().run(entries.iter().cloned());
+        super::Replay::new(&cell, &cell, None, &rules, note_error).unwrap().run(entries.iter().cloned());
         assert!(errors.len() > 10);
         assert_eq!(errors, live_errors.collect::<Vec<_>>());
     }
@@ -341,4 +340,18 @@ fn a_hold_needs_its_source_to_have_been_asked_all_the_while() {
     let check = "can: {service-account: default, verb: get, resource: secrets, allowed: false}";
     trial.steps().insert(1, yaml(&format!("{{expect: {{{check}}}, for: 1s}}")));
     trial.assert_edited(Verdict::Error, "may get secrets");
+}
+
+#[test]
+fn the_evidence_of_an_expect_counts_from_the_last_step_that_acted() {
+    // The Job's pod was started by the step before, and the kubelets by the hop before that.
+    for (evidence, verdict) in [
+        ("events: {reason: SuccessfulCreate, kind: Job}", Verdict::Reproduced),
+        ("logs: {unit: kubelet, message: Started kubelet.service}", Verdict::Failed),
+    ] {
+        let mut trial = Trial::of("quickstart");
+        trial.steps().push(yaml("{name: last, expect: {nodes: {count: 3}}, within: 0s}"));
+        trial.scenario["bug"] = json!({"at": "last", "signature": [yaml(evidence)]});
+        trial.assert_edited(verdict, "");
+    }
 }

@@ -1,7 +1,10 @@
 //! `throughout`: checks that must hold at every moment of one or more steps.
 
+use super::overtime::Overtime;
+use super::together;
+use crate::base::TimeScale;
 use crate::check::{self, Answer, Checks, Outcome, Running, WrittenCheck};
-use crate::history::{Done, Entry, Failure, Position, Source, State, Statement, Stop, kinds};
+use crate::history::{Done, Entry, Failure, Position, Record, Source, State, Statement, Stop, kinds};
 
 /// The checks, and a state of their own that passes through every moment since it was opened.
 pub struct ThroughoutMonitor<'a> {
@@ -13,6 +16,8 @@ pub struct ThroughoutMonitor<'a> {
     broken: Vec<(&'a WrittenCheck, Answer)>,
     /// The first check that could not be judged since then.
     unseen: Option<Statement>,
+    /// Once the window has closed: how the checks held in it, and those that are still followed.
+    closed: Option<(Done, Overtime<'a>)>,
 }
 
 /// When the checks are looked at.
@@ -29,21 +34,45 @@ impl<'a> ThroughoutMonitor<'a> {
         state.ignores_events = !check::sources_of(checks.iter()).contains(&Source::kind(kinds::EVENT));
         state.open_window();
         let checks = checks.iter().map(|check| Running::new(check, &state)).collect();
-        let mut monitor = Self { checks, from: state.position, state, broken: Vec::new(), unseen: None };
+        let mut monitor = Self { checks, from: state.position, state, broken: Vec::new(), unseen: None, closed: None };
         monitor.look(Moment::During);
         monitor
     }
 
     pub fn feed(&mut self, entry: &Entry) {
         self.state.apply(entry);
-        if !entry.record.is_bookkeeping() {
+        if let Some((_, overtime)) = &mut self.closed {
+            if matches!(entry.record, Record::Tick {}) {
+                overtime.look(&self.state);
+            }
+        } else if !entry.record.is_bookkeeping() {
             self.checks.iter_mut().for_each(|check| check.follow(entry, &self.state));
             self.look(Moment::During);
         }
     }
 
+    /// Closes the window, unless it is closed. The history must have caught up with the checks' sources.
+    pub fn close(&mut self, time_scale: TimeScale) {
+        if self.closed.is_none() {
+            let result = self.report(true);
+            self.closed = Some((result, Overtime::new(std::mem::take(&mut self.checks), self.state.now, time_scale)));
+        }
+    }
+
+    /// The checks that are followed past the window's end.
+    pub fn overtime(&self) -> Option<&Overtime<'a>> {
+        self.closed.as_ref().map(|(_, overtime)| overtime)
+    }
+
     /// Says how the checks have held since the last step ended. The history must have caught up with their sources.
-    pub fn end_step(&mut self, is_last: bool) -> Done {
+    pub fn end_step(&mut self) -> Done {
+        match &self.closed {
+            Some((result, overtime)) => together(result.clone(), overtime.result()),
+            None => self.report(false),
+        }
+    }
+
+    fn report(&mut self, is_last: bool) -> Done {
         self.checks.iter_mut().for_each(|check| check.judge(&self.state));
         self.look(if is_last { Moment::WindowClosed } else { Moment::StepEnded });
         let broken = std::mem::take(&mut self.broken);
@@ -66,7 +95,7 @@ impl<'a> ThroughoutMonitor<'a> {
         let is_over = moment == Moment::WindowClosed;
         self.checks.retain(|check| {
             let is_cumulative = check.is_cumulative();
-            if check.answer.is_met() || (is_cumulative && moment == Moment::During) {
+            if check.answer.is_met() || check.answer.is_undecided() || (is_cumulative && moment == Moment::During) {
                 return true;
             }
             let mut answer = check.answer.clone();

@@ -75,8 +75,18 @@ impl<'a> Timetable<'a> {
 
     /// What `unchanged` will compare with the end of this step.
     pub fn baseline_of(&self, index: usize) -> Vec<Source> {
-        let later =
-            self.checks.iter().filter(|(check, steps)| check.check().has_unchanged() && *steps.start() == index);
+        self.compared_with(index, false)
+    }
+
+    /// What `unchanged` will compare with the start of this step.
+    pub fn baseline_before(&self, index: usize) -> Vec<Source> {
+        self.compared_with(index, true)
+    }
+
+    fn compared_with(&self, index: usize, has_before: bool) -> Vec<Source> {
+        let later = self.checks.iter().filter(|(check, steps)| {
+            check.check().has_unchanged() && check.check().has_before() == has_before && *steps.start() == index
+        });
         check::sources_of(later.map(|(check, _)| *check))
     }
 }

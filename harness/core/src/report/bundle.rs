@@ -49,7 +49,7 @@ pub struct Bundle<'a> {
 }
 
 impl Bundle<'_> {
-    /// The history is clean of secrets already, and the scenario is cleaned here.
+    /// `state` must be that of the stored history, which is clean of secrets. The scenario is cleaned here.
     pub fn write(&self, result: &CellResult, state: &State, folder: &Path) -> Result<()> {
         let root = Path::new(&self.cell.folder_name()).to_owned();
         let file = std::fs::File::create(folder.join(FILE))?;
@@ -79,8 +79,7 @@ impl Bundle<'_> {
 
     fn texts(&self, result: &CellResult, state: &State) -> Result<[(&'static str, String); 6]> {
         let mut scenario = self.cell.resolved();
-        self.redactor.strip_scenario(&mut scenario);
-        self.redactor.clean_json(&mut scenario);
+        self.redactor.clean_scenario(&mut scenario);
         let versions = json!({
             "hopcheck": env!("CARGO_PKG_VERSION"),
             "host": self.host,

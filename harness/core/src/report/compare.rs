@@ -30,7 +30,7 @@ fn told(cell: &CellResult) -> String {
 }
 
 fn is_finding(cell: &CellResult) -> bool {
-    matches!(cell.verdict, Verdict::Failed | Verdict::NotReproduced)
+    super::attempts::is_finding(cell.verdict)
 }
 
 impl Changes {

@@ -6,13 +6,15 @@ use super::result::UNFINISHED;
 use super::timeline::Builder;
 use super::{CellResult, Denials, Phase, Timeline};
 use crate::base::Verdict;
-use crate::history::{Entry, PhaseKind, Record, State, Stop};
+use crate::history::{AuditSight, Entry, PhaseKind, Record, State, Stop};
 
 pub struct Fold {
     result: CellResult,
     timeline: Builder,
     /// When the last of the result's phases began, while it lasts.
     phase_began: Option<f64>,
+    /// Whether a node was found with SELinux's enforcement switched off.
+    was_unenforced: bool,
     /// The last text of each generated configuration file, by its node and its path there.
     pub configs: BTreeMap<(String, String), String>,
 }
@@ -20,7 +22,13 @@ pub struct Fold {
 impl Fold {
     /// `unfinished` is the cell's result before it ran.
     pub fn new(unfinished: CellResult) -> Self {
-        Self { result: unfinished, timeline: Builder::default(), phase_began: None, configs: BTreeMap::new() }
+        Self {
+            result: unfinished,
+            timeline: Builder::default(),
+            phase_began: None,
+            was_unenforced: false,
+            configs: BTreeMap::new(),
+        }
     }
 
     pub fn feed(&mut self, entry: &Entry) {
@@ -41,6 +49,13 @@ impl Fold {
                 }
             }
             Record::Failed(failed) => result.failures.push((**failed).clone()),
+            Record::Audit { sight: AuditSight::Unenforced, .. } => self.was_unenforced = true,
+            // Once its steps are over, such a cell is an error only if its failures were those of the expected bug.
+            Record::Concluded { verdict: Verdict::Error, message }
+                if self.was_unenforced && are_steps_weighed(result) =>
+            {
+                result.set_verdict(Verdict::Error, message.clone())
+            }
             Record::Concluded { verdict, message } => result.conclude(*verdict, message.clone()),
             Record::Ended { stop, interrupted, .. } => {
                 result.finished = !interrupted;
@@ -79,4 +94,10 @@ impl Fold {
         let timeline = self.timeline.finish(&self.result, self.result.seconds);
         (self.result, timeline)
     }
+}
+
+/// Whether the last step passed or failed. One that ended in an error leaves the failures before it unweighed.
+fn are_steps_weighed(result: &CellResult) -> bool {
+    let last = result.phases.last();
+    last.is_some_and(|phase| phase.ok || result.failures.last().is_some_and(|failure| failure.step == phase.name))
 }

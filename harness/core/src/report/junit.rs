@@ -41,7 +41,9 @@ fn case(cell: &CellResult) -> TestCase {
         .set_message(printable(cell.cause.as_deref().unwrap_or_default()))
         .set_description(&explanation);
     // Each attempt that went wrong is a rerun, but for the one that the case itself tells of.
-    for attempt in cell.attempts.iter().filter(|attempt| attempt.verdict.is_bad() && attempt.folder != cell.folder) {
+    let attempts = cell.all_attempts();
+    let clusters = attempts.iter().flat_map(|attempt| attempt.confirms.as_deref().into_iter().chain([attempt]));
+    for attempt in clusters.filter(|attempt| attempt.verdict.is_bad() && attempt.folder != cell.folder) {
         let mut rerun = TestRerun::new(if attempt.verdict == Verdict::Error {
             NonSuccessKind::Error
         } else {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use indexmap::IndexMap;
 
-use super::{CellResult, RunResult, Shards};
+use super::{Attempt, CellResult, RunResult, Shards};
 use crate::base::files::resolved;
 use crate::yaml::Invalid;
 
@@ -47,16 +47,10 @@ fn all_shards(runs: &[(PathBuf, RunResult)]) -> Result<Option<Shards>, Invalid> 
     Ok(Some(all))
 }
 
-/// The later result stands, and the earlier one stays among its attempts.
-fn after(earlier: CellResult, mut later: CellResult) -> CellResult {
-    if !later.finished && earlier.finished {
-        return earlier;
-    }
-    if earlier.finished {
-        later.flaky |= earlier.flaky || earlier.verdict.is_bad() != later.verdict.is_bad();
-        later.attempts = [earlier.all_attempts(), later.all_attempts()].concat();
-    }
-    CellResult { index: earlier.index, ..later }
+/// Points the attempt, and the one that it confirms, at the folder to which they were copied.
+fn relocate(attempt: &mut Attempt, from: &str, to: &str) {
+    attempt.folder = attempt.folder.replacen(from, to, 1);
+    attempt.confirms.iter_mut().for_each(|restored| relocate(restored, from, to));
 }
 
 /// Copies the cells' folders into `out`. There must be at least one run.
@@ -79,17 +73,10 @@ pub fn runs(mut runs: Vec<(PathBuf, RunResult)>, out: &Path) -> Result<RunResult
                 copy_folder(&folder.join(&home), &out.join(&moved))
                     .with_context(|| format!("cannot copy {}", folder.join(&home).display()))?;
             }
-            for place in cell
-                .attempts
-                .iter_mut()
-                .chain(&mut cell.confirms)
-                .map(|attempt| &mut attempt.folder)
-                .chain([&mut cell.folder])
-            {
-                *place = place.replacen(&home, &moved, 1);
-            }
+            cell.attempts.iter_mut().chain(&mut cell.confirms).for_each(|attempt| relocate(attempt, &home, &moved));
+            cell.folder = cell.folder.replacen(&home, &moved, 1);
             let cell = match cells.get(&cell.id) {
-                Some(earlier) => after(earlier.clone(), cell),
+                Some(earlier) => earlier.clone().merged_with(cell),
                 None => cell,
             };
             cells.insert(cell.id.clone(), cell);

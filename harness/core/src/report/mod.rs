@@ -1,5 +1,6 @@
 //! What people and programs are told of a run: the files of its folder.
 
+mod attempts;
 mod bundle;
 mod causes;
 pub mod compare;
@@ -31,7 +32,7 @@ use anyhow::{Context, Result};
 
 use crate::base::files::write_whole;
 use crate::base::text::file_name;
-use crate::history::State;
+use crate::history::{State, marker};
 
 /// The files that programs read, which are cheap enough to write after each cell.
 pub fn write_results(run: &RunResult, folder: &Path) -> Result<()> {
@@ -52,15 +53,15 @@ pub fn write_pages(run: &RunResult, folder: &Path) -> Result<Vec<String>> {
 pub fn write_logs(state: &State, cell_folder: &Path) -> Result<()> {
     let mut logs: HashMap<_, Vec<_>> = HashMap::new();
     for lines in state.logged_from(0) {
-        logs.entry((&lines.node, &lines.source)).or_default().push(lines);
+        logs.entry((&lines.node, lines.source.to_string())).or_default().push(lines);
     }
     for ((node, source), parts) in logs {
         let folder = cell_folder.join("logs").join(file_name(node));
-        let path = folder.join(format!("{}.log", file_name(&source.to_string())));
+        let path = folder.join(format!("{}.log", file_name(&source)));
         let write = || {
             std::fs::create_dir_all(&folder)?;
             let mut file = BufWriter::new(std::fs::File::create(&path)?);
-            parts.iter().try_for_each(|lines| writeln!(file, "{}", lines.text()))?;
+            parts.iter().try_for_each(|lines| writeln!(file, "{}", marker::without_digests(&lines.text())))?;
             file.flush()
         };
         write().with_context(|| format!("cannot write {}", path.display()))?;

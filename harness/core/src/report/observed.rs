@@ -20,12 +20,18 @@ pub fn outages(state: &State) -> Vec<Outages> {
     for (probe, seen) in &state.probes {
         let nodes: Vec<_> = state.nodes.values().filter(|node| seen.has_run_on(&node.name)).collect();
         let servers = nodes.iter().filter(|_| probe.target == Target::Api && nodes.len() > 1);
-        for window in &seen.windows {
-            let each = servers.clone().map(|server| probes::of_server(seen, server, None, *window));
-            for (subject, found) in
-                [probes::as_a_whole(seen, &probe.target, &nodes, None, *window)].into_iter().chain(each)
+        for &(began, to) in &seen.windows {
+            // A probe starts ahead of its step, and what it saw until then is no outage of the upgrade.
+            let Some(from) = state.first_step_from(began).filter(|from| *from <= to) else { continue };
+            let each = servers.clone().map(|server| probes::of_server(seen, server, None, (from, to)));
+            for (subject, mut found) in
+                [probes::as_a_whole(seen, &probe.target, &nodes, None, (from, to))].into_iter().chain(each)
             {
+                if let Some(open) = found.outages.last_mut().filter(|_| found.is_open) {
+                    open.failure.get_or_insert_default().push_str(", and not over");
+                }
                 let all = by_subject.entry(subject).or_default();
+                all.is_open |= found.is_open;
                 all.outages.extend(found.outages);
                 all.unknown.extend(found.unknown);
             }

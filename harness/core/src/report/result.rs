@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Denials, Outages};
 use crate::base::Verdict;
-use crate::base::text::indented;
+use crate::base::text::{clipped, indented};
 use crate::history::{FailedStep, PhaseKind, Redactor};
 use crate::scenario::Cell;
 
@@ -32,7 +32,7 @@ pub struct CellResult {
     pub upgrade_seconds: f64,
     /// Every attempt under `--repeat` or `--retries`, if there were several. The other keys tell of one of them.
     pub attempts: Vec<Attempt>,
-    /// Some attempts came out as the scenario says, and some did not.
+    /// Some attempts came out as the scenario says and some did not, or one did so only on a fresh cluster.
     pub flaky: bool,
     /// The share of its attempts in which a step failed, among those that reached a verdict.
     pub failure_rate: Option<f64>,
@@ -70,11 +70,25 @@ pub struct Attempt {
     pub seconds: f64,
     pub cause: Option<String>,
     pub folder: String,
+    /// How it ended from its checkpoint, if it then ran again on a fresh cluster.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confirms: Option<Box<Attempt>>,
 }
 
 impl Attempt {
     pub fn of(cell: &CellResult) -> Self {
-        Self { verdict: cell.verdict, seconds: cell.seconds, cause: cell.cause.clone(), folder: cell.folder.clone() }
+        Self {
+            verdict: cell.verdict,
+            seconds: cell.seconds,
+            cause: cell.cause.clone(),
+            folder: cell.folder.clone(),
+            confirms: cell.confirms.clone().map(Box::new),
+        }
+    }
+
+    /// The folder of each of its clusters.
+    pub fn folders(&self) -> impl Iterator<Item = &String> {
+        std::iter::successors(Some(self), |attempt| attempt.confirms.as_deref()).map(|attempt| &attempt.folder)
     }
 }
 
@@ -122,24 +136,43 @@ impl CellResult {
         }
     }
 
+    /// Ends the cell. An error or a skip that came after a failure does not hide it, and is told beside it.
     pub fn conclude(&mut self, verdict: Verdict, message: Option<String>) {
-        // An error or a skip that came later must not hide a step that had already failed.
-        let has_failed = self.failures.iter().any(|failure| failure.number.is_some());
-        self.verdict = if verdict == Verdict::Skipped && has_failed { Verdict::Failed } else { verdict };
+        // The failed steps of a cell that has reproduced its bug are no findings.
+        let has_failed =
+            self.verdict == Verdict::Failed || (self.has_failed_step() && self.verdict != Verdict::Reproduced);
+        if !has_failed || !matches!(verdict, Verdict::Error | Verdict::Skipped) {
+            return self.set_verdict(verdict, message);
+        }
+        let earlier = self.message.take().filter(|_| self.verdict == Verdict::Failed);
+        let what = if verdict == Verdict::Error { "an error ended the cell" } else { "the rest was skipped" };
+        let later = format!("after the failure, {what}: {}", message.unwrap_or_default());
+        self.set_verdict(Verdict::Failed, Some(earlier.into_iter().chain([later]).collect::<Vec<_>>().join("\n")));
+    }
+
+    fn has_failed_step(&self) -> bool {
+        self.failures.iter().any(|failure| failure.number.is_some())
+    }
+
+    /// Sets the verdict as it is given, and the cause that goes with it.
+    pub(super) fn set_verdict(&mut self, verdict: Verdict, message: Option<String>) {
         let of_step = self
             .failures
             .first()
+            .filter(|_| verdict != Verdict::Error || !self.has_failed_step())
             .map(|failure| failure.diagnosis.as_ref().map_or(&failure.message, |diagnosis| &diagnosis.cause));
-        let cause =
-            if verdict == Verdict::Error && has_failed { message.as_ref() } else { of_step.or(message.as_ref()) };
-        self.cause =
-            cause.map(|text| crate::base::text::clipped(&text.split_whitespace().collect::<Vec<_>>().join(" "), 400));
+        let one_line = |text: &String| clipped(&text.split_whitespace().collect::<Vec<_>>().join(" "), 400);
+        self.cause = of_step.or(message.as_ref()).map(one_line);
+        self.verdict = verdict;
         self.message = message;
     }
 
-    /// The same cell, with nothing known of how it ran.
-    pub fn without_findings(&self) -> Self {
+    /// The same cell, with nothing known of how this attempt at it came out.
+    pub fn before(&self, attempt: &Attempt) -> Self {
         Self {
+            folder: attempt.folder.clone(),
+            confirms: attempt.confirms.as_deref().cloned(),
+            kept: None,
             finished: false,
             verdict: Verdict::Error,
             seconds: 0.0,
@@ -166,31 +199,8 @@ impl CellResult {
         let so_far = self.message.as_deref().unwrap_or_default();
         if !so_far.contains(error) {
             let verdict = if self.verdict.is_bad() { self.verdict } else { Verdict::Error };
-            self.conclude(verdict, Some(format!("{so_far}\n{error}").trim().to_owned()));
+            self.set_verdict(verdict, Some(format!("{so_far}\n{error}").trim().to_owned()));
         }
-    }
-
-    /// One result for all attempts: the last if they are retries, or else the first of the gravest.
-    pub fn of_attempts(mut all: Vec<Self>, are_retries: bool) -> Self {
-        let count = |verdicts: &[Verdict]| all.iter().filter(|attempt| verdicts.contains(&attempt.verdict)).count();
-        let failed = count(&[Verdict::Failed, Verdict::Reproduced]);
-        let clean = count(&[Verdict::Passed, Verdict::NotReproduced]);
-        let is_mixed = count(&[Verdict::Passed, Verdict::Reproduced]) > 0
-            && all.iter().any(|attempt| attempt.finished && attempt.verdict.is_bad());
-        let attempts: Vec<_> = all.iter().map(Attempt::of).collect();
-        let gravest = (0..all.len()).rev().max_by_key(|index| all[*index].verdict.gravity()).unwrap_or_default();
-        let shown = all.swap_remove(if are_retries { all.len() - 1 } else { gravest });
-        if attempts.len() == 1 {
-            return shown;
-        }
-        let failure_rate = (failed + clean > 0).then(|| failed as f64 / (failed + clean) as f64);
-        Self { attempts, flaky: is_mixed, failure_rate, ..shown }
-    }
-
-    /// Both as attempts of one result, which tells of the first that had a finding.
-    pub fn followed_by(self, later: Self) -> Self {
-        let attempts = [self.all_attempts(), later.all_attempts()].concat();
-        Self { attempts, ..if self.failures.is_empty() || self.verdict == Verdict::Error { later } else { self } }
     }
 
     pub fn all_attempts(&self) -> Vec<Attempt> {
@@ -201,7 +211,10 @@ impl CellResult {
     pub fn repeats(&self) -> Option<String> {
         let rate = self.failure_rate.map_or(String::new(), |rate| format!(", a failure rate of {:.0}%", rate * 100.0));
         let flaky = if self.flaky { "flaky: " } else { "" };
-        (!self.attempts.is_empty()).then(|| format!("{flaky}{} attempts{rate}", self.attempts.len()))
+        match self.attempts.len() {
+            0 => self.flaky.then(|| format!("{flaky}it came out differently from its checkpoint")),
+            count => Some(format!("{flaky}{count} attempts{rate}")),
+        }
     }
 
     /// Puts the phases of a cluster that came before this one first, under a heading.

@@ -58,7 +58,7 @@ impl RunResult {
         let mut run: Self = serde_json::from_slice(&text).map_err(damaged)?;
         run.cells.iter_mut().flat_map(|cell| &mut cell.phases).for_each(super::Phase::infer_kind);
         let folders = run.cells.iter().flat_map(|cell| {
-            cell.attempts.iter().chain(&cell.confirms).map(|attempt| &attempt.folder).chain([&cell.folder])
+            cell.attempts.iter().chain(&cell.confirms).flat_map(super::Attempt::folders).chain([&cell.folder])
         });
         let is_inside = |folder: &str| {
             folder.starts_with("cells/")

@@ -1,5 +1,8 @@
 //! A cluster's folder in a stored run, and its result when it is judged again.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
@@ -10,7 +13,7 @@ use anyhow::{Context, Result, bail};
 use super::{Bundle, CellResult, Fold, RunResult, Timeline, bundle, merge};
 use crate::base::Verdict;
 use crate::history::{self, Division, Entry, Header, Reader, Record, Redactor, State, StoredScenario};
-use crate::judge::{Replay, Rules};
+use crate::judge::{Doubts, Outcomes, Replay, Rules, Undecided, learn_what_was_removed};
 use crate::scenario::Cell;
 use crate::yaml::Source;
 
@@ -58,12 +61,11 @@ impl StoredCell {
         let own = self.header.edited.as_ref().unwrap_or(&self.header.ran);
         let (cell, signature_files, edited) = match edited {
             Some(edited) => {
-                let cell = self.divide_alike(edited);
+                let mut cell = self.divide_alike(edited);
+                learn_what_was_removed(&self.ran, &cell, redactor);
+                cell.clean_titles(redactor);
                 let stored = cell.stored(&own.set, redactor)?;
                 (cell, edited.signature_files()?, Some(stored))
-            }
-            None if own.checks_lost_a_secret => {
-                bail!("one of its checks holds a secret, which the run did not store; give the scenario's file")
             }
             None => {
                 let files = own.signatures.iter().map(|text| Source::new("the stored signatures", text));
@@ -72,20 +74,46 @@ impl StoredCell {
         };
         let rules = Rules::of(&cell, &signature_files, self.header.time_scale)?;
         let judged_by = if edited.is_some() { &cell } else { &self.ran };
-        let mut fold = Fold::new(unfinished);
+        let mut fold = Fold::new(unfinished.clone());
+        let mut doubts = Doubts::new(&self.ran, judged_by);
+        let take = |entry: &Entry| {
+            doubts.feed(entry);
+            match entry.record {
+                // These quote the edited checks, which may hold secrets.
+                Record::Failed(_) | Record::Concluded { .. } => {
+                    fold.feed(&Entry { at: entry.at, record: redactor.clean_record(entry.record.clone()) })
+                }
+                _ => fold.feed(entry),
+            }
+        };
         let last_step = self.header.last_step.as_deref();
-        let replay = Replay::new(&self.ran, judged_by, last_step, &rules, redactor, |entry| fold.feed(entry))?;
+        let replay = Replay::new(&self.ran, judged_by, last_step, &rules, take)?;
+        let stored_numbers = replay.stored_numbers();
         let mut reader = Reader::open(&path)?;
-        let (state, has_ended) = replay.run(&mut reader);
+        let mut live = Outcomes::default();
+        let (mut state, mut has_ended) = replay.run(reader.by_ref().inspect(|entry| live.feed(entry)));
         // The replay may have stopped early, and damage shows only in the whole.
-        reader.by_ref().for_each(drop);
+        reader.by_ref().for_each(|entry| live.feed(&entry));
+
+        let mut undecided = doubts.undecided(&live, &stored_numbers, &state);
+        // The same checks and the same program have judged the true values already.
+        let was_judged_live = edited.is_none() && self.header.hopcheck == env!("CARGO_PKG_VERSION");
+        let kept = undecided.take_if(|_| was_judged_live);
+        if kept.is_some() {
+            (fold, state, has_ended) = fold_as_it_ran(&path, unfinished)?;
+        }
         let configs = std::mem::take(&mut fold.configs);
         let (mut result, timeline) = fold.finish(&state, has_ended);
+        result.warnings.extend(kept.map(|kept| format!("{}, so the run's own verdict stands", kept.message)));
+        if let Some(undecided) = undecided.filter(|_| has_ended) {
+            leave_undecided(&mut result, undecided, &cell);
+        }
         result.warnings.extend(reader.warning());
         // A kill may leave half a line, and the result says already that the cell did not end.
         if has_ended && reader.unreadable.iter().any(|line| line.is_damaged) {
             result.failures.clear();
-            result.conclude(Verdict::Error, Some("its history is damaged, so what happened is not all known".into()));
+            result
+                .set_verdict(Verdict::Error, Some("its history is damaged, so what happened is not all known".into()));
         }
         Ok(Judged { result: result.redacted(redactor)?, timeline, state, configs, cell, edited })
     }
@@ -133,6 +161,27 @@ impl StoredCell {
         };
         copy().with_context(|| format!("cannot write {}", to.display()))
     }
+}
+
+/// Folds a history with the judgements that it holds. It also returns its state, and whether it reaches the cell's end.
+fn fold_as_it_ran(path: &Path, unfinished: CellResult) -> Result<(Fold, State, bool)> {
+    let mut fold = Fold::new(unfinished);
+    let mut state = State::default();
+    for entry in Reader::open(path)? {
+        state.apply(&entry);
+        fold.feed(&entry);
+        if matches!(entry.record, Record::Ended { .. }) {
+            return Ok((fold, state, true));
+        }
+    }
+    Ok((fold, state, false))
+}
+
+/// Only the failures from before what is undecided are sure, and only if no bug could account for them.
+fn leave_undecided(result: &mut CellResult, undecided: Undecided, cell: &Cell) {
+    result.failures.retain(|failure| cell.scenario.bug.is_empty() && failure.number < undecided.step);
+    result.verdict = Verdict::Error;
+    result.conclude(Verdict::Error, Some(format!("{}; run the scenario to judge it", undecided.message)));
 }
 
 /// A header that cannot be read is a fault of the stored run, and not of what the user typed.

@@ -8,6 +8,7 @@ mod matrix;
 mod references;
 mod resolved;
 mod schema;
+mod secrets;
 mod shared;
 pub mod step;
 mod stored;
@@ -16,10 +17,12 @@ mod tests;
 
 mod validate;
 mod verb;
+mod warnings;
 
 pub use load::{Assignment, Cell, ScenarioFile, find_files};
 pub use schema::json_schema;
 pub use verb::FAULT_DEADLINE;
+pub use warnings::warnings;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -87,7 +90,7 @@ pub struct Bug {
     pub when: Option<When>,
     /// The name of the step that must fail.
     pub at: Spanned<String>,
-    /// Checks that must each hold at some moment from that step's start.
+    /// Checks that must each hold at some moment of that step's time.
     pub signature: Spanned<Checks>,
     /// A cell that does not show the bug passes.
     #[serde(default)]

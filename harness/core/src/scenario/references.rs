@@ -14,6 +14,10 @@ pub type Values = IndexMap<String, Node>;
 static REFERENCE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\$\((matrix|vars|env)\.([\w.-]+)\)").expect("a valid pattern"));
 
+/// What looks like a reference, in any brackets.
+static LOOK_ALIKE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\$([({]{1,2})\s*(\w+)\.(([\w-]+)[\w.-]*)\s*[)}]{1,2}").expect("a valid pattern"));
+
 /// Values may refer to other values, but not without end.
 const MAX_DEPTH: usize = 8;
 
@@ -42,7 +46,10 @@ impl Scope<'_> {
             }
         }
         let content = match &node.content {
-            Content::Scalar { text, .. } if text.contains("$(") => return self.replace(node, text, depth),
+            Content::Scalar { text, .. } if text.contains('$') => {
+                self.refuse_near_miss(text, node.span)?;
+                return self.replace(node, text, depth);
+            }
             Content::Scalar { .. } => return Ok(node.clone()),
             Content::List(items) => {
                 let items = items.iter().filter_map(|item| self.unless_unset(item, depth).transpose());
@@ -65,6 +72,28 @@ impl Scope<'_> {
     fn unless_unset(&self, node: &Node, depth: usize) -> Result<Option<Node>, Problem> {
         let resolved = self.resolve_at(node, depth)?;
         Ok((node.is_null() || !resolved.is_null()).then_some(resolved))
+    }
+
+    /// A mistyped reference would reach a shell, which runs it as a command and puts nothing in its place.
+    fn refuse_near_miss(&self, text: &str, span: Span) -> Result<(), Problem> {
+        for found in LOOK_ALIKE.captures_iter(text).filter(|found| !REFERENCE.is_match(&found[0])) {
+            let (whole, [bracket, word, path, name]) = found.extract();
+            let word = word.to_lowercase();
+            let is_like = |source: &str| {
+                strsim::damerau_levenshtein(&word, source) <= 1 || (word.len() > 3 && word.starts_with(&source[..3]))
+            };
+            let source = match () {
+                () if is_like("vars") && self.vars.contains_key(name) => "vars",
+                () if is_like("matrix") && self.matrix.contains_key(name) => "matrix",
+                // `${env.NAME}` is the syntax of many other programs, whose files a scenario may hold.
+                () if is_like("env") && bracket == "(" && !path.contains(char::is_lowercase) => "env",
+                () => continue,
+            };
+            return Err(
+                Problem::at(span, format!("`{whole}` is not a reference")).fix(format!("write `$({source}.{path})`"))
+            );
+        }
+        Ok(())
     }
 
     fn replace(&self, node: &Node, text: &str, depth: usize) -> Result<Node, Problem> {

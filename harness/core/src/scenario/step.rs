@@ -10,6 +10,7 @@ use super::verb::StepKeys;
 use crate::base::text::clipped;
 use crate::base::version::Wanted;
 use crate::check::{Checks, WrittenCheck};
+use crate::history::marker;
 use crate::values::{Document, Pattern};
 use crate::yaml::{OneOrMany, Spanned};
 
@@ -44,6 +45,8 @@ pub struct Step {
     pub throughout: Checks,
     pub faults: OneOrMany<Spanned<Step>>,
     pub once: Checks,
+    /// What its title says of its action, once `Cell::clean_titles` has taken the secrets out.
+    pub(super) clean_detail: Option<String>,
 }
 
 /// What a failure of the step means for its cell.
@@ -94,6 +97,7 @@ impl TryFrom<StepKeys> for Step {
             throughout: keys.throughout,
             faults: keys.faults,
             once: keys.once,
+            clean_detail: None,
         })
     }
 }
@@ -118,7 +122,8 @@ impl Step {
     /// A few words that tell this step from its neighbours.
     pub fn title(&self) -> String {
         let name = self.name.as_ref().map_or(String::new(), |name| format!("{}: ", name.value));
-        let detail = clipped(&self.action.title_detail(), 50);
+        let detail = self.clean_detail.clone().unwrap_or_else(|| self.action.title_detail());
+        let detail = clipped(&marker::without_digests(&detail), 50);
         format!("{name}{} {detail}", self.action.verb()).trim_end().to_owned()
     }
 

@@ -6,8 +6,7 @@ use serde_json::Value;
 
 use super::Cell;
 use crate::history::{Division, Redactor, StoredScenario};
-use crate::values::Document;
-use crate::yaml::{self, Content, Invalid, Node, Source, Span, manifest};
+use crate::yaml::{self, Content, Invalid, Node, Source, Span};
 
 /// The keys of a step that say how it is judged, and have no bearing on what it does.
 const JUDGING_KEYS: [&str; 6] = ["name", "when", "throughout", "fails", "may-fail", "continue"];
@@ -24,32 +23,6 @@ impl Cell {
         }
     }
 
-    /// Teaches the redactor the secrets in the cell's own text and in its local files.
-    pub fn teach_secrets(&self, redactor: &Redactor) {
-        self.environment.iter().for_each(|(name, value)| redactor.learn_named(name, value));
-        redactor.strip_scenario(&mut self.resolved());
-        // A file that cannot be read is reported by the step that needs it.
-        for action in self.actions() {
-            for document in action.manifests() {
-                if let Document::Path(path) = &document.value {
-                    let objects = manifest::read(&self.beside(path, document.span)).unwrap_or_default();
-                    objects.iter().for_each(|object| redactor.learn_from(object));
-                }
-            }
-            for document in action.values() {
-                match &document.value {
-                    Document::Inline(values) => redactor.learn_named_in(values),
-                    Document::Path(path) => {
-                        let file = Source::read(&self.beside(path, document.span)).ok();
-                        let documents = file.and_then(|file| file.documents().ok()).unwrap_or_default();
-                        documents.iter().for_each(|values| redactor.learn_named_in(&values.as_manifest()));
-                    }
-                    Document::Url(_) => {}
-                }
-            }
-        }
-    }
-
     /// The files of signatures that the scenario names.
     pub fn signature_files(&self) -> Result<Vec<Source>, Invalid> {
         self.scenario.signatures.iter().map(|path| Ok(Source::read(&self.beside(path, path.span))?)).collect()
@@ -58,38 +31,20 @@ impl Cell {
     /// The cell for a header. `set` is what `--set` gave.
     pub fn stored(&self, set: &[(String, String)], redactor: &Redactor) -> Result<StoredScenario, Invalid> {
         let mut scenario = self.tree.as_typed();
-        redactor.strip_scenario(&mut scenario);
-        redactor.clean_json(&mut scenario);
-        clean_what_acts(&mut scenario["cluster"], false, redactor);
-        for step in items_mut(&mut scenario["steps"]) {
-            let keys = step.as_object_mut().into_iter().flatten();
-            for (_, value) in keys.filter(|(key, _)| *key != "expect" && !JUDGING_KEYS.contains(&key.as_str())) {
-                clean_what_acts(value, false, redactor);
-            }
-        }
+        redactor.clean_scenario(&mut scenario);
         let mut is_quoted = Vec::new();
         list_quoting(&self.tree, &mut is_quoted);
-        let mut matrix = self.matrix();
-        matrix.values_mut().for_each(|value| clean_what_acts(value, false, redactor));
         let own_settings = set.iter().filter(|(key, _)| self.settable.contains(key));
-        let clean_setting = |(key, value): &(String, String)| {
-            let clean = redactor.clean_strictly(&format!("{key}={value}"));
-            Some((key.clone(), clean.strip_prefix(key)?.strip_prefix('=')?.to_owned()))
-        };
-        let mut stored = StoredScenario {
-            cell: redactor.clean(&self.id).into_owned(),
+        Ok(StoredScenario {
+            cell: self.id.clone(),
             scenario,
             quoted: (0..is_quoted.len()).filter(|index| is_quoted[*index]).collect(),
-            matrix,
-            set: own_settings.filter_map(clean_setting).collect(),
+            matrix: self.matrix_without_secrets(redactor),
+            set: own_settings.map(|(key, value)| (key.clone(), redactor.clean_setting(key, value))).collect(),
             division: self.division,
             has_open_bugs: self.has_open_bugs,
-            checks_lost_a_secret: false,
             signatures: self.signature_files()?.iter().map(|file| redactor.clean(&file.text).into_owned()).collect(),
-        };
-        let removals = |cell: &Self| cell.checks().map(|check| check.text.matches("[removed]").count()).sum::<usize>();
-        stored.checks_lost_a_secret = Self::from_stored(&stored).is_ok_and(|again| removals(&again) > removals(self));
-        Ok(stored)
+        })
     }
 
     /// The cell that a header holds. It can be judged, and cannot act, since its files are not there.
@@ -153,29 +108,6 @@ impl Cell {
             keys.retain(|key, _| !judges(key));
         }
         step
-    }
-}
-
-fn items_mut(list: &mut Value) -> impl Iterator<Item = &mut Value> {
-    list.as_array_mut().into_iter().flatten()
-}
-
-/// Cleans settings and actions strictly. They are never run again from a header, so they need not stay whole.
-fn clean_what_acts(value: &mut Value, is_secret: bool, redactor: &Redactor) {
-    let is_of_a_secret = value["kind"].as_str().is_some_and(|kind| kind.to_lowercase().starts_with("secret"));
-    match value {
-        Value::Null => {}
-        Value::Array(items) => items.iter_mut().for_each(|item| clean_what_acts(item, is_secret, redactor)),
-        Value::Object(fields) => {
-            for (key, field) in fields {
-                let is_its_data = is_of_a_secret && matches!(key.as_str(), "merge" | "strategic" | "json");
-                let is_named_so = !field.is_object() && !field.is_boolean() && Redactor::is_secret_name(key);
-                clean_what_acts(field, is_secret || is_its_data || is_named_so, redactor);
-            }
-        }
-        _ if is_secret => *value = "[removed]".into(),
-        Value::String(text) => *text = redactor.clean_strictly(text),
-        Value::Bool(_) | Value::Number(_) => {}
     }
 }
 

@@ -14,7 +14,7 @@ use serde::Deserialize;
 
 use crate::yaml::{OneOrMany, Spanned};
 
-pub use field::{Expected, FieldPath};
+pub use field::{Expected, FieldPath, Segment};
 pub use selector::Selector;
 
 /// The default of a key that is true unless given.

@@ -1,7 +1,8 @@
 //! Breaking nodes on purpose, seeing that it took, and undoing it.
 
 use futures::future::try_join_all;
-use hopcheck_core::history::{Done, Record, Stop};
+use hopcheck_core::check::Answer;
+use hopcheck_core::history::{Done, Record, Source, Stop};
 
 use super::Nodes;
 use crate::distro::{Member, Started};
@@ -54,15 +55,10 @@ impl Fault {
 }
 
 impl Nodes<'_> {
-    /// Returns once the fault has taken. A reboot is over by then.
+    /// Returns once the fault has taken. A reboot is over by then, and so is the kill of a unit that comes back.
     pub async fn inject(&self, fault: &Fault) -> Done {
         let Fault { member, kind } = fault;
         self.session.waiter.doing(format!("the fault on {} had not taken", member.name()));
-        let signal = async |arguments: &[&str]| {
-            let sent = member.node.script(SIGNAL, arguments).await;
-            let failed = format!("cannot signal {} on {}", arguments[0], member.name());
-            sent.map(drop).map_err(|error| Stop::of_command(error.context(failed)))
-        };
         if matches!(kind, FaultKind::Rebooted | FaultKind::Off) {
             // What the node has not yet written to its disk is lost with its power.
             self.session.recorder.catch_up_everything_running().await;
@@ -73,9 +69,11 @@ impl Nodes<'_> {
             self.session.api().choose_server_again().await;
         }
         match kind {
-            FaultKind::Killed { unit, stays_down: true } => signal(&[unit, "KILL", "and stay down"]).await,
-            FaultKind::Killed { unit, .. } => signal(&[unit, "KILL"]).await,
-            FaultKind::Paused { unit } => signal(&[unit, "STOP"]).await,
+            FaultKind::Killed { unit, stays_down: true } => {
+                signal(member, &[unit, "KILL", "and stay down"]).await.map(drop)
+            }
+            FaultKind::Killed { unit, .. } => self.kill(fault, unit).await,
+            FaultKind::Paused { unit } => signal(member, &[unit, "STOP"]).await.map(drop),
             FaultKind::CutOff(peers) => self.set_cut(member, peers, true).await,
             FaultKind::Rebooted => {
                 let before = self.now_on(member).await?;
@@ -91,11 +89,42 @@ impl Nodes<'_> {
                 }
                 member.node.machine.power_off().await?;
                 match member.node.run(&["true"]).await {
-                    Ok(_) => Err(Stop::failed(format!("{} still runs", member.name()))),
+                    Ok(_) => Err(Stop::broken(format!("{} still runs", member.name()))),
                     Err(_) => Ok(()),
                 }
             }
         }
+    }
+
+    /// Kills the unit, and waits until it is back if systemd starts it again. The fault stays for `heal` to find.
+    async fn kill(&self, fault: &Fault, unit: &str) -> Done {
+        let member = &fault.member;
+        let since = self.session.look(&[Source::Nodes], |state| state.position).await;
+        let said = signal(member, &[unit, "KILL"]).await?;
+        let Some(unit) = said.trim().strip_suffix(".service") else { return Ok(()) };
+        let is_back = async {
+            self.await_unit(member, unit, since).await?;
+            // The API is down for as long as its datastore is, and a little longer.
+            if member.role.serves_api() && self.distro.layout(member.role).stages[0].contains(&unit) {
+                self.await_api(member, &[unit], since).await?;
+            }
+            self.session.history().record(fault.record(true));
+            Ok(())
+        };
+        tokio::select! {
+            biased;
+            () = self.session.history().until(|_| self.may_be_held_down(member).then_some(())) => Ok(()),
+            done = is_back => done,
+        }
+    }
+
+    /// Whether the member has left, or a lasting fault of it or of a server may keep its units from starting.
+    fn may_be_held_down(&self, member: &Member) -> bool {
+        let holds_down = |fault: &Fault| {
+            let is_lasting = !matches!(fault.kind, FaultKind::Killed { stays_down: false, .. });
+            is_lasting && (fault.member.number == member.number || fault.member.is_server())
+        };
+        !self.is_meant_to_run(member) || self.faults().iter().any(holds_down)
     }
 
     /// The faults that have not been undone, oldest first.
@@ -120,9 +149,7 @@ impl Nodes<'_> {
         let was_off = |member: &Member| off.iter().any(|fault| fault.member.number == member.number);
         try_join_all(others.iter().map(async |Fault { member, kind }| match kind {
             FaultKind::CutOff(peers) => self.set_cut(member, peers, false).await,
-            FaultKind::Paused { unit } if !was_off(member) => {
-                Ok(member.node.script(SIGNAL, &[unit, "CONT"]).await.map(drop)?)
-            }
+            FaultKind::Paused { unit } if !was_off(member) => signal(member, &[unit, "CONT"]).await.map(drop),
             FaultKind::Killed { unit, .. } => self.control_unit(member, "start", unit, true).await,
             _ => Ok(()),
         }))
@@ -148,9 +175,9 @@ impl Nodes<'_> {
     async fn await_return(&self, member: &Member, before: Started) -> Done {
         let booted = self.booted(member).await?;
         if booted.second < before.second {
-            return Err(Stop::failed(format!("{} did not boot again", member.name())));
+            return Err(Stop::broken(format!("{} did not boot again", member.name())));
         }
-        self.session.waiter.doing(format!("the logs of {} could not be read again", member.name()));
+        self.session.waiter.note(Answer::unknown(format!("the logs of {} could not be read again", member.name())));
         self.session.recorder.await_return(member.name()).await;
         self.settle(member, self.await_first_stage(member, booted).await?).await
     }
@@ -170,7 +197,7 @@ impl Nodes<'_> {
             // Another partition may still stand between the two.
             let cuts = self.faults().into_iter().filter(|fault| matches!(fault.kind, FaultKind::CutOff(_))).count();
             match (is_cut, is_reached) {
-                (true, true) => Err(Stop::failed(format!("{} still reaches {}", member.name(), peer.name()))),
+                (true, true) => Err(Stop::broken(format!("{} still reaches {}", member.name(), peer.name()))),
                 (false, false) if cuts == 1 => {
                     Err(Stop::failed(format!("{} does not reach {} again", member.name(), peer.name())))
                 }
@@ -180,6 +207,12 @@ impl Nodes<'_> {
         .await
         .map(drop)
     }
+}
+
+/// Runs signal-unit.sh, and returns what it printed.
+async fn signal(member: &Member, arguments: &[&str]) -> Done<String> {
+    let failed = format!("cannot signal {} on {}", arguments[0], member.name());
+    member.node.script(SIGNAL, arguments).await.map_err(|error| Stop::of_command(error.context(failed)))
 }
 
 /// Returns whether anything comes back to the member from this address.

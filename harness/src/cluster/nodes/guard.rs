@@ -38,6 +38,13 @@ impl Nodes<'_> {
         Ok(())
     }
 
+    /// Holds back a step's failure while a node is off that should run, so that the cell ends with that error instead.
+    pub async fn until_all_are_on(&self) {
+        while self.confirm_nodes_are_on().await.is_err() {
+            tokio::time::sleep(self.session.history().time_scale.of(PAUSE)).await;
+        }
+    }
+
     pub async fn until_a_node_stops(&self) -> anyhow::Error {
         loop {
             tokio::time::sleep(self.session.history().time_scale.of(PAUSE)).await;

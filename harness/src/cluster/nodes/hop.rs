@@ -8,19 +8,53 @@ use super::Nodes;
 use crate::distro::{Member, Operator, Started};
 use crate::fetch::Store;
 
+/// What a hop that failed or was interrupted may have left on a member.
+pub(super) struct Unfinished {
+    /// How the member last proved to run, and then the aim of each hop since.
+    states: Vec<Member>,
+    /// When it was readied for the last of those, if something else was to make that hop.
+    staged: Option<Started>,
+}
+
 impl Nodes<'_> {
+    /// Whether the member's last hop did not end well, so that it may not run as the roster says.
+    pub fn is_in_mid_hop(&self, member: &Member) -> bool {
+        self.roster().unfinished_hops.contains_key(&member.number)
+    }
+
+    /// Notes that the member is on its way to `after`, and returns all that it may be on its way from.
+    fn begin_hop(&self, before: &Member, after: &Member) -> Vec<Member> {
+        let hops = &mut self.roster().unfinished_hops;
+        let hop =
+            hops.entry(before.number).or_insert_with(|| Unfinished { states: vec![before.clone()], staged: None });
+        let earlier = hop.states.clone();
+        hop.staged.take_if(|_| !earlier.last().is_some_and(|aim| aim.runs_as(after)));
+        hop.states.push(after.clone());
+        earlier
+    }
+
+    /// Notes that all of the member's hop is done, so that the next one with the same aim leaves it alone.
+    pub fn end_hop(&self, member: &Member) {
+        self.roster().unfinished_hops.remove(&member.number);
+    }
+
     /// Hops in place, and returns once the member has proved that it runs as `after` says.
     pub async fn hop(&self, before: &Member, after: &Member) -> Done {
         self.session.waiter.doing(format!("{} was being installed on {}", after.release.version, after.name()));
-        let started = self.distro.hop(self, before, after).await?;
+        let before = self.begin_hop(before, after);
+        let started = self.distro.hop(self, &before, after).await?;
         self.settle(after, started).await
     }
 
     /// Readies the member for a hop that something else will make. Its settings take effect at that restart.
-    pub async fn stage_hop(&self, after: &Member) -> Done<Started> {
+    pub async fn stage_hop(&self, before: &Member, after: &Member) -> Done<Started> {
+        self.begin_hop(before, after);
         self.distro.stage_images(after, &self.environment.store).await?;
         self.configure(after, &self.servers()).await?;
-        self.now_on(after).await
+        let now = self.now_on(after).await?;
+        // What an earlier try set off goes on by itself, and may have restarted the member already.
+        let hops = &mut self.roster().unfinished_hops;
+        Ok(hops.get_mut(&after.number).map_or(now, |hop| *hop.staged.get_or_insert(now)))
     }
 
     /// Proves a hop that something else has made since `stage_hop`.

@@ -43,7 +43,7 @@ impl Nodes<'_> {
         self.roster().members.retain(|other| other.number != member.number);
         self.session.api().choose_server_again().await;
         self.connect_all().await?;
-        self.distro.dismiss(member, &self.servers()).await?;
+        self.distro.dismiss(member, &self.servers()).await.map_err(Stop::of_command)?;
         self.session.api().delete(&Resource::built_in("v1", "Node").object_path(None, &member.hostname)).await?;
         let is_gone = |state: &State| match state.object(kinds::NODE, &member.hostname) {
             None if state.can_see(kinds::NODE) => Answer::met(""),

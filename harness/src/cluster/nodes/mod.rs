@@ -56,6 +56,8 @@ struct Roster {
     /// The role of every node that was ever made. Names and numbers are not used twice.
     made: Vec<Role>,
     faults: Vec<Fault>,
+    /// The hops that have begun and not ended well, by the number of their member.
+    unfinished_hops: HashMap<u8, hop::Unfinished>,
 }
 
 impl Roster {

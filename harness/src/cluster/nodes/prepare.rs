@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use futures::TryFutureExt;
 use hopcheck_core::base::Role;
 use hopcheck_core::base::labels::BUSYBOX_IMAGE;
 use hopcheck_core::history::{Done, Record};
@@ -98,11 +99,11 @@ impl Nodes<'_> {
             if member.role.serves_api() {
                 node.script(script!("link-kubeconfig.sh"), &[layout.kubeconfig, KUBECONFIG]).await?;
             }
-            Ok(())
+            Done::Ok(())
         };
         tokio::try_join!(
             link_kubeconfig,
-            self.supply_images(node, layout.image_folder),
+            self.supply_images(node, layout.image_folder).err_into(),
             self.distro.install(member, &self.environment.store)
         )?;
         Ok(())

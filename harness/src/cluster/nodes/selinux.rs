@@ -7,7 +7,7 @@ use hopcheck_core::base::Selinux;
 use hopcheck_core::base::labels::{BUSYBOX_IMAGE, OWN_LABEL};
 use hopcheck_core::base::object::Object;
 use hopcheck_core::check::Answer;
-use hopcheck_core::history::{Done, LogSource, NodeDenial, Record, State, Stop, Suspect, kinds};
+use hopcheck_core::history::{Done, NodeDenial, Record, State, Stop, Suspect, kinds};
 use serde_json::{Value, json};
 
 use super::Nodes;
@@ -111,9 +111,7 @@ fn proof_pod(member: &Member) -> Value {
 fn judge_proof(state: &State, member: &Member, pod: &Value) -> Answer {
     let name = member.name();
     let title = pod.title();
-    let source =
-        LogSource::Pod { namespace: pod.namespace().into(), name: pod.name().into(), container: "proof".into() };
-    let said = state.lines_of(0, |line| line.source == source).find(|line| line.starts_with("proof "));
+    let said = state.lines_of(0, |lines| lines.source.is_of(pod)).find(|line| line.starts_with("proof "));
     let Some((outcome, label)) = said.as_ref().and_then(|line| line["proof ".len()..].split_once(' ')) else {
         let suspect = Suspect::Object { kind: kinds::POD.into(), title };
         return Answer::pending(format!("the pod that proves SELinux had not run on {name}")).waiting_on(vec![suspect]);

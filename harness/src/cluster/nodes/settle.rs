@@ -48,7 +48,7 @@ impl Nodes<'_> {
         for (stage, units) in layout.stages.iter().enumerate() {
             self.session.waiter.doing(format!("{} was restarting", member.name()));
             let values = [&[kept.as_str(), &all], *units].concat();
-            let said = member.node.script(script!("restart-units.sh"), &values).await?;
+            let said = member.node.script(script!("restart-units.sh"), &values).await.map_err(Stop::of_command)?;
             started.second = said.trim().parse().context("the node's clock is unreadable")?;
             if stage == 0 && member.role.serves_api() {
                 self.await_api(member, units, started.position).await?;
@@ -142,6 +142,9 @@ impl Nodes<'_> {
     }
 
     fn is_up(&self, state: &State, member: &Member, started: Started) -> Answer {
+        if let Err(unknown) = check::unit::are_seen(&state.nodes[member.name()]) {
+            return unknown;
+        }
         let units: Vec<_> = self.distro.layout(member.role).units().collect();
         check::unit::all_running(state, member.name(), &units, started.position)
             .and_then(|| self.has_finished_starting(state, member, started.position))

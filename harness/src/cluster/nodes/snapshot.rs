@@ -34,7 +34,7 @@ impl Nodes<'_> {
         }
         self.session.waiter.doing("the nodes were being stopped");
         let put_back = then.iter().map(|member| async {
-            self.distro.halt(member).await?;
+            self.distro.halt(member).await.map_err(Stop::of_command)?;
             self.enrol(member);
             self.distro.install(member, &self.environment.store).await
         });
@@ -58,6 +58,7 @@ impl Nodes<'_> {
             agents.iter().map(|agent| async { self.settle(agent, self.launch(agent, &servers).await?).await }),
         )
         .await?;
+        self.roster().unfinished_hops.clear();
         self.prove_policy(&servers).await
     }
 }

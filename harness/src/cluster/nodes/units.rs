@@ -1,7 +1,7 @@
 //! Starting and stopping one systemd unit.
 
 use hopcheck_core::check::{self, Answer};
-use hopcheck_core::history::{Done, Source, State, Stop};
+use hopcheck_core::history::{Done, Position, Source, State, Stop};
 use hopcheck_core::yaml::Spanned;
 
 use super::Nodes;
@@ -29,11 +29,15 @@ impl Nodes<'_> {
     pub async fn control_unit(&self, member: &Member, verb: &str, unit: &str, wait: bool) -> Done {
         let node = &member.node;
         self.session.waiter.doing(format!("{unit} on {} had not stopped", node.name));
+        let systemctl = async |arguments: &[&str]| {
+            // A unit that systemd refuses to start or stop is a finding.
+            node.run(&[&["systemctl"], arguments, &["--", unit]].concat()).await.map(drop).map_err(Stop::of_command)
+        };
         if !wait {
-            return Ok(node.run(&["systemctl", verb, "--no-block", "--", unit]).await.map(drop)?);
+            return systemctl(&[verb, "--no-block"]).await;
         }
         if verb != "start" {
-            node.run(&["systemctl", "stop", "--", unit]).await?;
+            systemctl(&["stop"]).await?;
         }
         let read = |state: &State| {
             let record = state.nodes[member.name()].units.get(unit);
@@ -43,12 +47,27 @@ impl Nodes<'_> {
         if verb == "stop" || is_running {
             return Ok(());
         }
-        node.run(&["systemctl", "start", "--no-block", "--", unit]).await?;
+        systemctl(&["start", "--no-block"]).await?;
+        self.await_unit(member, unit, since).await
+    }
+
+    /// Waits until the unit has started after `since`. One that serves the API must also answer.
+    pub(super) async fn await_unit(&self, member: &Member, unit: &str, since: Position) -> Done {
         let serves_api = self.distro.layout(member.role).api_unit == Some(unit);
-        let is_up = |state: &_| {
-            let has_started =
-                || if serves_api { self.has_finished_starting(state, member, since) } else { Answer::met("") };
-            check::unit::all_running(state, member.name(), &[unit], since).and_then(has_started)
+        let is_up = |state: &State| {
+            let node = &state.nodes[member.name()];
+            if let Err(unknown) = check::unit::are_seen(node) {
+                return unknown;
+            }
+            check::unit::all_running(state, member.name(), &[unit], since).and_then(|| {
+                if node.units[unit].started < Some(since) {
+                    Answer::pending(format!("{unit} on {} had not started again", member.name()))
+                } else if serves_api {
+                    self.has_finished_starting(state, member, since)
+                } else {
+                    Answer::met("")
+                }
+            })
         };
         self.session.until_recorded(is_up).await?;
         if serves_api { self.await_api(member, &[unit], since).await } else { Ok(()) }

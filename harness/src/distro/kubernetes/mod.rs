@@ -13,7 +13,7 @@ use futures::future::try_join_all;
 use hopcheck_core::base::Role;
 use hopcheck_core::base::version::Version;
 use hopcheck_core::check::Answer;
-use hopcheck_core::history::State;
+use hopcheck_core::history::{Done, State};
 use hopcheck_core::scenario::cluster::Component;
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
@@ -134,7 +134,7 @@ impl Distro for Kubernetes {
         [files::of_release(&release.version, role, store.arch), files::of_every_release(role, store.arch)].concat()
     }
 
-    async fn install(&self, member: &Member, store: &Store) -> Result<()> {
+    async fn install(&self, member: &Member, store: &Store) -> Done {
         let node = &member.node;
         let is_first_install = !self.configured().contains_key(&member.number);
         let mut artifacts = files::of_release(&member.release.version, member.role, store.arch);
@@ -162,12 +162,18 @@ impl Distro for Kubernetes {
         }
         // Running components watch their certificates, and a hop keeps them. As a package would, it writes only what
         // differs.
-        let earlier = self.configured().insert(member.number, files.clone());
+        let mut missing = files.clone();
+        // Until the upload has ended, it is not known which files the member has.
+        let earlier = self.configured().get_mut(&member.number).map(std::mem::take);
         match earlier {
-            Some(earlier) => files.retain(|file| !earlier.contains(file)),
-            None => files.extend(self.credentials.files(member)?),
+            Some(earlier) => missing.retain(|file| !earlier.contains(file)),
+            None => missing.extend(self.credentials.files(member)?),
         }
-        if files.is_empty() { Ok(()) } else { member.node.upload(files).await }
+        if !missing.is_empty() {
+            member.node.upload(missing).await?;
+        }
+        self.configured().insert(member.number, files);
+        Ok(())
     }
 
     async fn announce(&self, server: &Member, servers: &[Member]) -> Result<()> {

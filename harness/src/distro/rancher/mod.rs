@@ -14,7 +14,7 @@ use async_trait::async_trait;
 use hopcheck_core::base::Role;
 use hopcheck_core::base::version::Version;
 use hopcheck_core::check::Answer;
-use hopcheck_core::history::State;
+use hopcheck_core::history::{Done, State, Stop};
 use hopcheck_core::scenario::cluster::Cis;
 use hopcheck_core::yaml::to_yaml;
 use serde_json::Value;
@@ -159,7 +159,7 @@ impl Distro for Rancher {
         artifacts
     }
 
-    async fn install(&self, member: &Member, store: &Store) -> Result<()> {
+    async fn install(&self, member: &Member, store: &Store) -> Done {
         let Member { node, release, .. } = member;
         let flavour = self.project.flavour;
         // Every archive is imported again at each start, and the last release's are in containerd already.
@@ -172,7 +172,7 @@ impl Distro for Rancher {
             File::from_host(format!("{STAGE}/{}", flavour.staged_program(store.arch)), program),
         ];
         node.upload(files).await?;
-        flavour.run_installer(member, &self.site, store.arch).await
+        flavour.run_installer(member, &self.site, store.arch).await.map_err(Stop::of_command)
     }
 
     async fn stage_images(&self, member: &Member, store: &Store) -> Result<()> {

@@ -7,7 +7,8 @@ use super::*;
 use crate::distro::k3s::K3s;
 use crate::distro::rke2::Rke2;
 use crate::distro::suc;
-use crate::fetch::Checksum;
+use crate::fetch::{Checksum, Downloader, Egress};
+use crate::machine::{Duplex, Machine, Process};
 
 fn project(name: DistroName) -> Project {
     Project { name, flavour: if name == DistroName::K3s { &K3s } else { &Rke2 } }
@@ -202,4 +203,62 @@ fn the_controller_has_a_crd_file_from_v0_9() {
     assert_eq!(names("v0.6.2", true), "system-upgrade-controller/v0.6.2/system-upgrade-controller.yaml");
     assert!(names("v0.13.4", true).starts_with("system-upgrade-controller/v0.13.4/crd.yaml "));
     assert!(!names("v0.13.4", false).contains("crd.yaml"));
+}
+
+/// A machine that takes any file, and on which only the installer goes wrong: it exits 1, or cannot be started.
+struct BadInstaller {
+    starts: bool,
+}
+
+#[async_trait]
+impl Machine for BadInstaller {
+    async fn spawn(&self, argv: Vec<String>) -> Result<Process> {
+        let is_installer = argv.iter().any(|word| word.starts_with("install-"));
+        anyhow::ensure!(self.starts || !is_installer, "no engine");
+        let exit = Box::pin(async move { Ok(i64::from(is_installer)) });
+        Ok(Process { stdin: Box::pin(tokio::io::sink()), output: Box::pin(futures::stream::empty()), exit })
+    }
+
+    async fn upload(&self, _: Vec<File>) -> Result<()> {
+        Ok(())
+    }
+
+    async fn connect(&self, _: u16) -> Result<Box<dyn Duplex>> {
+        anyhow::bail!("it has no ports")
+    }
+
+    async fn is_on(&self) -> Result<bool> {
+        Ok(true)
+    }
+
+    async fn reboot(&self) -> Result<()> {
+        anyhow::bail!("it cannot reboot")
+    }
+}
+
+#[tokio::test]
+async fn only_an_installer_that_ran_and_refused_is_a_finding() {
+    for distro in [DistroName::K3s, DistroName::Rke2] {
+        let folder = tempfile::tempdir().unwrap();
+        let rancher = Rancher { project: project(distro), site: Site::default() };
+        let install = async |starts| {
+            let downloader = Downloader::new(&Egress::default(), Vec::new(), Default::default()).unwrap();
+            let store =
+                Store::new(Some(folder.path().into()), &folder.path().join("cache"), downloader, Arch::Amd64, true);
+            let mut server = member("server-1", distro, "1.33.4", "");
+            server.node.machine = std::sync::Arc::new(BadInstaller { starts });
+            rancher.install(&server, &store).await.unwrap_err()
+        };
+        assert!(matches!(install(true).await, Stop::Broken(_)), "a missing file is no finding");
+
+        let release = member("server-1", distro, "1.33.4", "").release;
+        for artifact in [rancher.project.installer(&release), rancher.project.program(&release, Arch::Amd64)] {
+            let place = folder.path().join(&artifact.folder);
+            std::fs::create_dir_all(&place).unwrap();
+            std::fs::write(place.join(&artifact.forms[0].name), "a file").unwrap();
+        }
+        let (refused, not_run) = (install(true).await, install(false).await);
+        assert!(matches!(refused, Stop::Failed(_)) && refused.to_string().contains("it exited 1"), "{refused}");
+        assert!(matches!(not_run, Stop::Broken(_)) && not_run.to_string().contains("no engine"), "{not_run}");
+    }
 }

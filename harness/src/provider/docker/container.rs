@@ -168,6 +168,8 @@ impl Machine for Container {
             bail!("Docker did not attach to the command");
         };
         let output = output.map(|chunk| match chunk.map_err(io::Error::other)? {
+            // Docker tells of a program that it could not start as if the program had printed this and exited.
+            told if told.as_ref().starts_with(b"OCI runtime exec failed") => Err(io::Error::other(told.to_string())),
             LogOutput::StdErr { message } => Ok(Chunk::Stderr(message)),
             other => Ok(Chunk::Stdout(other.into_bytes())),
         });

@@ -1,7 +1,9 @@
 //! What several checks share.
 
+pub mod conditions;
 pub mod examined;
 pub mod select;
 pub mod since;
+pub mod subject;
 pub mod tally;
 pub mod unchanged;

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::subject::{has_namespace, is_a_name};
 use crate::base::object::Object;
 use crate::base::text::{counted, some_of};
 use crate::check::{Answer, Early, Outcome};
@@ -20,9 +21,16 @@ pub struct Selection<'a> {
     pub nodes: &'a [Spanned<String>],
     pub count: Option<Count>,
     pub matching: Match,
+    pub terminating: Option<bool>,
 }
 
 impl Selection<'_> {
+    /// Whether an object that is being deleted, or one that is not, can be selected.
+    fn takes(self, is_terminating: bool) -> bool {
+        let must_be_gone = self.count.is_some_and(|count| count.max == Some(0));
+        self.terminating.map_or(!is_terminating || must_be_gone, |wanted| wanted == is_terminating)
+    }
+
     /// Whether a check with these keys can be met only if some object is there.
     pub fn needs_one(self) -> bool {
         self.matching != Match::None && !self.count.is_some_and(Count::names_zero)
@@ -46,6 +54,8 @@ macro_rules! selecting {
             pub count: Option<$crate::values::Count>,
             #[serde(default, rename = "match")]
             pub matching: $crate::check::common::select::Match,
+            /// Only objects that are being deleted, or only the others. Without it they count only for `count: 0`.
+            pub terminating: Option<bool>,
             $($own)*
         }
 
@@ -58,6 +68,7 @@ macro_rules! selecting {
                     nodes: &self.nodes,
                     count: self.count,
                     matching: self.matching,
+                    terminating: self.terminating,
                 }
             }
         }
@@ -123,7 +134,7 @@ pub fn is_selected(state: &State, selection: Selection<'_>, default_namespace: &
     in_namespace(selection.namespace, default_namespace, object.namespace())
         && selection.name.is_none_or(|name| name == object.name())
         && selection.selector.is_none_or(|selector| selector.matches(object.labels()))
-        && !object.is_terminating()
+        && selection.takes(object.is_terminating())
         && object.label(crate::base::labels::OWN_LABEL).is_none()
         && (selection.nodes.is_empty() || nodes.any(|node| is_on(state, object, &node.hostname)))
 }
@@ -167,12 +178,19 @@ pub fn judge_each(
 ) -> Early<Answer> {
     let inspections = select(state, kind, selection, "default")?.into_iter().map(|object| {
         let (holds, seen) = inspect(object);
-        Inspection { holds, seen: format!("{}: {seen}", object.title()), suspect: Some(Suspect::object(object)) }
+        let deletion = if object.is_terminating() { ", terminating" } else { "" };
+        Inspection {
+            holds,
+            seen: format!("{}: {seen}{deletion}", object.title()),
+            suspect: Some(Suspect::object(object)),
+        }
     });
     let inspections: Vec<_> = inspections.collect();
     let is_short =
         inspections.is_empty() || selection.count.is_some_and(|count| count.min > Some(inspections.len() as u64));
     let answer = conclude(kind.split(' ').next().unwrap_or(kind), selection.count, selection.matching, inspections);
+    let has_subject = || is_a_name(selection.name).and(has_namespace(state, selection.namespace));
+    let answer = answer.proven_by(|| if is_short { has_subject() } else { Ok(()) });
     if is_short && kind == kinds::POD && answer.suspects.is_empty() {
         // Pods that are refused admission never exist. Their owners know why.
         let would_own = |workload: &&Value| {

@@ -1,0 +1,75 @@
+//! Which line of a log tells what went wrong.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::Signatures;
+
+/// How many of a log's last lines are searched.
+const LINES_SEARCHED: usize = 2000;
+/// A container that has logged this many lines since it complained has got past that.
+const RECENT_LINES_OF_A_CONTAINER: usize = 20;
+
+const LAST_WORDS: [&str; 7] =
+    ["level=fatal", "leaderelection lost", "panic:", "Error: ", "\"command failed\"", "fatal: ", "FATAL"];
+const COMPLAINTS: [&str; 3] = ["rror", "ERROR", "ailed"];
+
+/// How Kubernetes' components name the pod or the workload that a line is about.
+static NAMES_A_WORKLOAD: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"\b(pod|podUID|job|replicaSet|daemonSet|statefulSet)=|[Ee]rror syncing|\b[Pp]ods? \\*""#)
+        .expect("a valid pattern")
+});
+
+/// The line that tells most of a container's log, which is given latest first.
+pub fn of_container(log: impl Iterator<Item = String>, has_crashed: bool, signatures: &Signatures) -> Option<String> {
+    most_telling(log, RECENT_LINES_OF_A_CONTAINER, has_crashed, signatures)
+}
+
+/// The line that tells most of the log of a unit on the node `hostname`, which is given latest first.
+///
+/// A unit logs the troubles of every pod that it handles. Only its node's static pods, whose names end in the
+/// node's, say anything of the node.
+pub fn of_unit(
+    log: impl Iterator<Item = String>,
+    hostname: &str,
+    has_crashed: bool,
+    signatures: &Signatures,
+) -> Option<String> {
+    let static_pod = format!("-{hostname}");
+    let is_of_the_node =
+        |line: &String| !NAMES_A_WORKLOAD.is_match(line) || line.contains(&static_pod) || line.contains("level=fatal");
+    // systemd's own lines say that a unit ended, never why.
+    let own = log.take(5 * LINES_SEARCHED).filter(|line| !is_from_systemd(line)).filter(is_of_the_node);
+    most_telling(own, LINES_SEARCHED, has_crashed, signatures)
+}
+
+/// The latest of the `recent` lines with a known signature. Of something that crashed, its last words come first, and
+/// its last complaint or line will do.
+fn most_telling(
+    log: impl Iterator<Item = String>,
+    recent: usize,
+    has_crashed: bool,
+    signatures: &Signatures,
+) -> Option<String> {
+    let lines: Vec<_> = log.filter(|line| !line.trim().is_empty()).take(LINES_SEARCHED).collect();
+    let recent = || lines.iter().take(recent);
+    let says = |line: &str, markers: &[&str]| markers.iter().any(|marker| line.contains(marker));
+    let known = || recent().find(|line| signatures.find(line).is_some());
+    if !has_crashed {
+        return known().cloned();
+    }
+    let last_words = lines.iter().find(|line| are_last_words(line));
+    last_words.or_else(known).or_else(|| recent().find(|line| says(line, &COMPLAINTS))).or(lines.first()).cloned()
+}
+
+pub fn are_last_words(line: &str) -> bool {
+    LAST_WORDS.iter().any(|marker| line.contains(marker))
+}
+
+fn is_from_systemd(text: &str) -> bool {
+    text.contains(".service: ")
+        || ["Starting ", "Started ", "Stopping ", "Stopped ", "Failed to start "]
+            .iter()
+            .any(|start| text.starts_with(start) && text.contains(".service"))
+}

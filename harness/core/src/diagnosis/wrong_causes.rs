@@ -1,0 +1,174 @@
+//! Evidence that is over or is about something else gives no cause, and a state that can heal ends no wait.
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::testing::Story;
+
+const NO_NODE: &str = "0/1 nodes are available: 1 node(s) didn't match Pod's node affinity/selector";
+const OTHER_POD: &str = r#"E0101 pod_workers.go:1301] "Error syncing pod" err="ErrImageNeverPull" pod="default/other""#;
+
+fn built_in() -> Signatures {
+    Signatures::with_files([""; 0]).unwrap()
+}
+
+/// The cause that is given when this check fails, or nothing.
+fn cause(story: &Story, check: &str) -> String {
+    let answer = story.answer(check);
+    assert!(!answer.is_met(), "{check}");
+    let failure = Failure::of([Statement::Mismatch { expected: check.into(), seen: answer.seen }]);
+    let diagnosis = diagnose(&story.state, &failure.suspecting(answer.suspects), &built_in());
+    diagnosis.map_or(String::new(), |diagnosis| diagnosis.signature.unwrap_or(diagnosis.cause))
+}
+
+fn is_hopeless(story: &Story, object: &Value) -> bool {
+    are_hopeless(&story.state, &[Suspect::object(object)], &built_in())
+}
+
+fn not_ready(name: &str) -> Value {
+    let mut pod = Story::pod(name, name);
+    pod["status"]["conditions"] = json!([]);
+    pod
+}
+
+fn crashed(name: &str) -> Value {
+    let mut pod = not_ready(name);
+    pod["status"]["phase"] = "Failed".into();
+    pod["status"]["containerStatuses"][0]["state"] = json!({"terminated": {"exitCode": 1, "reason": "Error"}});
+    pod
+}
+
+fn owned(mut object: Value, kind: &str, uid: &str) -> Value {
+    object["metadata"]["ownerReferences"] = json!([{"kind": kind, "uid": uid}]);
+    object
+}
+
+fn job(condition: &str) -> Value {
+    let metadata = json!({"name": "job", "namespace": "default", "uid": "job"});
+    json!({"kind": "Job", "metadata": metadata, "status": {"conditions": [{"type": condition, "status": "True"}]}})
+}
+
+#[test]
+fn a_pod_that_has_run_is_not_explained_by_what_held_it_back() {
+    let mut waiting = not_ready("late");
+    waiting["spec"] = json!({});
+    let mut story = Story::new();
+    story.object(&waiting).event(&waiting, "Warning", "FailedScheduling", NO_NODE);
+    assert_eq!(cause(&story, "pods: {state: succeeded}"), "unschedulable");
+
+    let pod = crashed("late");
+    story.event(&pod, "Warning", "Failed", "ErrImagePull").event(&pod, "Normal", "Started", "Started container");
+    story.object(&pod).pod_logs(&pod, "main", "retrying after ErrImagePull\nfatal: licence file is missing");
+    assert_eq!(cause(&story, "pods: {state: succeeded}"), "Log of default/late/main: fatal: licence file is missing");
+}
+
+#[test]
+fn a_job_is_explained_by_its_latest_pod_that_tells_why() {
+    let [first, second, starting] = [crashed("b"), crashed("c"), not_ready("a")].map(|pod| owned(pod, "Job", "job"));
+    let mut story = Story::new();
+    story.object(&job("")).object(&first).event(&first, "Warning", "FailedScheduling", NO_NODE);
+    story.pod_logs(&first, "main", "failed calling webhook: connection refused");
+    story.object(&second).pod_logs(&second, "main", "no such release").object(&starting);
+    assert_eq!(cause(&story, "jobs: {state: complete}"), "Log of default/c/main: no such release");
+}
+
+#[test]
+fn a_pod_is_not_explained_by_the_log_of_a_namesake_or_by_what_it_got_past() {
+    let (earlier, pod) = (Story::pod("db", "earlier"), not_ready("db"));
+    let complaint = "failed calling webhook: connection refused";
+    let mut story = Story::new();
+    story.object(&earlier).pod_logs(&earlier, "main", complaint).object(&pod);
+    assert!(cause(&story, "pods: {state: ready}").contains("not ready"));
+    story.pod_logs(&pod, "main", complaint);
+    assert_eq!(cause(&story, "pods: {state: ready}"), "webhook-unreachable");
+    story.pod_logs(&pod, "main", &"serving\n".repeat(30));
+    assert!(cause(&story, "pods: {state: ready}").contains("not ready"));
+}
+
+#[test]
+fn a_restart_explains_a_ready_pod_only_while_it_is_recent() {
+    let mut pod = Story::pod("web", "web");
+    pod["status"]["containerStatuses"][0]["restartCount"] = 1.into();
+    pod["status"]["containerStatuses"][0]["lastState"] = json!({"terminated": {"exitCode": 137}});
+    let mut story = Story::new();
+    story.event(&pod, "Normal", "Killing", "Container main definition changed, will be restarted");
+    story.event(&pod, "Normal", "Started", "Started container").object(&pod).step("second");
+    assert_eq!(cause(&story, "pods: {restarts: 0}"), "container-definition-changed");
+    assert_eq!(cause(story.wait(600.0), "pods: {state: succeeded}"), "");
+}
+
+#[test]
+fn a_check_is_not_explained_by_its_own_words_or_by_a_line_that_it_quotes() {
+    let mut story = Story::new();
+    story.object(&Story::pod("pg", "pg")).unit_logs("server-1", "kubelet", OTHER_POD);
+    assert_eq!(cause(&story, "pods: {name: pg, waiting: ImagePullBackOff}"), "");
+    assert_eq!(cause(&story, "logs: {unit: kubelt, absent: leaderelection lost}"), "");
+    assert_eq!(cause(&story, "logs: {unit: kubelet, message: started}"), "");
+}
+
+#[test]
+fn a_node_is_not_explained_by_a_pod_that_it_handles_or_by_noise_while_it_is_well() {
+    let mut story = Story::new();
+    story.unit_logs("server-1", "kubelet", "x509: certificate has expired or is not yet valid");
+    story.unit_logs("server-1", "kubelet", OTHER_POD);
+    assert_eq!(cause(&story, "nodes: {version: 1.34.3}"), "");
+    story.node("server-1", false);
+    assert_eq!(cause(&story, "nodes: {state: ready}"), "certificate-expired");
+    story.unit_logs("server-1", "kubelet", &OTHER_POD.replace("default/other", "kube-system/etcd-server-1"));
+    assert_eq!(cause(&story, "nodes: {state: ready}"), "unusable-image");
+}
+
+#[test]
+fn a_crashing_unit_explains_only_what_nothing_else_does() {
+    let mut story = Story::new();
+    story.object(&crashed("late")).pod_logs(&crashed("late"), "main", "no licence").object(&not_ready("slow"));
+    story.restarts("agent-1", "kube-proxy", 3).unit_logs("agent-1", "kube-proxy", "Error: unknown flag: --x");
+    assert_eq!(cause(&story, "pods: {name: late, state: succeeded}"), "Log of default/late/main: no licence");
+    assert_eq!(cause(&story, "pods: {name: slow, state: ready}"), "setting-removed");
+}
+
+#[test]
+fn a_failed_pod_is_hopeless_only_if_nothing_will_replace_it() {
+    let [bare, of_job, of_set] =
+        [crashed("a"), owned(crashed("b"), "Job", "job"), owned(crashed("c"), "ReplicaSet", "set")];
+    let mut story = Story::new();
+    story.object(&job("")).object(&bare).object(&of_job).object(&of_set);
+    let standing = |story: &Story| [&bare, &of_set, &of_job, &job("")].map(|object| is_hopeless(story, object));
+    assert_eq!(standing(&story), [true, false, false, false]);
+    assert_eq!(standing(story.object(&job("Failed"))), [true, false, true, true]);
+    assert_eq!(standing(story.object(&owned(job("Failed"), "CronJob", "cron"))), [true, false, false, false]);
+}
+
+#[test]
+fn a_refusal_is_hopeless_only_until_a_pod_is_admitted() {
+    let mut story = Story::new();
+    story.object(&job("")).event(&job(""), "Warning", "FailedCreate", "violates PodSecurity");
+    assert!(is_hopeless(&story, &job("")));
+    story.event(&job(""), "Normal", "SuccessfulCreate", "Created pod");
+    assert!(!is_hopeless(&story, &job("")));
+}
+
+#[test]
+fn a_starting_pod_is_hopeless_only_under_a_crashing_unit_that_it_needs() {
+    let pod = not_ready("slow");
+    let mut story = Story::new();
+    assert!(!is_hopeless(story.object(&pod).restarts("server-1", "kube-proxy", 3), &pod));
+    assert!(is_hopeless(story.restarts("server-1", "kubelet", 3), &pod));
+}
+
+#[test]
+fn a_unit_that_came_back_is_explained_only_by_its_last_words() {
+    let mut story = Story::new();
+    story.unit_logs("agent-1", "kube-proxy", "Error cleaning up nftables rules").restarts("agent-1", "kube-proxy", 1);
+    assert!(cause(&story, "unit: {restarts: 0}").starts_with("Unit kube-proxy on agent-1"));
+    story.unit_logs("agent-1", "kube-proxy", "panic: nil map");
+    assert!(cause(&story, "unit: {restarts: 0}").ends_with("panic: nil map"));
+}
+
+#[test]
+fn a_container_that_the_kubelet_ended_is_explained_by_its_probe() {
+    let pod = crashed("web");
+    let mut story = Story::new();
+    story.object(&pod).event(&pod, "Normal", "Killing", "Container main failed liveness probe, will be restarted");
+    assert_eq!(cause(&story, "pods: {state: ready}"), "killed-by-probe");
+}

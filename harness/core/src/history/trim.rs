@@ -1,0 +1,34 @@
+//! What a history keeps of an object.
+
+use std::io::Read;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use serde_json::{Value, json};
+
+use crate::base::object::Object;
+
+/// Leaves out the API's and kubectl's own bookkeeping, and unpacks what checks read of a Helm release.
+pub fn trim(object: &mut Value) {
+    if let Some(metadata) = object["metadata"].as_object_mut() {
+        metadata.shift_remove("managedFields");
+        if let Some(annotations) = metadata.get_mut("annotations").and_then(Value::as_object_mut) {
+            annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
+        }
+    }
+    if object["kind"] == "Secret"
+        && let Some(summary) = helm_summary(object)
+    {
+        object["helm"] = summary;
+    }
+}
+
+/// What is worth keeping of a Helm release's Secret. Its values and manifests are not.
+fn helm_summary(secret: &Value) -> Option<Value> {
+    let packed = BASE64.decode(BASE64.decode(secret.text("/data/release")).ok()?).ok()?;
+    let mut text = Vec::new();
+    flate2::read::GzDecoder::new(packed.as_slice()).take(64 << 20).read_to_end(&mut text).ok()?;
+    let release: Value = serde_json::from_slice(&text).ok()?;
+    let chart = &release["chart"]["metadata"];
+    Some(json!({"chart": chart["name"], "version": chart["version"], "description": release["info"]["description"]}))
+}
