@@ -3,7 +3,7 @@
 use super::flaw::{Flaw, node_name};
 use crate::check::canary::{canaries, trouble_of};
 use crate::check::{Answer, Early, Outcome};
-use crate::history::{Canary, Pods, Purpose, State, Trouble};
+use crate::history::{Pods, Purpose, State, Trouble};
 
 /// Answers early unless every part of the checkup was made.
 pub fn was_made(state: &State, pods: Pods) -> Early<()> {
@@ -14,12 +14,8 @@ pub fn was_made(state: &State, pods: Pods) -> Early<()> {
     if let Some(why) = round.and_then(|round| round.as_ref().err()) {
         return Err(Answer::new(outcome, format!("no new pod could be tried: {why}")));
     }
-    for (node, canary) in canaries(state, pods) {
-        match canary {
-            None => return Err(Answer::unknown(format!("no new pod has been tried on {node}"))),
-            Some(Canary::Unseen(why)) => return Err(Answer::unknown(format!("no new pod could be tried: {why}"))),
-            Some(_) => {}
-        }
+    if let Some((node, _)) = canaries(state, pods).find(|(_, canary)| canary.is_none()) {
+        return Err(Answer::unknown(format!("no new pod has been tried on {node}")));
     }
     match (round, checkups.survey.as_deref()) {
         (_, Some(Err(why))) => Err(Answer::new(outcome, format!("the API could not be surveyed: {why}"))),
