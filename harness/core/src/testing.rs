@@ -5,6 +5,8 @@ mod story;
 pub use story::Story;
 
 use crate::history::{Entry, State};
+use crate::scenario::{Cell, ScenarioFile};
+use crate::yaml::{Invalid, Source};
 
 /// Property tests try the same cases every time.
 pub fn seeded() -> proptest::test_runner::Config {
@@ -26,4 +28,10 @@ pub fn state_of(entries: &[Entry]) -> State {
     let mut state = State::default();
     entries.iter().for_each(|entry| state.apply(entry));
     state
+}
+
+/// The first cell of a scenario with these keys, whose cluster has the nodes of a [`Story`].
+pub fn cell_with(keys: &str) -> Result<Cell, Invalid> {
+    let text = format!("{{hopcheck: 1, name: x, cluster: {{version: 1.33.4, agents: 1}}, {keys}}}");
+    Ok(ScenarioFile::parse(Source::new("x.yaml", &text))?.cells(&Default::default())?.remove(0))
 }

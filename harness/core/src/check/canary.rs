@@ -75,3 +75,6 @@ pub(super) fn trouble_of(node: &str, canary: &history::Canary) -> Option<(String
     let history::Canary::Trouble { pod, what } = canary else { return None };
     Some((format!("the new pod on {node} {what}"), Suspect::Object { kind: kinds::POD.into(), title: pod.clone() }))
 }
+
+#[cfg(test)]
+mod tests;

@@ -92,3 +92,6 @@ impl Countable for Jobs {
         None
     }
 }
+
+#[cfg(test)]
+mod tests;

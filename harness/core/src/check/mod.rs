@@ -14,6 +14,8 @@ mod context;
 mod edge_tests;
 mod error;
 mod events;
+#[cfg(test)]
+mod facet_tests;
 mod facets;
 mod file;
 mod healthy;
@@ -27,8 +29,12 @@ pub mod plan;
 mod pods;
 pub mod probes;
 mod process;
+#[cfg(test)]
+mod refusal_tests;
 pub mod release;
 mod running;
+#[cfg(test)]
+mod staleness_tests;
 #[cfg(test)]
 mod tests;
 pub mod unit;

@@ -75,3 +75,6 @@ impl Checker for Nodes {
         }))
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -137,3 +137,6 @@ pub fn progress(state: &State, plan: &Value) -> (PlanState, String) {
         Some(seen) => (PlanState::Applying, seen),
     }
 }
+
+#[cfg(test)]
+mod tests;

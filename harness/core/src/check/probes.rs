@@ -237,3 +237,6 @@ pub fn of_server(
     let (subject, found) = as_a_whole(seen, &Target::Api, &[server], only, seen.part_for(&server.vantage(), window));
     (format!("{subject} of {}", server.name), found)
 }
+
+#[cfg(test)]
+mod tests;

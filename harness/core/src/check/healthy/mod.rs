@@ -7,8 +7,12 @@ mod crash_loops;
 mod deletions;
 mod except;
 mod flaw;
+#[cfg(test)]
+mod flaw_tests;
 mod jobs;
 mod nodes;
+#[cfg(test)]
+mod pod_tests;
 mod pods;
 #[cfg(test)]
 mod tests;

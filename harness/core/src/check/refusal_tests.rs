@@ -1,0 +1,69 @@
+//! The checks that are refused before any cluster starts, each beside the nearest one that is taken.
+
+use crate::testing::cell_with;
+use crate::yaml::Invalid;
+
+#[track_caller]
+fn assert_refused(refused: &str, words: &str, taken: &str) {
+    let [of_refused, of_taken] = [refused, taken].map(|check| {
+        let steps = format!("steps: [{{name: first, exec: a}}, {{name: own, expect: {{{check}}}}}]");
+        cell_with(&steps).err().map_or(String::new(), |Invalid(told)| told)
+    });
+    assert!(of_refused.contains(words), "{refused}: {of_refused}");
+    assert_eq!(of_taken, "", "{taken}");
+}
+
+#[test]
+fn a_step_to_compare_with_needs_something_to_compare() {
+    for (check, field) in [("pods: {name: a", "uid"), ("object: {kind: Pod", "spec"), ("file: {path: /a", "mode")] {
+        let with = |keys: &str| format!("{check}, {keys}}}");
+        let sound = with(&format!("since: first, unchanged: {field}"));
+        assert_refused(&with("since: first"), "`since` goes with `unchanged`", &sound);
+        assert_refused(&with("before: first"), "`before` goes with `unchanged`", &format!("{check}}}"));
+        assert_refused(&with(&format!("since: first, before: first, unchanged: {field}")), "exclude each", &sound);
+        let [since_own, before_own] = ["since", "before"].map(|key| with(&format!("{key}: own, unchanged: {field}")));
+        assert_refused(&since_own, "this one has not ended", &before_own);
+    }
+}
+
+#[test]
+fn a_file_is_named_by_its_whole_path_and_has_no_traits_if_it_must_be_missing() {
+    let missing = "file: {path: /a, exists: false}";
+    assert_refused("file: {path: a}", "not a whole path", "file: {path: /a}");
+    assert_refused("file: {path: /a, exists: false, unchanged: mode}", "has nothing to check", missing);
+    assert_refused("file: {path: /a, exists: false, label: etc_t}", "has nothing to check", missing);
+}
+
+#[test]
+fn a_check_of_selinux_needs_a_cluster_that_has_it() {
+    assert_refused("file: {path: /a, label: etc_t}", "needs SELinux", "file: {path: /a}");
+    assert_refused("process: {name: a, domain: spc_t}", "needs SELinux", "process: {name: a}");
+}
+
+#[test]
+fn a_probe_needs_a_budget_a_timeout_that_can_be_kept_and_a_server_to_ask() {
+    assert_refused("api: {}", "has no budget", "api: {max-total-outage: 1s}");
+    assert_refused(
+        "dns: {min-outage: 1s, timeout: 99ms}",
+        "shorter than a tick",
+        "dns: {min-outage: 1s, timeout: 100ms}",
+    );
+    for taken in ["api: {max-outage: 1s, nodes: servers}", "dns: {max-outage: 1s, nodes: agents}"] {
+        assert_refused("api: {max-outage: 1s, nodes: agents}", "an agent serves no API", taken);
+    }
+    let with_path = |path: &str| format!("service: {{name: a, max-outage: 1s, path: {path}}}");
+    for path in ["healthz", "/a b"] {
+        assert_refused(&with_path(path), "is not a URL's path", &with_path("/healthz"));
+    }
+}
+
+#[test]
+fn a_search_names_one_kind_of_log_and_one_text() {
+    for of_pods in ["name: a", "selector: a=b", "namespace: a", "container: a"] {
+        let both = format!("logs: {{unit: a, {of_pods}, message: a}}");
+        assert_refused(&both, "one kind of log", &format!("logs: {{{of_pods}, message: a}}"));
+    }
+    assert_refused("logs: {unit: a, absent: true}", "looks for no text", "logs: {unit: a, absent: a}");
+    assert_refused("events: {message: a, absent: b}", "both give text", "events: {message: a, absent: true}");
+    assert_refused("events: {absent: true, count: 1}", "exclude each other", "events: {count: 1}");
+}
