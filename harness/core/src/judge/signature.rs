@@ -176,3 +176,6 @@ impl<'a> Signature<'a> {
 fn told(check: &WrittenCheck, seen: &str) -> String {
     format!("{}\n{}", check.text, indented(seen, "  ")).trim_end().to_owned()
 }
+
+#[cfg(test)]
+mod tests;

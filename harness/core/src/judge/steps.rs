@@ -253,3 +253,6 @@ fn as_the_step_allows(rule: &OnFailure, result: Done) -> Done {
         (_, result) => result,
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,5 +1,7 @@
 //! Judging, on whole histories that real clusters left. ci/record-histories records them again.
 
+mod edits;
+
 use serde_json::{Value, json};
 
 use crate::base::Verdict;

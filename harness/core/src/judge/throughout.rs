@@ -136,3 +136,6 @@ pub fn require_no_gap(checks: &[Running<'_>], state: &State, from: Position) -> 
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests;

@@ -90,3 +90,6 @@ impl<'a> Timetable<'a> {
         check::sources_of(later.map(|(check, _)| *check))
     }
 }
+
+#[cfg(test)]
+mod tests;

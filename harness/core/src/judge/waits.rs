@@ -1,5 +1,7 @@
 //! The timing of an `expect`: when it asks for a catch-up, lets faults start, passes and gives up.
 
+mod endings;
+
 use serde_json::{Value, json};
 
 use super::{Expect, Rules};

@@ -1,5 +1,7 @@
 //! Secrets that are planted in the quickstart's real history, which is then judged, stored and reported as a run is.
 
+mod doubts;
+
 use std::io::Read;
 
 use base64::Engine;
