@@ -4,14 +4,16 @@ about: >-
   Each minor hop of k3s and RKE2, by each method, with and without CIS and SELinux, keeps a Service answering and
   leaves the cluster healthy. Cells with SELinux run in VMs, and are skipped on a host that has none.
 tags: [nightly]
+vars:
+  box: generic/rocky9
 matrix:
   distro: [k3s, rke2]
-  hop: {hops: v1.31..v1.34}
+  hop: {hops: v1.31..v1.36}
   method: [in-place, suc, replace]
   cis: [false, true]
   selinux:
     - {id: 'off', mode: null, provider: docker, box: null}
-    - {id: enforcing, mode: enforcing, provider: vagrant, box: generic/rocky9}
+    - {id: enforcing, mode: enforcing, provider: vagrant, box: $(vars.box)}
 
 cluster:
   distro: $(matrix.distro)
@@ -32,6 +34,7 @@ steps:
   - expect:
       - healthy
       - logs: {unit: kubelet, absent: 'panic:', since: hop}
+    within: 10m
   - expect:
       - avc: {absent: true, source: [container_t, container_runtime_t, spc_t], since: hop}
     when: {selinux: enforcing}

@@ -78,6 +78,14 @@
   match: {regex: 'unrecognized feature gate|unknown flag|flag provided but not defined|admission.plugins? .* is unknown|[Uu]nknown admission plugin'}
   cause: The component does not know one of its settings. The new version may have removed it.
   fix: Remove the setting before the hop or at it, with `args` or `config`.
+- name: cgroup-v1-refused
+  match: configured to not run on a host using cgroup v1
+  cause: From 1.35 on, the kubelet refuses a host with cgroup v1.
+  fix: "Boot the node with cgroup v2, or give `args: {kubelet: [--fail-cgroupv1=false]}`."
+- name: bridge-netfilter-missing
+  match: Failed to check br_netfilter
+  cause: Flannel needs the kernel module br_netfilter, and the host has not loaded it.
+  fix: Run `sudo modprobe br_netfilter` on the host.
 - name: config-key-ignored
   match: [Unknown flag, 'found in config.yaml, skipping']
   cause: A key of config.yaml was ignored, so the node is not set up as the scenario says.

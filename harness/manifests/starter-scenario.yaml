@@ -29,3 +29,5 @@ steps:
       - nodes: {state: ready, version: $(vars.target)}
       - pods: {selector: 'app=web', count: 2, state: ready, restarts: 0}
       - logs: {unit: kubelet, absent: 'panic:', since: hop}
+      - healthy
+    within: 5m

@@ -1,17 +1,21 @@
 //! What all the cells of a run share.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use hopcheck_core::base::TimeScale;
+use async_trait::async_trait;
+use hopcheck_core::base::version::Wanted;
+use hopcheck_core::base::{TimeScale, Used};
 use hopcheck_core::history::Redactor;
 use hopcheck_core::scenario::Cell;
+use hopcheck_core::yaml::Spanned;
 use tokio::task::JoinHandle;
 
-use crate::distro::Releases;
+use crate::distro::{Release, Releases, build};
 use crate::fetch::{Egress, Store};
 use crate::live::Console;
-use crate::provider::{Backend, Backends, ImageSource, PullThroughMirror};
+use crate::provider::{Backend, Backends, Fetching, ImageSource, PullThroughMirror};
 
 pub struct Environment {
     /// Every provider's backend. Those that a cell needs are connected.
@@ -30,6 +34,17 @@ pub struct Environment {
 impl Environment {
     pub fn backend_of(&self, cell: &Cell) -> &dyn Backend {
         self.backends.get(cell.scenario.cluster.provider)
+    }
+
+    /// Settles what a version of this cell stands for.
+    pub async fn release(&self, cell: &Cell, wanted: &Spanned<Wanted>) -> Result<Release> {
+        let distro = cell.scenario.cluster.distro;
+        let wanted = match &wanted.value {
+            Wanted::File(path) => Wanted::File(cell.beside(path, wanted.span).display().to_string()),
+            other => other.clone(),
+        };
+        let read_build = build::read(distro, &wanted, self, &self.store);
+        self.releases.resolve(distro, &wanted, &self.store, Box::pin(read_build)).await
     }
 
     /// Describes hopcheck's own system, and each host that a backend has connected to.
@@ -52,6 +67,19 @@ impl Environment {
     /// Returns the container engine that gets images by name, for the nodes of any provider.
     pub fn engine(&self) -> Result<&dyn ImageSource> {
         let engine = self.backends.iter().find_map(Backend::image_source);
-        engine.context("images by name come through Docker, and no engine answers")
+        engine.context("images by name and builds are read through Docker, and no engine answers")
+    }
+}
+
+#[async_trait]
+impl build::Sandbox for Environment {
+    async fn file_of_image(&self, image: &str, path: &str) -> Result<Used> {
+        self.engine()?.file_of_image(image, path, &self.store).await
+    }
+
+    async fn output_of(&self, program: &Path, command: &[&str]) -> Result<String> {
+        let tell = |doing: &str| self.console.progress(doing);
+        let fetching = Fetching { store: &self.store, egress: &self.egress, tell: &tell };
+        self.engine()?.output_of_program(program, command, fetching).await
     }
 }

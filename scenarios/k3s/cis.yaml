@@ -2,8 +2,8 @@ hopcheck: 1
 name: k3s-cis
 about: A hardened k3s still refuses a privileged pod after an upgrade.
 vars:
-  from: v1.33
-  target: v1.34
+  from: v1.35
+  target: v1.36
   disable: []
 
 cluster:
@@ -18,3 +18,6 @@ steps:
   - expect:
       - events: {name: privileged, reason: FailedCreate, message: {regex: 'PodSecurity|pod security policy'}}
       - pods: {selector: 'job-name=privileged', count: 0}
+  - delete: {kind: Job, name: privileged}
+  - expect: healthy
+    within: 5m

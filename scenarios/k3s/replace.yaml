@@ -2,8 +2,8 @@ hopcheck: 1
 name: k3s-replace
 about: New nodes on the next version take over from a server and an agent, and the data survives.
 vars:
-  from: v1.33
-  target: v1.34
+  from: v1.35
+  target: v1.36
   disable: []
 
 cluster:
@@ -13,8 +13,11 @@ cluster:
   config: {disable: $(vars.disable)}
 
 steps:
-  - apply: ../fixtures/web.yaml
+  - use: ../fixtures/web-is-up.yaml
   - upgrade: {to: $(vars.target), method: replace}
+    throughout:
+      - service: {name: web, max-outage: 60s}
+      - writes
   - expect:
       - nodes: {count: 2, state: ready, version: $(vars.target)}
       - nodes: {name: server-1, count: 0}
@@ -22,3 +25,5 @@ steps:
   - apply: ../fixtures/fetch-web.yaml
   - expect:
       - jobs: {name: fetch-web, state: complete}
+      - healthy
+    within: 5m

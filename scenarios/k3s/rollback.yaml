@@ -2,8 +2,8 @@ hopcheck: 1
 name: k3s-rollback
 about: After an upgrade, a snapshot brings back the old version and the data of that time.
 vars:
-  from: v1.33
-  target: v1.34
+  from: v1.35
+  target: v1.36
   disable: []
 matrix:
   datastore: [{id: sqlite, etcd: false}, {id: etcd, etcd: true}]
@@ -27,3 +27,5 @@ steps:
   - apply: ../fixtures/fetch-web.yaml
   - expect:
       - jobs: {name: fetch-web, state: complete}
+      - healthy
+    within: 5m

@@ -3,8 +3,8 @@ name: k3s-selinux
 about: In two enforcing VMs, k3s's installer upgrades a server and an agent, and their confined pods are denied nothing.
 tags: [vm-k3s]
 vars:
-  from: v1.33
-  target: v1.34
+  from: v1.35
+  target: v1.36
   disable: []
   box: hopcheck/debian13
 
@@ -32,3 +32,5 @@ steps:
       - jobs: {name: fetch-web, state: complete}
       - process: {name: httpd, domain: container_t}
       - avc: {absent: true, pod: default/}
+      - healthy
+    within: 5m

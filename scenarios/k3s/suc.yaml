@@ -2,8 +2,8 @@ hopcheck: 1
 name: k3s-suc
 about: system-upgrade-controller's Plans upgrade three servers and then an agent.
 vars:
-  from: v1.33
-  target: v1.34
+  from: v1.35
+  target: v1.36
   controller: v0.20.1
   disable: []
 
@@ -27,3 +27,5 @@ steps:
       - unit: {state: active}
       - pods: {selector: 'app=web', count: 2, state: ready}
       - jobs: {name: fetch-web, state: complete}
+      - healthy
+    within: 5m

@@ -12,4 +12,5 @@ steps:
   - expect:
       - pods: {namespace: cattle-system, selector: 'app=rancher', state: ready}
       - release: {namespace: '*', state: deployed}
+      - healthy
     within: 10m

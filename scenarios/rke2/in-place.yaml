@@ -2,8 +2,8 @@ hopcheck: 1
 name: rke2-in-place
 about: RKE2's installer upgrades a server and an agent, with and without the CIS profile.
 vars:
-  from: v1.27
-  target: v1.28
+  from: v1.35
+  target: v1.36
   config: {}
 matrix:
   cis: [true, false]
@@ -29,4 +29,5 @@ steps:
       - pods: {selector: 'app=web', count: 2, state: ready}
       - jobs: {name: fetch-web, state: complete}
       - logs: {unit: kubelet, absent: 'panic:', since: hop}
+      - healthy
     within: 5m

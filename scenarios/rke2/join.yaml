@@ -2,8 +2,8 @@ hopcheck: 1
 name: rke2-join
 about: A server on the next version joins, as when an upgrade replaces nodes.
 vars:
-  from: v1.27
-  target: v1.28
+  from: v1.35
+  target: v1.36
   config: {}
 
 cluster:
@@ -18,3 +18,5 @@ steps:
       - nodes: {count: 2, state: ready}
       - components: {name: rke2, nodes: server-1, version: $(vars.from)}
       - components: {name: rke2, nodes: server-2, version: $(vars.target)}
+      - healthy
+    within: 5m

@@ -1,7 +1,7 @@
 hopcheck: 1
 name: rke2-replace
 about: New nodes on the next version take over from three servers and an agent.
-vars: {from: v1.33, target: v1.34, cni: canal}
+vars: {from: v1.35, target: v1.36, cni: canal}
 
 cluster:
   distro: rke2
@@ -16,4 +16,5 @@ steps:
   - expect:
       - nodes: {count: 4, state: ready, version: $(vars.target)}
       - pods: {selector: 'app=web', count: 2, state: ready}
+      - healthy
     within: 5m

@@ -2,8 +2,8 @@ hopcheck: 1
 name: rke2-rollback
 about: After an upgrade, an etcd snapshot brings back the old version and the data of that time.
 vars:
-  from: v1.33
-  target: v1.34
+  from: v1.35
+  target: v1.36
   config: {}
 
 cluster: {distro: rke2, version: $(vars.from), config: $(vars.config)}
@@ -16,3 +16,5 @@ steps:
   - expect:
       - components: {name: rke2, version: $(vars.from)}
       - object: {kind: ConfigMap, name: written-later, count: 0}
+      - healthy
+    within: 5m

@@ -2,10 +2,12 @@
 
 use hopcheck_core::base::Role;
 use hopcheck_core::scenario::cluster::{Args, Cis, ClusterSpec, Component};
+use hopcheck_core::yaml::{boolean, plain};
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
 use super::Release;
+use super::rancher::items;
 use crate::machine::Node;
 
 #[derive(Clone)]
@@ -30,9 +32,9 @@ impl Member {
         self.release == other.release && self.settings == other.settings
     }
 
-    /// Whether the member has the role `server` as a whole. [`Role`] answers narrower questions.
+    /// Whether the member is a server of any kind. [`Role`] answers narrower questions.
     pub fn is_server(&self) -> bool {
-        self.role == Role::Server
+        self.role.is_server()
     }
 }
 
@@ -44,19 +46,28 @@ pub struct Settings {
     pub memory: Option<i64>,
     pub cpus: Option<u8>,
     pub cis: Option<Cis>,
+    /// The node's `roles` leave out `worker`, so ordinary pods must keep off it.
+    pub repels_pods: bool,
 }
+
+/// Keys that only servers read, and that decide what every node runs.
+const CLUSTER_WIDE_KEYS: [&str; 4] = ["cni", "disable", "disable-kube-proxy", "ingress-controller"];
 
 impl Settings {
     /// The cluster's settings, overlaid by the node's groups' and then by its own.
     pub fn of_node(cluster: &ClusterSpec, name: &str, role: Role) -> Self {
-        let mut settings = Self::default();
+        let mut settings = Self { repels_pods: !cluster.is_worker(name, role), ..Self::default() };
         settings.merge(&cluster.config, &cluster.args, cluster.cis.as_ref());
-        let overlays = ["all", &format!("{role}s"), name].map(|key| cluster.nodes.get(key));
-        for overlay in overlays.into_iter().flatten() {
+        for overlay in cluster.overlays(name, role) {
             settings.merge(&overlay.config, &overlay.args, None);
             settings.labels.extend(overlay.labels.clone());
             settings.memory = overlay.memory.map(|memory| memory.0).or(settings.memory);
             settings.cpus = overlay.cpus.map(u8::from).or(settings.cpus);
+        }
+        if !role.is_server() {
+            let first_server = Self::of_node(cluster, "server-1", Role::Server);
+            let is_cluster_wide = |(key, _): &(String, Value)| CLUSTER_WIDE_KEYS.contains(&key.as_str());
+            settings.config.extend(first_server.config.into_iter().filter(is_cluster_wide));
         }
         settings
     }
@@ -75,6 +86,18 @@ impl Settings {
         if let Some(cis) = cis {
             self.cis = cis.enabled.then(|| cis.clone());
         }
+    }
+
+    /// The words of a key that may hold one, a list, or several with commas between them.
+    pub fn words(&self, key: &str) -> Vec<String> {
+        let values = [key, &format!("{key}+")].map(|key| self.config.get(key));
+        let texts: Vec<_> = values.into_iter().flatten().flat_map(items).map(plain).collect();
+        texts.iter().flat_map(|text| text.split(',')).map(|word| word.trim().to_owned()).collect()
+    }
+
+    /// Whether a key of the config is switched on.
+    pub fn is_on(&self, key: &str) -> bool {
+        self.config.get(key).is_some_and(|value| boolean(&plain(value)) == Some(true))
     }
 
     pub fn args(&self, component: Component) -> &[String] {
@@ -118,7 +141,7 @@ impl Member {
         let cluster: ClusterSpec =
             hopcheck_core::yaml::read(&hopcheck_core::yaml::Source::new("example", &text).documents().unwrap()[0])
                 .unwrap();
-        let role = if name.starts_with("server") { Role::Server } else { Role::Agent };
+        let role = cluster.role_of(name, if name.starts_with("server") { Role::Server } else { Role::Agent });
         let number = name.rsplit('-').next().unwrap().parse::<u8>().unwrap() + if role == Role::Agent { 3 } else { 0 };
         let address = [192, 0, 2, number].into();
         let node = Node {
@@ -130,7 +153,7 @@ impl Member {
             time_scale: hopcheck_core::base::TimeScale::USUAL,
             machine: std::sync::Arc::new(Absent),
         };
-        let release = Release { version: version.parse().unwrap(), commit: None, stand_ins: None };
+        let release = Release::of(version.parse().unwrap());
         Self { node, hostname: name.into(), role, number, release, settings: Settings::of_node(&cluster, name, role) }
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Each distro has a folder here, a line in [`definition`], and a file of facts in the core's `base/distro`.
 
+pub mod build;
 pub mod cis;
 mod k3s;
 mod kubernetes;
@@ -12,6 +13,7 @@ mod release;
 mod rke2;
 pub mod suc;
 
+pub use build::Build;
 pub use member::{Member, Settings};
 pub use release::{Release, Releases};
 
@@ -22,10 +24,14 @@ use hopcheck_core::base::{DistroName, Role};
 use hopcheck_core::check::Answer;
 use hopcheck_core::history::{Done, Position, State, Stop};
 use hopcheck_core::scenario::cluster::Registries;
+use indexmap::IndexMap;
 use serde_json::Value;
 
 use crate::fetch::{Artifact, Store};
 use crate::machine::File;
+
+/// From this minor line on, a kubelet refuses cgroup v1 unless told not to. A container has its host's cgroups.
+const FIRST_LINE_WITHOUT_CGROUP_V1: (u32, u32) = (1, 35);
 
 /// The list of distros.
 fn definition(name: DistroName) -> Box<dyn Definition> {
@@ -68,6 +74,14 @@ pub struct Site {
     pub registries: Registries,
     /// The container runtime labels pods.
     pub has_selinux: bool,
+    /// A lone server runs etcd too, though its distro would not by itself.
+    pub wants_etcd: bool,
+    /// The address of the external datastore, if there is one.
+    pub datastore_endpoint: Option<String>,
+    /// Variables for the distro's installer.
+    pub install_env: IndexMap<String, String>,
+    /// The minor line that the cluster starts on.
+    pub first_line: Option<(u32, u32)>,
 }
 
 /// What lets a node into its cluster.
@@ -195,6 +209,21 @@ pub trait Distro: Send + Sync {
     /// Says whether the history shows that all of the member runs its release.
     fn prove(&self, state: &State, member: &Member) -> Answer;
 
+    /// The programs that must be found running on the member.
+    fn programs(&self, member: &Member) -> Vec<&'static str> {
+        self.layout(member.role).programs.to_vec()
+    }
+
+    /// The folder in which a server puts the manifests and charts that come with its release, if any do.
+    fn manifest_folder(&self) -> Option<String> {
+        None
+    }
+
+    /// Waits until a first server that serves no API lets the next one join.
+    async fn await_joinable(&self, _server: &Member) -> Result<()> {
+        Ok(())
+    }
+
     /// The units that a hop would leave running, and that this one must restart since their settings change.
     fn reconfigured_units(&self, _before: &Member, _after: &Member) -> &'static [&'static str] {
         &[]
@@ -224,6 +253,11 @@ pub trait Distro: Send + Sync {
 
     /// Puts only the release's own images there, for a hop that something else will make.
     async fn stage_images(&self, _member: &Member, _store: &Store) -> Result<()> {
+        Ok(())
+    }
+
+    /// Loads a release's own images into the running member, which may be given its pods before its own hop.
+    async fn load_images(&self, _member: &Member, _store: &Store) -> Result<()> {
         Ok(())
     }
 

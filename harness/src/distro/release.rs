@@ -1,4 +1,4 @@
-//! Settles what a version, a channel or a commit stands for, once for a whole run.
+//! Settles what a version, a channel, a commit or a build stands for, once for a whole run.
 
 use std::collections::HashMap;
 
@@ -9,15 +9,17 @@ use hopcheck_core::yaml::{self, Source};
 use serde::Deserialize;
 use tokio::sync::Mutex;
 
-use super::definition;
+use super::{Build, definition};
 use crate::fetch::{Missing, Store};
 
 const CHANNELS: &str = "channels";
+const STAND_INS: &str = "stand-ins.yaml";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Release {
     pub version: Version,
     pub commit: Option<String>,
+    pub build: Option<Build>,
     pub stand_ins: Option<StandIns>,
 }
 
@@ -32,9 +34,20 @@ pub struct StandIns {
 }
 
 impl Release {
+    /// The published release of this version.
+    pub fn of(version: Version) -> Self {
+        Self { version, commit: None, build: None, stand_ins: None }
+    }
+
     /// The release's tag or commit: the name of its folder among artifacts, and of its source in git.
     pub fn reference(&self) -> String {
-        self.commit.clone().unwrap_or_else(|| self.version.to_string())
+        let tag = self.build.as_ref().map_or(&self.version, |build| &build.base);
+        self.commit.clone().unwrap_or_else(|| tag.to_string())
+    }
+
+    /// Whether upstream has published it, and so has packages of it.
+    pub fn is_published(&self) -> bool {
+        self.commit.is_none() && self.build.is_none()
     }
 
     /// The version that its kubelet and control plane must report.
@@ -48,21 +61,30 @@ impl Release {
 pub struct Releases(Mutex<HashMap<(DistroName, Wanted), Release>>);
 
 impl Releases {
-    pub async fn resolve(&self, distro: DistroName, wanted: &Wanted, store: &Store) -> Result<Release> {
+    /// `read_build` is awaited for a file or an image, the first time that it is asked for.
+    pub async fn resolve(
+        &self,
+        distro: DistroName,
+        wanted: &Wanted,
+        store: &Store,
+        read_build: impl Future<Output = Result<Release>>,
+    ) -> Result<Release> {
         let mut settled = self.0.lock().await;
         let key = (distro, wanted.clone());
         if let Some(release) = settled.get(&key) {
             return Ok(release.clone());
         }
-        let (version, commit) = match wanted {
-            Wanted::Exact(version) => (version.clone(), None),
-            Wanted::Channel(channel) => (of_channel(distro, channel, store).await?, None),
+        let mut release = match wanted {
+            Wanted::Exact(version) => Release::of(version.clone()),
+            Wanted::Channel(channel) => Release::of(of_channel(distro, channel, store).await?),
             Wanted::Commit(commit) => {
-                (definition(distro).version_of_commit(commit, store).await?, Some(commit.clone()))
+                let version = definition(distro).version_of_commit(commit, store).await?;
+                Release { commit: Some(commit.clone()), ..Release::of(version) }
             }
+            Wanted::File(_) | Wanted::Image(_) => read_build.await?,
         };
-        let mut release = Release { version, commit, stand_ins: None };
-        if let Some(path) = store.in_folder(&format!("{distro}/{}/stand-ins.yaml", release.reference())) {
+        let of_build = release.build.as_ref().and_then(|build| build.beside(STAND_INS));
+        if let Some(path) = of_build.or(store.in_folder(&format!("{distro}/{}/{STAND_INS}", release.reference()))) {
             release.stand_ins = read_stand_ins(&Source::read(&path)?)?;
         }
         if !distro.facts().runs_components_from_images && release.components() != &release.version {

@@ -1,18 +1,28 @@
 //! system-upgrade-controller: its release files, the Plans for a hop, and the images that those run.
 
-use hopcheck_core::base::DistroName;
 use hopcheck_core::base::object::{Object, list};
 use hopcheck_core::base::version::Version;
+use hopcheck_core::base::{DistroName, Role};
 use serde_json::{Value, json};
 
 use super::{Member, Release};
 use crate::fetch::{Artifact, Checksum, Form};
 
-pub use hopcheck_core::base::labels::suc::{CONTROLLER_LABEL, NAMESPACE};
+pub use hopcheck_core::base::labels::suc::{CONTROLLER_LABEL, PLAN_LABEL};
 
-pub const DEFAULT_VERSION: &str = "v0.20.1";
-const SERVER_PLAN: &str = "hopcheck-server";
-const AGENT_PLAN: &str = "hopcheck-agent";
+/// How long a Job may take. The controller's own limit of 15 minutes includes an agent's wait for all the servers,
+/// and would end a hop before its step's deadline does.
+const JOB_SECONDS: u32 = 24 * 60 * 60;
+
+/// The newest controller that is known to run on this version of Kubernetes.
+pub fn default_version(kubernetes: &Version) -> &'static str {
+    match kubernetes.minor {
+        ..=19 => "v0.6.2",
+        // v0.20.1 has a CRD that 1.20 refuses, and a seccomp profile that PodSecurityPolicies do.
+        20..=24 => "v0.13.4",
+        _ => "v0.20.1",
+    }
+}
 
 /// The release's assets. The manifest in its source tree names an older image, and from v0.13.3 grants nothing.
 pub fn manifests(version: &Version, with_crd: bool) -> Vec<Artifact> {
@@ -37,44 +47,133 @@ pub fn images_in(manifests: &[Value]) -> Vec<String> {
 }
 
 /// The controller gives an image with no tag the Plan's version.
-pub fn upgrade_image(distro: DistroName) -> String {
-    format!("rancher/{distro}-upgrade")
+fn upgrade_image(distro: DistroName, to: &Release) -> String {
+    to.build.as_ref().and_then(|build| build.image.clone()).unwrap_or_else(|| format!("rancher/{distro}-upgrade"))
 }
 
-/// A Plan for the servers among `targets`, and one for the agents that waits for it.
-pub fn plans(distro: DistroName, to: &Release, targets: &[Member], cluster: &[Member], drain: bool) -> Vec<Value> {
-    let oldest = cluster.iter().map(|member| member.release.version.line()).min().unwrap_or_default();
-    let role_label = format!("node-role.kubernetes.io/{}", if oldest < (1, 20) { "master" } else { "control-plane" });
-    let of_role = |members: &[Member], is_server: bool| -> Vec<String> {
-        members.iter().filter(|member| member.is_server() == is_server).map(|member| member.hostname.clone()).collect()
-    };
-    let plan = |name: &str, is_server: bool| {
-        let chosen = of_role(targets, is_server);
-        let operator = if is_server { "Exists" } else { "DoesNotExist" };
-        let mut selector = vec![json!({"key": role_label, "operator": operator})];
-        if chosen != of_role(cluster, is_server) {
+/// The image that the Jobs of a hop to this release run.
+pub fn tagged_upgrade_image(distro: DistroName, to: &Release) -> String {
+    let image = upgrade_image(distro, to);
+    if to.build.is_some() { image } else { format!("{image}:{}", to.version.image_tag()) }
+}
+
+/// Where a controller runs, which decides where its Plans must be.
+pub struct Controller {
+    pub namespace: String,
+    /// Its own account, which may do all that its Jobs must.
+    pub account: String,
+    /// Whether its Plans can say how long their Jobs may take.
+    pub has_job_deadlines: bool,
+}
+
+/// One hop by generated Plans.
+pub struct Hop<'a> {
+    pub distro: DistroName,
+    pub to: &'a Release,
+    pub targets: &'a [Member],
+    pub cluster: &'a [Member],
+    pub drain: bool,
+    pub controller: &'a Controller,
+}
+
+/// The nodes that one Plan is for.
+#[derive(Clone, Copy, PartialEq)]
+enum Group {
+    Etcd,
+    Server,
+    Agent,
+}
+
+impl Group {
+    fn of(role: Role) -> Self {
+        match role {
+            Role::Etcd => Self::Etcd,
+            Role::Server | Role::ControlPlane => Self::Server,
+            Role::Agent => Self::Agent,
+        }
+    }
+
+    fn plan_name(self) -> &'static str {
+        match self {
+            Self::Etcd => "hopcheck-etcd",
+            Self::Server => "hopcheck-server",
+            Self::Agent => "hopcheck-agent",
+        }
+    }
+
+    fn hostnames(self, members: &[Member]) -> Vec<&str> {
+        members.iter().filter(|member| Self::of(member.role) == self).map(|member| member.hostname.as_str()).collect()
+    }
+}
+
+impl Hop<'_> {
+    /// The Plans in waves, each of which must be complete before the next is applied.
+    pub fn plans(&self) -> Vec<Vec<Value>> {
+        let [etcd, servers, agents] = [Group::Etcd, Group::Server, Group::Agent].map(|group| self.plan(group));
+        let waves = if self.can_prepare() {
+            vec![vec![etcd], vec![servers, agents]]
+        } else {
+            vec![vec![etcd], vec![servers], vec![agents]]
+        };
+        let waves = waves.into_iter().map(|wave| wave.into_iter().flatten().collect::<Vec<_>>());
+        waves.filter(|wave| !wave.is_empty()).collect()
+    }
+
+    /// Whether the agents' Plan can wait for the servers' by `prepare`, as upstream's does.
+    ///
+    /// That waits until every server's kubelet reports just the Plan's version. It would never end if some stay behind,
+    /// or if the kubelet comes in an image of another version, as it does for an RKE2 release candidate.
+    fn can_prepare(&self) -> bool {
+        let Self { to, targets, cluster, .. } = *self;
+        let is_in_its_images = to.is_published() && to.version == to.components().without_prerelease();
+        let is_reported = !self.distro.facts().runs_components_from_images || is_in_its_images;
+        is_reported && Group::Server.hostnames(targets) == Group::Server.hostnames(cluster)
+    }
+
+    fn selector(&self, group: Group) -> Vec<Value> {
+        let oldest = self.cluster.iter().map(|member| member.release.version.line()).min().unwrap_or_default();
+        let has_role = |role: &str, is_wanted: bool| {
+            let operator = if is_wanted { "Exists" } else { "DoesNotExist" };
+            json!({"key": format!("node-role.kubernetes.io/{role}"), "operator": operator})
+        };
+        let mut selector =
+            vec![has_role(if oldest < (1, 20) { "master" } else { "control-plane" }, group == Group::Server)];
+        if group != Group::Server && !Group::Etcd.hostnames(self.cluster).is_empty() {
+            selector.push(has_role("etcd", group == Group::Etcd));
+        }
+        let chosen = group.hostnames(self.targets);
+        if chosen != group.hostnames(self.cluster) {
             selector.push(json!({"key": "kubernetes.io/hostname", "operator": "In", "values": chosen}));
         }
+        selector
+    }
+
+    fn plan(&self, group: Group) -> Option<Value> {
+        let image = upgrade_image(self.distro, self.to);
         let mut spec = json!({
-            "version": to.version,
+            "version": self.to.version,
             "concurrency": 1,
-            "nodeSelector": {"matchExpressions": selector},
-            "serviceAccountName": "system-upgrade",
+            "nodeSelector": {"matchExpressions": self.selector(group)},
+            "serviceAccountName": self.controller.account,
             "tolerations": [{"operator": "Exists"}],
-            "upgrade": {"image": upgrade_image(distro)},
+            "upgrade": {"image": image},
         });
-        if drain {
+        if self.drain {
             spec["drain"] = json!({"force": true, "skipWaitForDeleteTimeout": 60});
         } else {
             spec["cordon"] = true.into();
         }
-        // `prepare` waits until every server is on the version, so it would never end if some stay behind.
-        if !is_server && of_role(targets, true) == of_role(cluster, true) {
-            spec["prepare"] = json!({"image": upgrade_image(distro), "args": ["prepare", SERVER_PLAN]});
+        if group == Group::Agent && self.can_prepare() {
+            spec["prepare"] = json!({"image": image, "args": ["prepare", Group::Server.plan_name()]});
         }
-        let metadata = json!({"name": name, "namespace": NAMESPACE});
-        (!chosen.is_empty())
+        if self.controller.has_job_deadlines {
+            spec["jobActiveDeadlineSecs"] = JOB_SECONDS.into();
+        }
+        let metadata = json!({"name": group.plan_name(), "namespace": self.controller.namespace});
+        (!group.hostnames(self.targets).is_empty())
             .then(|| json!({"apiVersion": "upgrade.cattle.io/v1", "kind": "Plan", "metadata": metadata, "spec": spec}))
-    };
-    [plan(SERVER_PLAN, true), plan(AGENT_PLAN, false)].into_iter().flatten().collect()
+    }
 }
+
+#[cfg(test)]
+mod tests;

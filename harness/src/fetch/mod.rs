@@ -8,7 +8,7 @@ mod egress;
 mod fingerprint;
 mod unpack;
 
-pub use cache::Cache;
+pub use cache::{Cache, sha256_of_file};
 pub use download::{Downloader, Rewrite, is_not_found};
 pub use egress::Egress;
 pub use fingerprint::fingerprint;
@@ -262,7 +262,8 @@ impl Store {
         self.cache.keep(draft, folder, &form.name, sha256)
     }
 
-    async fn take_out(&self, archive: &Path, folder: &str, programs: &[&str], wanted: &str) -> Result<Used> {
+    /// Puts these programs of an archive into the cache, and returns the `wanted` one.
+    pub async fn take_out(&self, archive: &Path, folder: &str, programs: &[&str], wanted: &str) -> Result<Used> {
         let archive = archive.to_owned();
         let cache = self.cache.clone();
         let owned_folder = folder.to_owned();
@@ -278,7 +279,7 @@ impl Store {
 
 /// Holds a file to the checksum list beside it, if the folder has one.
 async fn verify_in_folder(artifact: &Artifact, path: PathBuf) -> Result<Used> {
-    let sha256 = cache::sha256_of_file(&path).await?;
+    let sha256 = sha256_of_file(&path).await?;
     let form = artifact.forms.iter().find(|form| path.ends_with(&form.name));
     let (expected, by) = match form.map(|form| (form, &form.checksum)) {
         Some((form, Checksum::ListedAt(url))) => {

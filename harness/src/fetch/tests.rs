@@ -237,8 +237,14 @@ async fn a_channel_is_resolved_once_for_a_run_and_remembered_for_offline() {
     ])
     .await;
     let resolve = async |releases: &Releases, distro, name: &str, offline| {
-        let release =
-            releases.resolve(distro, &Wanted::try_from(name.to_owned()).unwrap(), &site.store(None, offline)).await;
+        let release = releases
+            .resolve(
+                distro,
+                &Wanted::try_from(name.to_owned()).unwrap(),
+                &site.store(None, offline),
+                std::future::pending(),
+            )
+            .await;
         release.map_or_else(|error| format!("{error:#}"), |release| release.version.to_string())
     };
     let run = Releases::default();
@@ -265,7 +271,7 @@ async fn a_commit_gets_the_version_that_its_build_reports() {
     .await;
     for (distro, version) in [(DistroName::K3s, "v1.33.4+k3s-1a2b3c4d"), (DistroName::Rke2, "v1.34.1+dev.1a2b3c4d")] {
         let release = Releases::default()
-            .resolve(distro, &Wanted::Commit(commit.clone()), &site.store(None, false))
+            .resolve(distro, &Wanted::Commit(commit.clone()), &site.store(None, false), std::future::pending())
             .await
             .unwrap();
         assert_eq!((release.version.to_string(), release.reference()), (version.to_owned(), commit.clone()));

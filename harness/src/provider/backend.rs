@@ -1,13 +1,14 @@
 //! What a provider does for the whole host, and the list of providers.
 
 use std::net::IpAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, bail};
 use async_trait::async_trait;
+use hopcheck_core::base::Used;
 use hopcheck_core::base::{ProviderName, TimeScale};
-use hopcheck_core::scenario::cluster::ClusterSpec;
+use hopcheck_core::scenario::cluster::{ClusterSpec, Database};
 
 use super::docker::DockerBackend;
 use super::doctor::Finding;
@@ -135,6 +136,14 @@ pub trait Storage: Sync {
 pub trait ImageSource: Sync {
     /// Returns the path of an archive of the image.
     async fn image_archive(&self, image: &str, store: &Store) -> Result<PathBuf>;
+
+    /// Copies one file of an image into the cache.
+    async fn file_of_image(&self, image: &str, path: &str, store: &Store) -> Result<Used>;
+
+    /// Runs a program of this host in a container with no network, and returns all that it printed.
+    ///
+    /// The first word of `command` is the name that the program gets there.
+    async fn output_of_program(&self, program: &Path, command: &[&str], fetching: Fetching<'_>) -> Result<String>;
 }
 
 pub struct ConnectedHost {
@@ -164,6 +173,8 @@ pub struct ClusterRequest<'a> {
     pub time_scale: TimeScale,
     pub dns: &'a [IpAddr],
     pub mirrors: &'a [PullThroughMirror],
+    /// The database to start on the cell's network, if it needs one.
+    pub database: Option<&'a Database>,
     pub store: &'a Store,
 }
 
@@ -171,6 +182,8 @@ pub struct OpenedCluster {
     pub provider: Box<dyn Provider>,
     /// The registry's host and the mirror's URL, for each mirror that the nodes can reach.
     pub mirror_endpoints: Vec<(String, String)>,
+    /// The address of the database that was asked for, with its password.
+    pub datastore_endpoint: Option<String>,
 }
 
 /// A cluster that exists now.

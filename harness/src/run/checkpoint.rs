@@ -68,6 +68,8 @@ impl Checkpoint {
         for artifact in &needs.first_files {
             files.push(store.fetch_with_digest(artifact).await?.sha256);
         }
+        let first_releases = needs.releases.iter().take(cell.scenario.cluster.versions().count());
+        let builds: Vec<_> = first_releases.filter_map(|(_, release)| Some(&release.build.as_ref()?.digest)).collect();
         let system = snapshots.identity(&needs.node_image).await?;
         let site = &needs.site;
         let egress = &environment.egress;
@@ -75,7 +77,7 @@ impl Checkpoint {
             "hopcheck": fingerprint(&std::env::current_exe()?)?,
             "system": system,
             "time_scale": hosting::time_scale(cell, environment).0,
-            "cluster": [resolved["cluster"], release.version, files],
+            "cluster": [resolved["cluster"], release.version, files, builds],
             "site": [site.is_isolated, site.is_highly_available, needs.supplies.needs_python],
             "images": needs.supplies.image_archives.iter().map(|path| fingerprint(path)).collect::<Result<Vec<_>>>()?,
             "egress": (!site.is_isolated).then(|| json!([egress.proxy, egress.no_proxy, egress.ca, egress.dns])),

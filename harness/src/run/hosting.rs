@@ -33,7 +33,7 @@ pub async fn node_image(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&
     environment.backend_of(cell).node_image(&cell.scenario.cluster, fetching).await
 }
 
-/// Makes the cell's network, and tells `site` of the mirrors on it.
+/// Makes the cell's network, and tells `site` of the mirrors and the database on it.
 pub async fn open(
     cell: &Cell,
     environment: &Environment,
@@ -51,12 +51,14 @@ pub async fn open(
         time_scale: time_scale(cell, environment),
         dns: &environment.egress.dns,
         mirrors: &environment.mirrors,
+        database: cell.scenario.cluster.datastore.as_ref().and_then(|datastore| datastore.database()),
         store: &environment.store,
     };
     let opened = environment.backend_of(cell).open(request).await?;
     for (host, endpoint) in opened.mirror_endpoints {
-        site.registries.mirrors.entry(host).or_default().endpoint.push(endpoint);
+        site.registries.mirrors.entry(host).or_default().get_or_insert_default().endpoint.push(endpoint);
     }
+    site.datastore_endpoint = opened.datastore_endpoint.or(site.datastore_endpoint.take());
     Ok(opened.provider)
 }
 

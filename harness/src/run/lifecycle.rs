@@ -5,7 +5,7 @@ use std::time::Duration;
 use hopcheck_core::base::Verdict;
 use hopcheck_core::base::text::counted;
 use hopcheck_core::history::{Done, PhaseKind, Record, Stop};
-use hopcheck_core::scenario::Cell;
+use hopcheck_core::scenario::{Cell, doubtful_settings};
 
 use super::checkpoint::{Checkpoint, Saved};
 use super::{Keep, Needs, fetch_all, gather, hosting, steps};
@@ -69,11 +69,13 @@ impl Lifecycle<'_> {
             site.restored_nodes = spec.node_names().count() as u8;
         }
         let secrets = site.secrets.clone();
-        let passwords = site.registries.configs.values().filter_map(|access| Some(&access.auth.as_ref()?.password));
+        let passwords = site.registries.credentials().flat_map(|(_, credentials)| credentials.secrets());
         passwords.chain([&secrets.token]).for_each(|secret| environment.redactor.learn(secret));
+        site.install_env.iter().for_each(|(name, value)| environment.redactor.learn_named(name, value));
 
         let opening = hosting::open(cell, environment, owner, node_image, &mut site, !matches!(origin, Origin::Fresh));
         let provider = waiter.within(START_DEADLINE_PER_NODE, async { Ok(opening.await?) }).await?;
+        site.datastore_endpoint.iter().for_each(|address| environment.redactor.learn_named("datastore", address));
         let distro = distro::new(spec.distro, site)?;
         let session = Session::new(waiter);
         let nodes = Nodes::new(&session, environment, spec, &*distro, &*provider, supplies);
@@ -129,8 +131,12 @@ impl Lifecycle<'_> {
 
     fn note_releases(&self, needs: &Needs) {
         let history = &self.waiter.history;
+        doubtful_settings(self.cell).into_iter().for_each(|problem| history.warn(problem.message));
+        let facts = self.cell.scenario.cluster.distro.facts();
         for (wanted, release) in &needs.releases {
-            history.record(Record::Resolved { wanted: wanted.to_string(), version: release.version.clone() });
+            let digest = release.build.as_ref().map(|build| build.digest.clone());
+            history.record(Record::Resolved { wanted: wanted.to_string(), version: release.version.clone(), digest });
+            facts.novelty_warning(release.version.line()).into_iter().for_each(|warning| history.warn(warning));
             let Some(stand_ins) = &release.stand_ins else { continue };
             history.warn(format!("{} runs with stand-ins: {}", release.version, stand_ins.about));
             if let Some(version) = &stand_ins.kubernetes {

@@ -9,13 +9,13 @@ use hopcheck_core::base::Role;
 use hopcheck_core::base::object::Object;
 use hopcheck_core::base::version::Wanted;
 use hopcheck_core::scenario::Cell;
-use hopcheck_core::scenario::cluster::Network;
+use hopcheck_core::scenario::cluster::{Datastore, Network};
 use hopcheck_core::scenario::step::{Action, Method, OnFailure};
 use hopcheck_core::values::Document;
 use hopcheck_core::yaml::manifest::is_image_archive;
 
 use crate::cluster::NodeSupplies;
-use crate::distro::{self, Release, Settings, Site, cis, suc};
+use crate::distro::{self, Distro, Release, Settings, Site, cis, suc};
 use crate::environment::Environment;
 use crate::fetch::chart::{self, Chart};
 use crate::fetch::{Artifact, Missing, Store};
@@ -55,14 +55,17 @@ impl Lacking {
 fn site(cell: &Cell, environment: &Environment) -> Result<Site> {
     let cluster = &cell.scenario.cluster;
     let is_closed_by_default = cluster.distro.facts().is_isolated_by_default || environment.store.offline;
-    let adds_servers = cell.steps().any(|(_, step)| match &step.action {
-        Action::Join(join) => join.role.holds_data(),
-        Action::Upgrade(upgrade) => upgrade.method == Method::Replace,
-        _ => false,
-    });
+    let is_isolated = cluster.network.map_or(is_closed_by_default, |network| network == Network::Isolated);
+    let datastore = cluster.datastore.as_deref();
+    let datastore_endpoint =
+        if let Some(Datastore::Address(address)) = datastore { Some(address.clone()) } else { None };
     Ok(Site {
-        is_isolated: cluster.network.map_or(is_closed_by_default, |network| network == Network::Isolated),
-        is_highly_available: cluster.servers > 1 || adds_servers,
+        is_isolated,
+        is_highly_available: cluster.servers > 1 || cell.adds_servers(),
+        wants_etcd: datastore == Some(&Datastore::Etcd),
+        datastore_endpoint,
+        install_env: cluster.install_env.value.clone(),
+        first_line: None,
         secrets: distro::Secrets::new()?,
         restored_nodes: 0,
         registries: cluster.registries.clone(),
@@ -74,25 +77,25 @@ fn site(cell: &Cell, environment: &Environment) -> Result<Site> {
 pub async fn gather(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str) + Sync)) -> Result<Needs> {
     let spec = &cell.scenario.cluster;
     let store = &environment.store;
-    let site = site(cell, environment)?;
+    let mut site = site(cell, environment)?;
     let actions = || cell.actions();
     let mut lacking = Lacking::default();
 
-    let installed: Vec<&Wanted> =
-        [&spec.version].into_iter().chain(actions().flat_map(Action::versions)).map(|wanted| &wanted.value).collect();
-    let compared = cell.checks().filter_map(|check| check.check().version()).map(|wanted| &wanted.value);
-    let mut releases = Vec::new();
-    for wanted in installed.iter().copied().chain(compared.filter(|wanted| !matches!(wanted, Wanted::Exact(_)))) {
-        let release = lacking.note(environment.releases.resolve(spec.distro, wanted, store).await)?;
-        releases.extend(release.map(|release| (wanted.clone(), release)));
+    if site.is_isolated && site.datastore_endpoint.is_some() {
+        bail!(
+            "isolated nodes cannot reach the address of `datastore`; write `network: open`, or `datastore: postgres`"
+        );
     }
 
-    let distro = distro::new(spec.distro, site.clone())?;
-    let settings = Settings::of_node(spec, "server-1", Role::Server);
-    let to_install = releases.iter().filter(|(wanted, _)| installed.contains(&wanted));
-    let mut of_releases = to_install.map(|(_, release)| distro.artifacts(release, Role::Server, &settings, store));
-    let first_files = of_releases.next().unwrap_or_default();
-    let later_files: Vec<_> = of_releases.flatten().collect();
+    let compared = cell.checks().filter_map(|check| check.check().version());
+    let mut releases = Vec::new();
+    for wanted in cell.installed_versions().chain(compared.filter(|wanted| !matches!(wanted.value, Wanted::Exact(_)))) {
+        let release = lacking.note(environment.release(cell, wanted).await)?;
+        releases.extend(release.map(|release| (wanted.value.clone(), release)));
+    }
+    site.first_line = releases.first().map(|(_, release)| release.version.line());
+
+    let (first_files, later_files) = release_files(cell, &*distro::new(spec.distro, site.clone())?, &releases, store);
     let mut artifacts = [&first_files[..], if store.offline { &later_files } else { &[] }].concat();
     let documents = actions().flat_map(|action| action.manifests().chain(action.values()));
     for document in documents {
@@ -122,6 +125,11 @@ pub async fn gather(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str)
             .into_iter()
             .filter(|image| site.is_isolated && !spec.images.iter().any(|declared| declared.value == *image)),
     );
+    // A build's image may be in no registry.
+    images.extend(images_of_builds(cell).filter(|_| !site.is_isolated));
+    if let Some(database) = spec.datastore.as_ref().and_then(|datastore| datastore.database()) {
+        lacking.note(environment.engine()?.image_archive(&database.image(), store).await)?;
+    }
     let mut image_archives: Vec<PathBuf> = Vec::new();
     for image in images {
         let archive = if is_image_archive(&image) {
@@ -140,8 +148,40 @@ pub async fn gather(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str)
         );
     }
     let needs_python = actions().any(|action| matches!(action, Action::Webhook(_)));
-    let supplies = NodeSupplies { is_isolated: site.is_isolated, image_archives, needs_python };
+    let supplies =
+        NodeSupplies { is_isolated: site.is_isolated, image_archives, needs_python, releases: releases.clone() };
     Ok(Needs { site, node_image, supplies, releases, has_charts: !charts.is_empty(), first_files, later_files })
+}
+
+/// The files of the releases that the cluster starts with, and then those that only its steps need.
+fn release_files(
+    cell: &Cell,
+    distro: &dyn Distro,
+    releases: &[(Wanted, Release)],
+    store: &Store,
+) -> (Vec<Artifact>, Vec<Artifact>) {
+    let spec = &cell.scenario.cluster;
+    let files_of = |wanted: &Wanted, settings: &Settings| {
+        let release = releases.iter().find(|(known, _)| known == wanted);
+        release.map_or(Vec::new(), |(_, release)| distro.artifacts(release, Role::Server, settings, store))
+    };
+    let mut settings = Settings::of_node(spec, "server-1", Role::Server);
+    let first: Vec<_> = spec.versions().flat_map(|wanted| files_of(wanted, &settings)).collect();
+    let mut later = Vec::new();
+    for action in cell.actions() {
+        if let Action::Upgrade(upgrade) = action {
+            settings.merge(&upgrade.config, &upgrade.args, None);
+        }
+        later.extend(action.versions().iter().flat_map(|wanted| files_of(wanted, &settings)));
+    }
+    (first, later)
+}
+
+/// The images of the builds that Plans install.
+fn images_of_builds(cell: &Cell) -> impl Iterator<Item = String> {
+    let is_by_plans = |action: &&Action| matches!(action, Action::Upgrade(upgrade) if upgrade.method == Method::Suc);
+    let targets = cell.actions().filter(is_by_plans).flat_map(Action::versions);
+    targets.filter_map(|to| if let Wanted::Image(image) = &to.value { Some(image.clone()) } else { None })
 }
 
 async fn fetch_each(artifacts: &[Artifact], store: &Store) -> Vec<Result<PathBuf>> {
@@ -185,15 +225,18 @@ async fn images_of_plans(
                 objects.iter().any(|object| object["spec"]["template"].label(suc::CONTROLLER_LABEL).is_some());
         }
         if action.controller().is_some() || (by_plans.is_some() && !has_controller) {
+            let Some((_, first)) = releases.first() else { continue };
+            let assets = step::controller_assets(action.controller(), &first.version)?;
+            for file in fetch_each(&assets, &environment.store).await {
+                lacking.note(file)?;
+            }
             let manifests = lacking.note(step::controller_manifests(cell, environment, action.controller()).await)?;
             images.extend(suc::images_in(&manifests.unwrap_or_default()));
             has_controller = true;
         }
         for to in by_plans.iter().filter(|upgrade| upgrade.plans.is_empty()).flat_map(|upgrade| upgrade.to.iter()) {
             let release = releases.iter().find(|(wanted, _)| *wanted == to.value);
-            images.extend(release.map(|(_, release)| {
-                format!("{}:{}", suc::upgrade_image(cell.scenario.cluster.distro), release.version.image_tag())
-            }));
+            images.extend(release.map(|(_, release)| suc::tagged_upgrade_image(cell.scenario.cluster.distro, release)));
         }
     }
     Ok(images)
@@ -205,6 +248,9 @@ impl Needs {
         let release =
             |wanted: &Wanted| self.releases.iter().find(|(known, _)| known == wanted).map(|(_, release)| release);
         let mut everywhere = release(&cell.scenario.cluster.version)?;
+        if cell.scenario.cluster.versions().any(|wanted| release(wanted) != Some(everywhere)) {
+            return None;
+        }
         for (_, step) in cell.steps() {
             match &step.action {
                 Action::Upgrade(upgrade)

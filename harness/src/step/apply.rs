@@ -12,7 +12,8 @@ use crate::environment::Environment;
 use crate::fetch::Artifact;
 
 pub async fn perform(context: Context<'_>, documents: &[Spanned<Document>]) -> Done {
-    let objects = load(context.cell, context.environment, documents).await?;
+    let mut objects = load(context.cell, context.environment, documents).await?;
+    super::controller::use_loaded_images(context, &mut objects);
     context.session.apply(&objects).await
 }
 

@@ -28,7 +28,7 @@ mod upgrade;
 mod webhook;
 
 pub use apply::load;
-pub use controller::manifests as controller_manifests;
+pub use controller::{assets as controller_assets, manifests as controller_manifests};
 pub use expect::{Poller, keep_polling};
 pub use faults::{has_standing_faults, undo_standing_faults, with_faults};
 pub use helm::values as helm_values;
@@ -39,6 +39,7 @@ use hopcheck_core::base::version::Wanted;
 use hopcheck_core::history::{Done, Stop};
 use hopcheck_core::scenario::Cell;
 use hopcheck_core::scenario::step::{Action, Step};
+use hopcheck_core::yaml::Spanned;
 
 use crate::cluster::{Nodes, Session};
 use crate::distro::Release;
@@ -78,9 +79,8 @@ impl<'a> Context<'a> {
         self.nodes.is_some_and(Nodes::are_isolated)
     }
 
-    async fn release(self, wanted: &Wanted) -> Done<Release> {
-        let Environment { releases, store, .. } = self.environment;
-        Ok(releases.resolve(self.cell.scenario.cluster.distro, wanted, store).await?)
+    async fn release(self, wanted: &Spanned<Wanted>) -> Done<Release> {
+        Ok(self.environment.release(self.cell, wanted).await?)
     }
 
     /// Runs `work` with a deadline. It goes on the heap, since the futures of all the verbs would fill a stack.

@@ -3,9 +3,11 @@
 use std::time::Duration;
 
 use hopcheck_core::base::object::Object;
-use hopcheck_core::check::{self, Answer, PlanState};
-use hopcheck_core::history::{Done, Source, State, Stop, Suspect, kinds};
+use hopcheck_core::check::{self, Answer, Outcome, PlanState};
+use hopcheck_core::history::{Done, Lines, Position, Source, State, Stop, Suspect, kinds};
 use hopcheck_core::scenario::step::Upgrade;
+
+use serde_json::Value;
 
 use super::upgrade::Change;
 use super::{Context, controller, load};
@@ -13,45 +15,62 @@ use crate::distro::{Member, suc};
 
 /// How long a running controller gets to create its own CRD.
 const CRD_PATIENCE: Duration = Duration::from_secs(30);
+/// A controller that is refused this long after a Plan was applied lacks a permission for good.
+const REFUSAL_PATIENCE: Duration = Duration::from_secs(20);
+const PLAN_CRD: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/plans.upgrade.cattle.io";
 
-fn has_controller(state: &State) -> bool {
-    state
-        .objects(kinds::DEPLOYMENT)
-        .any(|deployment| deployment["spec"]["template"].label(suc::CONTROLLER_LABEL).is_some())
+/// The Deployment of a controller. The scenario's own comes before the one that Rancher installs.
+fn find_controller(state: &State) -> Option<Value> {
+    let is_controller = |found: &&Value| found["spec"]["template"].label(suc::CONTROLLER_LABEL).is_some();
+    let all = state.objects(kinds::DEPLOYMENT).filter(is_controller);
+    all.min_by_key(|deployment| (deployment.namespace() == "cattle-system", deployment.title())).cloned()
 }
 
 pub async fn upgrade(context: Context<'_>, step: &Upgrade, changes: &[Change]) -> Done {
     let Context { cell, environment, session, .. } = context;
     let nodes = context.nodes()?;
-    let is_installed = session.look(&[Source::kind(kinds::DEPLOYMENT)], has_controller).await;
-    if step.controller.is_some() || !is_installed {
+    let found = session.look(&[Source::kind(kinds::DEPLOYMENT)], find_controller).await;
+    if step.controller.is_some() || found.is_none() {
         controller::perform(context, step.controller.as_ref()).await?;
     }
     let targets: Vec<_> = changes.iter().map(|change| change.after.clone()).collect();
-    let plans = if step.plans.is_empty() {
-        let distro = cell.scenario.cluster.distro;
-        suc::plans(distro, &targets[0].release, &targets, &nodes.members(), step.drain == Some(true))
-    } else {
-        load(cell, environment, &step.plans).await?
-    };
     let mut starts = Vec::new();
     for Change { before, after } in changes {
         starts.push(nodes.stage_hop(before, after).await?);
     }
     let sources = [kinds::PLAN, kinds::NODE, kinds::JOB].map(Source::kind);
     let is_served = |state: &State| state.can_see(kinds::PLAN);
+    session.waiter.doing("the cluster did not know the kind Plan");
     if !session.look(&sources, is_served).await {
         // If the kind never comes, applying the Plans says so in the words that users know.
         let served = session.history().until(|state| is_served(state).then_some(()));
         let _ = tokio::time::timeout(session.history().time_scale.of(CRD_PATIENCE), served).await;
     }
-    session.apply(&plans).await?;
+    let waves = if step.plans.is_empty() {
+        generated_plans(context, step, &targets).await?
+    } else {
+        vec![load(cell, environment, &step.plans).await?]
+    };
 
-    let titles: Vec<_> = plans.iter().filter(|object| object["kind"] == "Plan").map(Object::title).collect();
-    if titles.is_empty() {
-        return Err(Stop::failed("`plans` holds no Plan"));
+    let mut titles = Vec::new();
+    for wave in waves {
+        session.apply(&wave).await?;
+        titles.extend(wave.iter().filter(|object| object["kind"] == "Plan").map(Object::title));
+        if titles.is_empty() {
+            return Err(Stop::failed("`plans` holds no Plan"));
+        }
+        let mut idleness = Idleness::new(session.history().time_scale.of(REFUSAL_PATIENCE));
+        let judge = |state: &State| {
+            let answer = are_complete(state, &titles, &targets);
+            if answer.outcome != Outcome::Pending {
+                return answer;
+            }
+            let mut staged = targets.iter().zip(&starts);
+            let crashing = staged.find_map(|(target, staged)| nodes.crash_loop(state, target, *staged));
+            crashing.or_else(|| idleness.judge(state, &titles)).unwrap_or(answer)
+        };
+        session.until(&sources, judge).await?;
     }
-    session.until(&sources, |state| are_complete(state, &titles, &targets)).await?;
     for (target, started) in targets.iter().zip(starts) {
         let is_selected = |state: &State| {
             let plans = titles.iter().filter_map(|title| state.object(kinds::PLAN, title));
@@ -67,6 +86,59 @@ pub async fn upgrade(context: Context<'_>, step: &Upgrade, changes: &[Change]) -
         nodes.end_hop(target);
     }
     Ok(())
+}
+
+/// The Plans for this hop, made to fit the controller that the cluster has.
+async fn generated_plans(context: Context<'_>, step: &Upgrade, targets: &[Member]) -> Done<Vec<Vec<Value>>> {
+    let session = context.session;
+    let deployment = session.look(&[Source::kind(kinds::DEPLOYMENT)], find_controller).await;
+    let deployment = deployment.ok_or_else(|| Stop::failed("the controller's manifests hold no Deployment of it"))?;
+    // Without the CRD, applying the Plans says what is wrong.
+    let crd = session.api().get(PLAN_CRD).await.unwrap_or_default();
+    let fields = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"];
+    let controller = suc::Controller {
+        namespace: deployment.namespace().to_owned(),
+        account: deployment.text("/spec/template/spec/serviceAccountName").to_owned(),
+        has_job_deadlines: fields.get("jobActiveDeadlineSecs").is_some(),
+    };
+    let hop = suc::Hop {
+        distro: context.cell.scenario.cluster.distro,
+        to: &targets[0].release,
+        targets,
+        cluster: &context.nodes()?.members(),
+        drain: step.drain == Some(true),
+        controller: &controller,
+    };
+    Ok(hop.plans())
+}
+
+/// Follows a controller that has made no Job for the Plans.
+struct Idleness {
+    patience: f64,
+    /// When the Plans were applied.
+    since: Option<(Position, f64)>,
+}
+
+impl Idleness {
+    fn new(patience: Duration) -> Self {
+        Self { patience: patience.as_secs_f64(), since: None }
+    }
+
+    /// Says so if the controller cannot work. One that has made a Job is left alone, since a hop disturbs it.
+    fn judge(&mut self, state: &State, titles: &[String]) -> Option<Answer> {
+        let (position, applied_at) = *self.since.get_or_insert((state.position, state.now));
+        let plans: Vec<_> = titles.iter().filter_map(|title| state.object(kinds::PLAN, title)).collect();
+        let is_for_a_plan = |job: &Value| plans.iter().any(|plan| job.label(suc::PLAN_LABEL) == Some(plan.name()));
+        if state.ever(kinds::JOB).any(|job| is_for_a_plan(&job.object)) || state.now - applied_at < self.patience {
+            return None;
+        }
+        let is_its_log = |lines: &Lines| controller::pods(state).any(|pod| lines.source.is_of(pod));
+        let is_refused = state.lines_of(position, is_its_log).any(|line| line.contains("is forbidden: User"));
+        let suspects = plans.iter().map(|plan| Suspect::object(plan)).collect();
+        let refused =
+            Answer::stuck("the controller took up no Plan, and the API kept refusing it").suspecting(suspects);
+        controller::crash_loop(state).or(is_refused.then_some(refused))
+    }
 }
 
 fn are_complete(state: &State, titles: &[String], targets: &[Member]) -> Answer {

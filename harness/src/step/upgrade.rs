@@ -25,6 +25,9 @@ pub async fn perform(context: Context<'_>, step: &Upgrade) -> Done {
     let mut targets = nodes.select(&step.nodes)?;
     for release in releases {
         let changes = changes_of(context, step, targets.clone(), release.as_ref())?;
+        load_images_ahead(nodes, step, &changes).await;
+        let baseline = nodes.baseline().await;
+        let mut hopped: Vec<_> = changes.iter().map(|change| change.after.clone()).collect();
         match step.method {
             Method::InPlace => {
                 for change in &changes {
@@ -33,14 +36,17 @@ pub async fn perform(context: Context<'_>, step: &Upgrade) -> Done {
             }
             Method::Suc => super::suc::upgrade(context, step, &changes).await?,
             Method::Replace => {
+                hopped.clear();
                 for change in &changes {
-                    targets.push(replace(nodes, change, step.drain != Some(false)).await?);
+                    hopped.push(replace(nodes, change, step.drain != Some(false)).await?);
                 }
+                targets.extend(hopped.clone());
             }
         }
         let mut members = nodes.members();
         members.retain(|member| targets.iter().any(|target| target.number == member.number));
         targets = members;
+        nodes.await_packaged(&baseline, &hopped).await?;
         nodes.prove_policy(&targets).await?;
         nodes.warn_of_skew();
     }
@@ -75,6 +81,23 @@ fn changes_of(
     Ok(changes)
 }
 
+/// Gives every node the images of the release that servers are about to take.
+async fn load_images_ahead(nodes: &Nodes<'_>, step: &Upgrade, changes: &[Change]) {
+    let brings_addons =
+        |change: &&Change| change.after.role.serves_api() && change.before.release != change.after.release;
+    let Some(Change { after: server, .. }) = changes.iter().find(brings_addons) else { return };
+    let mut members = nodes.members();
+    // That server loads them as it starts.
+    if step.method == Method::InPlace || (step.method == Method::Suc && members.len() == 1) {
+        members.retain(|member| member.number != server.number);
+    }
+    for member in &mut members {
+        member.release = server.release.clone();
+        member.settings.merge(&step.config, &step.args, None);
+    }
+    nodes.load_images(&members).await;
+}
+
 async fn in_place(context: Context<'_>, Change { before, after }: &Change, drain: bool) -> Done {
     let session = context.session;
     if drain {
@@ -94,7 +117,7 @@ async fn in_place(context: Context<'_>, Change { before, after }: &Change, drain
 /// The new node joins first, so that the cluster never has fewer than it began with.
 async fn replace(nodes: &Nodes<'_>, Change { before, after }: &Change, drain: bool) -> Done<Member> {
     let mut plan = nodes.plan_node(after.role, after.release.clone());
-    plan.settings = after.settings.clone();
+    (plan.role, plan.release, plan.settings) = (after.role, after.release.clone(), after.settings.clone());
     plan.request.memory = after.settings.memory;
     plan.request.cpus = after.settings.cpus;
     let joined = nodes.join(plan).await?;

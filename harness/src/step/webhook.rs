@@ -192,7 +192,7 @@ impl Setup<'_> {
         let labels = json!({OWN_LABEL: self.step.name.0, PROBE_LABEL: self.edition});
         let probe = json!({"metadata": {"name": "hopcheck-probe", "labels": labels}});
         let path = Resource::built_in("v1", "ConfigMap").path(Some(NAMESPACE));
-        for server in nodes.servers() {
+        for server in nodes.api_servers() {
             let api = session.api().of_server(server.node.clone());
             loop {
                 let answer = api

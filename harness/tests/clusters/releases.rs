@@ -1,16 +1,28 @@
 //! Real k3s, RKE2 and system-upgrade-controller, from the folder that HOPCHECK_ARTIFACTS names.
 //! docs/coverage.md lists what it must hold.
 
-use crate::support::{Run, artifact_folder, hopcheck, node_image, succeed};
+use std::process::Command;
+
+use crate::support::{Run, artifact_folder, hopcheck, node_image, scratch, succeed};
 
 crate::tests!(
     k3s_upgrades_in_place,
     k3s_upgrades_by_plans,
+    k3s_is_replaced,
+    k3s_upgrades_split_roles,
+    k3s_upgrades_on_postgres,
+    k3s_hops_to_a_local_binary,
+    k3s_starts_mixed_from_pasted_files,
+    a_packaged_chart_that_fails_fails_the_hop,
+    the_missing_crd_is_reproduced,
     k3s_rolls_back,
     k3s_stays_hardened,
     a_controller_without_secrets_is_diagnosed,
     the_permissions_of_controller_v0_13_4_are_judged,
     rke2_upgrades_under_cis,
+    rke2_upgrades_by_plans,
+    rke2_rolls_back,
+    a_removed_flag_is_named_on_rke2,
     an_rke2_server_joins_at_a_newer_version,
     rke2_shows_the_stuck_hook,
     rke2_crash_loops_behind_a_webhook,
@@ -33,7 +45,57 @@ fn run_offline(scenario: &str, settings: &[&str]) -> Run {
 }
 
 fn k3s_upgrades_in_place() {
-    run_offline("scenarios/k3s/in-place.yaml", &K3S).assert_passed();
+    let with_traefik = [K3S[0], K3S[1], "disable=[servicelb,metrics-server,local-storage]"];
+    run_offline("scenarios/k3s/in-place.yaml", &with_traefik).assert_passed();
+}
+
+fn k3s_is_replaced() {
+    run_offline("scenarios/k3s/replace.yaml", &K3S).assert_passed();
+}
+
+fn k3s_upgrades_split_roles() {
+    run_offline("scenarios/k3s/split-roles.yaml", &K3S).assert_passed();
+}
+
+fn k3s_upgrades_on_postgres() {
+    let run = run("scenarios/k3s/datastore.yaml", &K3S, &["--offline", "--only=datastore=postgres"]);
+    run.assert_passed();
+    assert!(run.holds_anywhere("postgres://postgres:[removed"));
+}
+
+fn k3s_hops_to_a_local_binary() {
+    let binary = scratch("local-binary").join("k3s-of-a-pull-request");
+    std::fs::copy(artifact_folder().unwrap().join("k3s/v1.21.2+k3s1/k3s"), &binary).unwrap();
+    let target = format!("target={{file: {}}}", binary.display());
+    let run = run_offline("scenarios/k3s/in-place.yaml", &[K3S[0], &target, K3S[2]]);
+    run.assert_passed();
+    let digest = &succeed(Command::new("sha256sum").arg(&binary))[..64];
+    assert_eq!(run.cell(0)["versions"][format!("file {}", binary.display())], format!("v1.21.2+k3s1 sha256:{digest}"));
+}
+
+fn k3s_starts_mixed_from_pasted_files() {
+    run_offline("harness/tests/scenarios/k3s-mixed-start.yaml", &[]).assert_passed();
+}
+
+fn a_packaged_chart_that_fails_fails_the_hop() {
+    let run = run_offline("harness/tests/scenarios/packaged-chart-fails.yaml", &[]);
+    assert_eq!(run.verdicts(), ["reproduced", "reproduced"]);
+    assert!(run.diagnosis(0)["cause"].as_str().unwrap().contains("Error: "), "{}", run.diagnosis(0));
+    assert_eq!(run.diagnosis(1)["signature"], "image-pull");
+}
+
+/// The workaround is the control. The release that has the fix is not in the folder.
+fn the_missing_crd_is_reproduced() {
+    let manifests = artifact_folder().unwrap().canonicalize().unwrap().join("system-upgrade-controller/v0.13.4");
+    let release = format!("release={}", manifests.display());
+    let cases = ["--offline", "--only=case=[reported,with-crd,workaround]"];
+    let run = run("scenarios/bugs/suc-missing-crd/reported.yaml", &[&K3S[..], &[&release]].concat(), &cases);
+    assert_eq!(run.verdicts(), ["reproduced", "reproduced", "passed"]);
+    assert_eq!(
+        [&run.diagnosis(0)["signature"], &run.diagnosis(1)["signature"]],
+        ["crd-missing", "service-account-forbidden"]
+    );
+    assert!(run.printed.contains("the API kept refusing it"), "the idle controller got no early verdict");
 }
 
 fn k3s_upgrades_by_plans() {
@@ -63,6 +125,24 @@ fn the_permissions_of_controller_v0_13_4_are_judged() {
 
 fn rke2_upgrades_under_cis() {
     run("scenarios/rke2/in-place.yaml", &RKE2, &["--offline", "--only=cis=true"]).assert_passed();
+}
+
+fn rke2_upgrades_by_plans() {
+    let settings = [&RKE2[..], &["controller=v0.13.4", "servers=1"]].concat();
+    run("scenarios/rke2/suc.yaml", &settings, &["--offline", "--only=cis=false"]).assert_passed();
+}
+
+fn rke2_rolls_back() {
+    run_offline("scenarios/rke2/rollback.yaml", &RKE2).assert_passed();
+}
+
+fn a_removed_flag_is_named_on_rke2() {
+    let run = run_offline("harness/tests/scenarios/rke2-removed-flag.yaml", &[]);
+    assert_eq!(run.verdicts(), ["reproduced", "reproduced"]);
+    for diagnosis in [run.diagnosis(0), run.diagnosis(1)] {
+        assert_eq!(diagnosis["signature"], "setting-removed");
+        assert!(diagnosis["chain"].to_string().contains("removed-long-ago"), "{diagnosis}");
+    }
 }
 
 fn an_rke2_server_joins_at_a_newer_version() {

@@ -8,10 +8,14 @@ matrix:
     - {id: workaround, controller: v0.13.4}   # the CRD, and a second apply
     - {id: fixed, controller: v0.14.0}
 vars:
+  from: v1.28.7+k3s1
+  target: v1.29.2+k3s1
+  disable: []
   release: https://github.com/rancher/system-upgrade-controller/releases/download/$(matrix.case.controller)
 cluster:
   distro: k3s
-  version: v1.28.7+k3s1
+  version: $(vars.from)
+  config: {disable: $(vars.disable)}
   images: ['rancher/system-upgrade-controller:$(matrix.case.controller)']
 steps:
   - apply: $(vars.release)/system-upgrade-controller.yaml
@@ -19,7 +23,7 @@ steps:
   - {apply: $(vars.release)/crd.yaml, when: {case: [with-crd, workaround]}}
   - {apply: $(vars.release)/system-upgrade-controller.yaml, when: {case: workaround}}
   - name: plans
-    upgrade: {to: v1.29.2+k3s1, method: suc}
+    upgrade: {to: $(vars.target), method: suc}
     within: 6m
 bug:
   - link: https://github.com/rancher/system-upgrade-controller/issues/298

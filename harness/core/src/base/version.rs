@@ -1,5 +1,9 @@
 //! The versions of releases: spelling, order, and what a hop between two deserves a warning for.
 
+mod wanted;
+
+pub use wanted::Wanted;
+
 use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
@@ -33,7 +37,7 @@ static SYNTAX: LazyLock<Regex> = LazyLock::new(|| {
     let commit_prefixes: Vec<_> = distros().filter_map(|facts| facts.commit_prefix).map(regex::escape).collect();
     // Image tags spell the `+` as `-`.
     let revision = format!("[+-]({})", revisions.join("|"));
-    let commit = format!(r"\+((?:{})?[0-9a-f]{{7,40}})", commit_prefixes.join("|"));
+    let commit = format!(r"\+((?:{})?[0-9a-f]{{7,40}}(?:[-.]dirty)?)", commit_prefixes.join("|"));
     Regex::new(&format!("^{numbers}{prerelease}(?:{revision}|{commit})?$")).expect("a valid pattern")
 });
 
@@ -100,7 +104,8 @@ impl Version {
         let is_from_image = |facts: &DistroFacts| {
             let is_of_release = is_built_as(facts.revision) && self.satisfies(&wanted.without_prerelease());
             // A build by commit ships the images of some release with the same upstream version.
-            let is_of_commit = is_built_as(facts.commit_prefix) && self.upstream() == wanted.upstream();
+            let is_commit = is_built_as(facts.commit_prefix) || wanted.prerelease.as_deref() == Some("dev");
+            let is_of_commit = is_commit && self.upstream() == wanted.upstream();
             facts.runs_components_from_images && (is_of_release || is_of_commit)
         };
         self.satisfies(wanted) || distros().any(is_from_image)
@@ -133,6 +138,15 @@ impl Version {
 /// Whether two versions of a Helm chart are the same, with or without a `v`.
 pub fn is_same_chart_version(a: &str, b: &str) -> bool {
     a.trim_start_matches('v') == b.trim_start_matches('v')
+}
+
+/// Whether a chart's version is lower than another, by the numbers before any `-` or `+`.
+pub fn is_older_chart_version(version: &str, than: &str) -> bool {
+    let numbers = |text: &str| -> Vec<u64> {
+        let release = text.trim_start_matches('v').split(['-', '+']).next().unwrap_or_default();
+        release.split('.').map_while(|number| number.parse().ok()).collect()
+    };
+    numbers(version) < numbers(than)
 }
 
 /// Why the version skew policy forbids this mix of servers and agents, if it does.
@@ -187,52 +201,6 @@ impl TryFrom<String> for Version {
 impl From<Version> for String {
     fn from(version: Version) -> String {
         version.to_string()
-    }
-}
-
-/// What a scenario asks for, before a run settles it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
-pub enum Wanted {
-    Exact(Version),
-    /// `stable`, `latest`, `testing` or a minor line such as `v1.28`.
-    Channel(String),
-    /// A build by its full commit hash.
-    Commit(String),
-}
-
-impl TryFrom<String> for Wanted {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let lower = text.trim().to_lowercase();
-        let line = lower.strip_prefix('v').unwrap_or(&lower);
-        let is_number = |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_digit());
-        if matches!(lower.as_str(), "stable" | "latest" | "testing") {
-            Ok(Self::Channel(lower))
-        } else if line.split_once('.').is_some_and(|(a, b)| is_number(a) && is_number(b)) {
-            Ok(Self::Channel(format!("v{line}")))
-        } else if lower.len() == 40 && lower.bytes().all(|b| b.is_ascii_hexdigit()) {
-            Ok(Self::Commit(lower))
-        } else {
-            let fix = ", or give a channel (stable, latest, 1.33) or a full commit hash";
-            text.parse().map(Self::Exact).map_err(|error| error + fix)
-        }
-    }
-}
-
-impl fmt::Display for Wanted {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Exact(version) => version.fmt(f),
-            Self::Channel(name) | Self::Commit(name) => f.write_str(name),
-        }
-    }
-}
-
-impl From<Wanted> for String {
-    fn from(wanted: Wanted) -> String {
-        wanted.to_string()
     }
 }
 
@@ -295,6 +263,9 @@ mod tests {
     fn only_components_from_images_may_differ_from_their_release() {
         assert!(v("1.28.7+rke2r1").is_component_of(&v("1.28.7-rc1+rke2r1")));
         assert!(v("1.28.7+rke2r1").is_component_of(&v("1.28.7+dev.1a2b3c4d")));
+        assert!(v("1.24.7+rke2r1").is_component_of(&v("1.24.7-dev+1a2b3c4d")));
+        assert!(v("1.28.7+rke2r1").is_component_of(&v("1.28.7+dev.1a2b3c4d.dirty")));
+        assert!(!v("1.28.7+k3s-1a2b3c4d").is_component_of(&v("1.28.7+k3s-1a2b3c4d-dirty")));
         assert!(!v("1.28.7+k3s1").is_component_of(&v("1.28.7-rc1+k3s1")));
         assert!(!v("1.28.7+k3s1").is_component_of(&v("1.28.7+k3s-1a2b3c4d")));
     }

@@ -19,7 +19,6 @@ pub struct Components {
     pub name: Option<String>,
     #[serde(default)]
     pub nodes: NodeNames,
-    #[schemars(with = "String")]
     pub version: Spanned<Wanted>,
 }
 
@@ -71,8 +70,12 @@ impl Checker for Components {
             }));
             let should_run_one =
                 self.name.as_ref().is_none_or(|name| node.own_units.iter().any(|unit| unit == node.unit_for(name)));
-            if should_run_one && inspections.len() == before {
-                let seen = format!("{} runs no {}", node.name, self.name.as_deref().unwrap_or("component"));
+            let is_absent =
+                |program: &&String| is_wanted(program) && !running.iter().any(|(found, _)| found == *program);
+            let absent = node.programs.iter().find(is_absent).map(String::as_str);
+            let runs_none = should_run_one && inspections.len() == before;
+            if let Some(absent) = runs_none.then(|| self.name.as_deref().unwrap_or("component")).or(absent) {
+                let seen = format!("{} runs no {absent}", node.name);
                 inspections.push(Inspection { holds: false, seen, suspect: Some(Suspect::Node(node.name.clone())) });
             }
         }

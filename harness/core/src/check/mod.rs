@@ -19,12 +19,14 @@ mod facet_tests;
 mod facets;
 mod file;
 mod healthy;
+pub mod helm_operations;
 mod jobs;
 #[cfg(test)]
 mod key_tests;
 mod logs;
 mod nodes;
 mod object;
+pub mod packaged;
 pub mod plan;
 mod pods;
 pub mod probes;

@@ -13,7 +13,6 @@ use crate::yaml::{Spanned, Validation};
 selecting!(Nodes {
     pub state: Option<NodeState>,
     /// The version that the kubelet reports.
-    #[schemars(with = "Option<String>")]
     pub version: Option<Spanned<Wanted>>,
     pub schedulable: Option<bool>,
 });

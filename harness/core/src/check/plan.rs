@@ -21,7 +21,6 @@ selecting!(
     Plan {
         pub state: Option<PlanState>,
         /// The version that the Plan resolved to.
-        #[schemars(with = "Option<String>")]
         pub version: Option<Spanned<Wanted>>,
     }
 );

@@ -7,7 +7,6 @@ use serde::Deserialize;
 
 use super::common::since::start;
 use super::{Answer, Checker, Context, Early, Facets, Outcome, Rejudge, Since};
-use crate::base::Role;
 use crate::base::text::some_of;
 use crate::history::{Availability, Connections, NodeState, Observations, Probe, Source, State, Target};
 use crate::values::{Name, NodeNames, Time};
@@ -179,7 +178,7 @@ fn judge_outages(budget: &Budget<'_>, state: &State) -> Early<Answer> {
         .nodes
         .values()
         .filter(|node| node.is_among(budget.nodes) && node.removed.is_none_or(|removed| removed > from));
-    let nodes: Vec<_> = nodes.filter(|node| *target != Target::Api || node.role == Role::Server).collect();
+    let nodes: Vec<_> = nodes.filter(|node| *target != Target::Api || node.role.serves_api()).collect();
     if nodes.is_empty() {
         return Ok(Answer::pending("no node is selected, so there is no place to ask from"));
     }

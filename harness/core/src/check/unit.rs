@@ -122,6 +122,10 @@ pub fn describe(record: &UnitRecord, since: Position, now: f64) -> String {
 pub fn all_running(state: &State, node: &str, units: &[&str], since: Position) -> Answer {
     let records = || units.iter().map(|unit| (unit, state.nodes[node].units.get(*unit)));
     let looping = records().find(|(_, record)| record.is_some_and(|record| record.is_crash_looping(since, state.now)));
+    let are_own = units.iter().any(|unit| state.nodes[node].own_units.iter().any(|own| own == unit));
+    if let Some(stuck) = crashing_component(state, node, since).filter(|_| are_own && looping.is_none()) {
+        return stuck;
+    }
     let Some((unit, record)) =
         looping.or_else(|| records().find(|(_, record)| !record.is_some_and(UnitRecord::is_running)))
     else {
@@ -133,6 +137,16 @@ pub fn all_running(state: &State, node: &str, units: &[&str], since: Position) -
     );
     let outcome = if looping.is_some() { Outcome::Stuck } else { Outcome::Pending };
     Answer::new(outcome, seen).suspecting(vec![Suspect::Unit { node: node.to_owned(), unit: (*unit).to_owned() }])
+}
+
+/// Says so if the kubelet or a static pod keeps crashing under a unit that stays up.
+fn crashing_component(state: &State, node: &str, since: Position) -> Option<Answer> {
+    let supervised = &state.nodes[node].supervised;
+    let kubelet = supervised.kubelet.is_crash_looping(since, state.now).then_some("kubelet");
+    let mut static_pods = supervised.crashing_static_pods(since, state.now);
+    let component = kubelet.or_else(|| static_pods.find(|(_, is_hopeless)| *is_hopeless).map(|(name, _)| name))?;
+    let seen = format!("{component} on {node} was in a crash loop");
+    Some(Answer::stuck(seen).suspecting(vec![Suspect::Node(node.to_owned())]))
 }
 
 #[cfg(test)]

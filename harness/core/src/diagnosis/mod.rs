@@ -4,6 +4,7 @@ mod chain;
 mod events;
 mod lines;
 mod signatures;
+mod supervised;
 mod walk;
 
 pub use signatures::Signatures;

@@ -30,7 +30,7 @@ impl<'a> Walk<'a> {
     /// A chain of one link, with the signature that its text matches.
     ///
     /// `is_current` says that the evidence still stands, and so may end a wait.
-    fn evidence(&self, subject: impl Into<String>, text: &str, is_current: bool) -> Chain<'a> {
+    pub(super) fn evidence(&self, subject: impl Into<String>, text: &str, is_current: bool) -> Chain<'a> {
         let signature = self.signatures.find(text);
         Chain {
             is_hopeless: is_current && signature.is_some_and(|signature| signature.hopeless),
@@ -272,7 +272,13 @@ impl<'a> Walk<'a> {
         Some(Chain { is_hopeless: record.is_crash_looping(since, self.state.now), ..chain })
     }
 
-    fn unit_log(&self, node: &NodeState, unit: &str, since: Position, has_crashed: bool) -> Option<Chain<'a>> {
+    pub(super) fn unit_log(
+        &self,
+        node: &NodeState,
+        unit: &str,
+        since: Position,
+        has_crashed: bool,
+    ) -> Option<Chain<'a>> {
         let source = LogSource::Unit(unit.to_owned());
         let log = self.state.lines_of(since, |lines| lines.node == node.name && lines.source == source);
         let line = lines::of_unit(log.rev(), &node.hostname, has_crashed, self.signatures)?;
@@ -282,7 +288,8 @@ impl<'a> Walk<'a> {
     pub fn crashing_units(&self, node: &NodeState) -> Option<Chain<'a>> {
         let is_looping =
             |unit: &&String| node.units.get(*unit).is_some_and(|record| record.is_crash_looping(0, self.state.now));
-        Chain::worst(node.own_units.iter().filter(is_looping).filter_map(|unit| self.unit(node, unit)))
+        let units = node.own_units.iter().filter(is_looping).filter_map(|unit| self.unit(node, unit));
+        Chain::worst(units.chain(self.crashing_components(node)))
     }
 
     /// As `crashing_units`. A pod may yet come up, unless it is the kubelet or the runtime that keeps crashing.

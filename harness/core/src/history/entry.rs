@@ -62,10 +62,13 @@ pub enum Record {
         #[serde(default)]
         entries: usize,
     },
-    /// What a channel or commit stood for in this run.
+    /// What a channel, a commit or a build stood for in this run.
     Resolved {
         wanted: String,
         version: Version,
+        /// The SHA-256 of a build's file, which tells it from other builds that report the same version.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        digest: Option<String>,
     },
     StepStarted {
         number: usize,
@@ -153,6 +156,9 @@ pub enum Record {
     Installed {
         node: String,
         version: Version,
+        /// The programs that must run on the node, where its units do not tell.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        programs: Vec<String>,
     },
     /// `what` begins, or with `undone` is over. `is_outage` says that the whole node is away.
     Fault {

@@ -21,6 +21,7 @@ mod redact_records;
 mod shape;
 mod source;
 mod state;
+mod supervised;
 #[cfg(test)]
 mod tests;
 mod trim;

@@ -22,10 +22,13 @@ pub struct NodeState {
     /// When its power was taken away, each time.
     pub switched_off: Vec<f64>,
     pub installed: Option<Version>,
+    /// The programs that must run on it.
+    pub programs: Vec<String>,
     pub lost: Option<String>,
     /// The logs that have been read.
     pub logs: BTreeSet<LogSource>,
     pub units: BTreeMap<String, UnitRecord>,
+    pub supervised: super::supervised::Supervised,
     /// Each running program and its version, if the node answered when it was last asked.
     pub components: Option<Vec<(String, String)>>,
     pub selinux: Option<Selinux>,

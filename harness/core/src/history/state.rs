@@ -93,7 +93,7 @@ impl State {
             }
             Record::StepActed(acted) if acted.acts => self.acted_at = entry.at,
             Record::StepActed(_) => {}
-            Record::Resolved { wanted, version } => drop(self.resolved.insert(wanted, version)),
+            Record::Resolved { wanted, version, .. } => drop(self.resolved.insert(wanted, version)),
             Record::StepStarted { name, number } => {
                 let baseline = name.is_some().then(|| self.baseline(None));
                 self.steps.push(StepStart { name, position, at: entry.at, baseline });
@@ -136,7 +136,10 @@ impl State {
             }
             Record::LogOpened { node, source } => self.on_node(&node, |node| node.logs.insert(source)),
             Record::Lines(lines) => {
-                self.on_node(&lines.node, |node| node.logs.insert(lines.source.clone()));
+                self.on_node(&lines.node, |node| {
+                    node.logs.insert(lines.source.clone());
+                    node.note_crashes_in(&lines, position, entry.at);
+                });
                 self.lines.push((position, lines));
             }
             Record::Unit { node, unit, active, sub } => self.on_node(&node, |node| {
@@ -150,7 +153,9 @@ impl State {
                 self.on_node(&node, |node| node.units.entry(unit).or_default().restarts.push((position, entry.at)))
             }
             Record::Components { node, running } => self.on_node(&node, |node| node.components = running),
-            Record::Installed { node, version } => self.on_node(&node, |node| node.installed = Some(version)),
+            Record::Installed { node, version, programs } => {
+                self.on_node(&node, |node| (node.installed, node.programs) = (Some(version), programs))
+            }
             Record::Fault { node, is_outage: true, undone: false, .. } => {
                 self.on_node(&node, |node| node.switched_off.push(entry.at))
             }

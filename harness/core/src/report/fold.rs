@@ -41,7 +41,10 @@ impl Fold {
             }
             Record::PhaseEnded { ok } => self.end_phase(entry.at, *ok),
             Record::Warning(warning) => result.warnings.push(warning.clone()),
-            Record::Resolved { wanted, version } => drop(result.versions.insert(wanted.clone(), version.to_string())),
+            Record::Resolved { wanted, version, digest } => {
+                let build = digest.as_ref().map_or(String::new(), |digest| format!(" sha256:{digest}"));
+                result.versions.insert(wanted.clone(), format!("{version}{build}"));
+            }
             Record::Upload(upload) if upload.error.is_none() => {
                 for file in &upload.files {
                     let key = (upload.node.clone(), file.path.clone());

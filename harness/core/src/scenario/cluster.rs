@@ -1,10 +1,17 @@
 //! The `cluster` key.
 
+mod datastore;
+mod registries;
+
+pub use datastore::{Database, DatabaseProduct, Datastore};
+pub use registries::Registries;
+
 use indexmap::IndexMap;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::pasted::OrFile;
 use crate::base::version::Wanted;
 use crate::base::{DistroName, ProviderName, Role, Selinux};
 use crate::values::{Argument, Command, Name, yes};
@@ -15,8 +22,7 @@ use crate::yaml::{OneOrMany, Spanned};
 pub struct ClusterSpec {
     #[serde(default)]
     pub distro: DistroName,
-    /// A version, a channel (`stable`, `latest`, `1.33`) or a full commit hash.
-    #[schemars(with = "String")]
+    /// A version, a channel (`stable`, `latest`, `1.33`), a full commit hash, `{file: PATH}` or `{image: NAME}`.
     pub version: Spanned<Wanted>,
     #[serde(default)]
     pub provider: ProviderName,
@@ -35,8 +41,14 @@ pub struct ClusterSpec {
     pub network: Option<Network>,
     #[serde(default)]
     pub cis: Option<Cis>,
-    /// Keys of the distro's config.yaml; for kubernetes, of the kubelet's.
+    /// Unless given, k3s has SQLite for one server and etcd for more, and the other distros have etcd.
+    pub datastore: Option<Spanned<Datastore>>,
+    /// Variables for the installer of k3s or RKE2.
     #[serde(default)]
+    pub install_env: Spanned<IndexMap<String, String>>,
+    /// Keys of the distro's config.yaml, or a file with them; for kubernetes, keys of the kubelet's.
+    #[serde(default)]
+    #[schemars(with = "OrFile<Map<String, Value>>")]
     pub config: Map<String, Value>,
     #[serde(default)]
     pub args: Args,
@@ -49,8 +61,9 @@ pub struct ClusterSpec {
     /// Image names, or archives beside this file, loaded into every node.
     #[serde(default)]
     pub images: Vec<Spanned<String>>,
-    /// Mirrors and credentials, in the form of k3s's registries.yaml.
+    /// Mirrors and credentials, in the form of k3s's registries.yaml, or that file.
     #[serde(default)]
+    #[schemars(with = "OrFile<Registries>")]
     pub registries: Registries,
 }
 
@@ -67,7 +80,51 @@ impl ClusterSpec {
     /// The nodes that the cluster starts with, servers first.
     pub fn node_names(&self) -> impl Iterator<Item = (String, Role)> {
         let named = |role, count| (1..=count).map(move |n| (format!("{role}-{n}"), role));
-        named(Role::Server, self.servers).chain(named(Role::Agent, self.agents))
+        let all = named(Role::Server, self.servers).chain(named(Role::Agent, self.agents));
+        all.map(|(name, usual)| {
+            let role = self.role_of(&name, usual);
+            (name, role)
+        })
+    }
+
+    /// The entries of `nodes` that apply to a node, from the widest to its own.
+    pub fn overlays(&self, name: &str, role: Role) -> impl DoubleEndedIterator<Item = &NodeSpec> + use<'_> {
+        ["all", &format!("{role}s"), name].map(|key| self.nodes.get(key)).into_iter().flatten()
+    }
+
+    fn duties_of(&self, name: &str, role: Role) -> Option<&[Duty]> {
+        Some(&self.overlays(name, role).rev().find_map(|node| node.roles.as_ref())?.value)
+    }
+
+    /// The role of a node, which its `roles` may narrow if it would otherwise be a whole server.
+    pub fn role_of(&self, name: &str, usual: Role) -> Role {
+        let has = |duty| self.duties_of(name, usual).is_none_or(|duties| duties.contains(&duty));
+        // With an external datastore, a server has no etcd to leave out.
+        match (usual, has(Duty::Etcd) || self.has_external_datastore(), has(Duty::ControlPlane)) {
+            (Role::Server, true, false) => Role::Etcd,
+            (Role::Server, false, true) => Role::ControlPlane,
+            _ => usual,
+        }
+    }
+
+    /// Whether ordinary pods may run on a node.
+    pub fn is_worker(&self, name: &str, role: Role) -> bool {
+        let is_usually = matches!(role, Role::Server | Role::Agent);
+        self.duties_of(name, role).map_or(is_usually, |duties| duties.contains(&Duty::Worker))
+    }
+
+    /// The version that `nodes` gives a node, if it gives one.
+    pub fn own_version(&self, name: &str, role: Role) -> Option<&Spanned<Wanted>> {
+        self.overlays(name, role).rev().find_map(|node| node.version.as_ref())
+    }
+
+    /// The cluster's version, and then each one that `nodes` gives.
+    pub fn versions(&self) -> impl Iterator<Item = &Spanned<Wanted>> {
+        [&self.version].into_iter().chain(self.nodes.values().filter_map(|node| node.version.as_ref()))
+    }
+
+    pub fn has_external_datastore(&self) -> bool {
+        self.datastore.as_ref().is_some_and(|datastore| datastore.is_external())
     }
 }
 
@@ -127,7 +184,11 @@ impl Component {
     }
 
     pub fn runs_on(self, role: Role) -> bool {
-        role == Role::Server || matches!(self, Self::Kubelet | Self::KubeProxy)
+        match self {
+            Self::Etcd => role.holds_data(),
+            Self::KubeApiserver | Self::KubeControllerManager | Self::KubeScheduler => role.serves_api(),
+            Self::Kubelet | Self::KubeProxy => true,
+        }
     }
 }
 
@@ -136,7 +197,12 @@ impl Component {
 pub struct NodeSpec {
     /// Also its name in Kubernetes.
     pub hostname: Option<Name>,
+    /// What a server of k3s or RKE2 runs. It has all three, unless given.
+    pub roles: Option<Spanned<OneOrMany<Duty>>>,
+    /// The version that the node starts with, in place of the cluster's.
+    pub version: Option<Spanned<Wanted>>,
     #[serde(default)]
+    #[schemars(with = "OrFile<Map<String, Value>>")]
     pub config: Map<String, Value>,
     #[serde(default)]
     pub args: Args,
@@ -144,6 +210,16 @@ pub struct NodeSpec {
     pub labels: IndexMap<String, String>,
     pub memory: Option<Memory>,
     pub cpus: Option<std::num::NonZeroU8>,
+}
+
+/// One of a node's `roles`, by Rancher's names.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Duty {
+    Etcd,
+    #[serde(alias = "controlplane")]
+    ControlPlane,
+    Worker,
 }
 
 /// A limit such as `2Gi` or `1500M`.
@@ -167,42 +243,4 @@ impl TryFrom<String> for Memory {
             _ => Err(format!("`{text}` is not a size; write it like 2Gi or 1500Mi")),
         }
     }
-}
-
-#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Registries {
-    #[serde(default)]
-    pub mirrors: IndexMap<String, Mirror>,
-    #[serde(default)]
-    pub configs: IndexMap<String, RegistryConfig>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Mirror {
-    pub endpoint: Vec<String>,
-}
-
-#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct RegistryConfig {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub auth: Option<Credentials>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub tls: Option<RegistryTls>,
-}
-
-#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Credentials {
-    pub username: String,
-    pub password: String,
-}
-
-/// A private CA is trusted through `--ca`.
-#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct RegistryTls {
-    pub insecure_skip_verify: bool,
 }

@@ -12,11 +12,12 @@ use serde_json::Value;
 use super::matrix::{self, Matrix};
 use super::references::{Scope, Values};
 use super::shared::Shared;
-use super::step::{Action, Step};
+use super::step::{Action, Method, Step};
 use super::{Scenario, When, validate};
+use crate::base::version::Wanted;
 use crate::check::WrittenCheck;
 use crate::history::Division;
-use crate::yaml::{self, Content, Invalid, Node, Problem, Source, Span};
+use crate::yaml::{self, Content, Invalid, Node, Problem, Source, Span, Spanned};
 
 const FORMAT: &str = "1";
 const CELLS_WORTH_A_THREAD: usize = 250;
@@ -46,7 +47,26 @@ impl Assignment {
             return Ok(Node::scalar(&self.value, true, Span::default()));
         }
         let documents = Source::new(format!("the value of {}", self.key), &self.value).documents()?;
-        Ok(documents[0].placed_at(Span::default()))
+        let mut value = documents[0].placed_at(Span::default());
+        anchor_files(&mut value);
+        Ok(value)
+    }
+}
+
+/// A build that is typed in a shell is relative to that shell's folder, if it is there.
+fn anchor_files(value: &mut Node) {
+    match &mut value.content {
+        Content::List(items) => items.iter_mut().for_each(anchor_files),
+        Content::Map(entries) => {
+            for (key, value) in entries {
+                let file = value.text().filter(|path| key.text() == Some("file") && Path::new(path).is_file());
+                match file.and_then(|path| std::path::absolute(path).ok()) {
+                    Some(path) => *value = Node::scalar(path.display().to_string(), false, value.span),
+                    None => anchor_files(value),
+                }
+            }
+        }
+        Content::Scalar { .. } => {}
     }
 }
 
@@ -91,6 +111,20 @@ impl Cell {
     /// What the cell's steps do, faults included.
     pub fn actions(&self) -> impl Iterator<Item = &Action> {
         self.steps().flat_map(|(_, step)| [step].into_iter().chain(self.faults(step))).map(|step| &step.action)
+    }
+
+    /// Each version that the cell installs, the cluster's first.
+    pub fn installed_versions(&self) -> impl Iterator<Item = &Spanned<Wanted>> {
+        self.scenario.cluster.versions().chain(self.actions().flat_map(Action::versions))
+    }
+
+    /// Whether a step adds a server, if only in place of another.
+    pub fn adds_servers(&self) -> bool {
+        self.steps().any(|(_, step)| match &step.action {
+            Action::Join(join) => join.role.is_server(),
+            Action::Upgrade(upgrade) => upgrade.method == Method::Replace,
+            _ => false,
+        })
     }
 
     pub fn signature_checks(&self) -> impl Iterator<Item = &WrittenCheck> {
@@ -231,7 +265,8 @@ impl ScenarioFile {
             };
             entries.push((key.clone(), value));
         }
-        let tree = Node { span: self.root.span, content: Content::Map(entries) };
+        let mut tree = Node { span: self.root.span, content: Content::Map(entries) };
+        super::pasted::write_out(&mut tree, &self.source)?;
         let scenario: Scenario = yaml::read(&tree)?;
         let environment = environment.into_inner();
         let settable = self.settable().map(str::to_owned).collect();

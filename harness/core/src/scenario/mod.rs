@@ -3,8 +3,10 @@
 mod axis;
 mod checkpoint;
 pub mod cluster;
+pub mod config_keys;
 mod load;
 mod matrix;
+mod pasted;
 mod references;
 mod resolved;
 mod schema;
@@ -21,6 +23,7 @@ mod warnings;
 
 pub use load::{Assignment, Cell, ScenarioFile, find_files};
 pub use schema::json_schema;
+pub use validate::doubtful_settings;
 pub use verb::FAULT_DEADLINE;
 pub use warnings::warnings;
 

@@ -17,21 +17,27 @@ static ERREXIT: LazyLock<Regex> =
 static HERE_DOCUMENT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"(?:^|[^<])<<-?\s*['"\\]?(\w+)"#).expect("a valid pattern"));
 
-/// The warnings of these cells, ready to print. A place in a file is warned of once.
+/// The warnings of these cells, ready to print. Each is given once, however many cells share it.
 pub fn warnings<'a>(cells: impl IntoIterator<Item = &'a Cell>) -> Vec<String> {
     let mut places = HashSet::new();
     let mut all = Vec::new();
     for cell in cells {
+        let facts = cell.scenario.cluster.distro.facts();
+        let too_new = cell
+            .installed_versions()
+            .filter_map(|wanted| Some(Problem::at(wanted.span, facts.novelty_warning(wanted.line()?)?)));
+        let mut problems: Vec<_> = too_new.chain(super::doubtful_settings(cell)).collect();
         let steps: Vec<_> = cell.steps().collect();
         for (index, &(number, step)) in steps.iter().enumerate() {
             let of_step = unchecked_lines(step, cell.scenario.steps[number - 1].span);
             let of_faults = step.faults.iter().filter_map(|fault| unchecked_lines(fault, fault.span));
             let of_checks =
                 step.action.checks().iter().filter_map(|check| idle_comparison(check, &steps[..index], step));
-            for problem in of_step.into_iter().chain(of_faults).chain(of_checks) {
-                if places.insert((&cell.file.path, problem.span.map(|span| span.start))) {
-                    all.push(cell.file.explain(problem).0);
-                }
+            problems.extend(of_step.into_iter().chain(of_faults).chain(of_checks));
+        }
+        for problem in problems {
+            if places.insert((&cell.file.path, problem.span.map(|span| span.start), problem.message.clone())) {
+                all.push(cell.file.explain(problem).0);
             }
         }
     }

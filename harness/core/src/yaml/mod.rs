@@ -12,7 +12,7 @@ mod wrappers;
 
 pub use de::{SHORTHAND, read};
 pub use parse::{MAX_VALUES, weight};
-pub use problem::{Invalid, Problem, Source};
+pub use problem::{Invalid, Problem, Source, nearest};
 pub use validation::{Validation, require, require_known};
 pub use wrappers::{Manifest, OneOrMany, Spanned, Written};
 

@@ -38,7 +38,7 @@ fn ready_pods(state: &State) -> Vec<String> {
 impl Nodes<'_> {
     /// Makes the scenario's nodes from a checkpoint, and follows their logs.
     pub async fn restore_nodes(&self, release: &Release, location: &CheckpointLocation) -> Done {
-        let plans: Vec<_> = self.spec.node_names().map(|(_, role)| self.plan_node(role, release.clone())).collect();
+        let plans = self.plan_first_nodes(release);
         let requests: Vec<_> = plans.iter().map(|plan| &plan.request).collect();
         let nodes = self.provider.restore(&requests, location).await?;
         for (plan, node) in plans.into_iter().zip(nodes) {
@@ -59,14 +59,16 @@ impl Nodes<'_> {
         let members = self.members();
         let servers = self.servers();
         let first_stage = self.distro.layout(servers[0].role).stages[0];
-        try_join_all(servers.iter().map(|server| self.await_api(server, first_stage, 0))).await?;
+        try_join_all(self.api_servers().iter().map(|server| self.await_api(server, first_stage, 0))).await?;
         let are_back = async {
             let boots = try_join_all(members.iter().map(|member| self.await_revival(member, &servers))).await?;
-            let sources = [kinds::POD, kinds::DEPLOYMENT, kinds::JOB].map(Source::kind);
+            let sources = [kinds::POD, kinds::DEPLOYMENT, kinds::DAEMON_SET, kinds::JOB].map(Source::kind);
             let judge = |state: &State| are_ready_again(state, ready_pods, &boots).and_then(|| addons_are_up(state));
             self.session.until(&sources, judge).await
         };
-        tokio::try_join!(are_back, self.session.await_new_pods(), self.prove_selinux(&members))?;
+        // A pod network that is an add-on comes back some seconds after pods can start.
+        let new_pods = self.session.await_new_pods(self.distro.manifest_folder().is_some());
+        tokio::try_join!(are_back, new_pods, self.prove_selinux(&members))?;
         self.prove_policy(&servers).await
     }
 

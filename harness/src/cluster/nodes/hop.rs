@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 use async_trait::async_trait;
-use hopcheck_core::history::Done;
+use hopcheck_core::check::{self, Answer, Outcome};
+use hopcheck_core::history::{Done, State};
 
 use super::Nodes;
 use crate::distro::{Member, Operator, Started};
@@ -36,6 +37,42 @@ impl Nodes<'_> {
     /// Notes that all of the member's hop is done, so that the next one with the same aim leaves it alone.
     pub fn end_hop(&self, member: &Member) {
         self.roster().unfinished_hops.remove(&member.number);
+    }
+
+    /// Gives these running members the images of the release that they are shown with.
+    ///
+    /// The first new server replaces the add-ons on every node, long before the others' own hops.
+    pub async fn load_images(&self, members: &[Member]) {
+        for member in members.iter().filter(|member| self.is_left_running(member)) {
+            self.session.waiter.doing(format!(
+                "{} was loading the images of {}",
+                member.name(),
+                member.release.version
+            ));
+            if let Err(error) = self.distro.load_images(member, &self.environment.store).await {
+                self.session
+                    .history()
+                    .warn(format!("{} lacks the new images until its own hop: {error:#}", member.name()));
+            }
+        }
+    }
+
+    /// Whether the member has no fault, and no step has stopped its unit.
+    pub(super) fn is_left_running(&self, member: &Member) -> bool {
+        let unit = self.distro.layout(member.role).main_unit();
+        let is_stopped = |state: &State| {
+            let record = state.nodes[member.name()].units.get(unit);
+            record.is_some_and(|record| matches!(record.active.as_str(), "inactive" | "failed"))
+        };
+        !self.faults().iter().any(|fault| fault.member.number == member.number)
+            && !self.session.history().read(is_stopped)
+    }
+
+    /// Whether a unit or a component of the member has kept crashing since it was readied for a hop.
+    pub fn crash_loop(&self, state: &State, member: &Member, staged: Started) -> Option<Answer> {
+        let units: Vec<_> = self.distro.layout(member.role).units().collect();
+        Some(check::unit::all_running(state, member.name(), &units, staged.position))
+            .filter(|answer| answer.outcome == Outcome::Stuck)
     }
 
     /// Hops in place, and returns once the member has proved that it runs as `after` says.

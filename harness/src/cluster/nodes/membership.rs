@@ -1,6 +1,7 @@
 //! Nodes that join and leave a running cluster.
 
 use futures::future::try_join_all;
+use hopcheck_core::base::Role;
 use hopcheck_core::check::Answer;
 use hopcheck_core::history::{Done, State, Stop, kinds};
 
@@ -35,6 +36,12 @@ impl Nodes<'_> {
     pub async fn remove(&self, member: &Member, drain: bool) -> Done {
         if member.is_server() && self.servers().len() == 1 {
             return Err(Stop::failed(format!("{} is the only server; join another first", member.name())));
+        }
+        let others = || self.servers().into_iter().filter(|other| other.number != member.number);
+        for (has_role, role) in [(Role::holds_data as fn(Role) -> bool, "etcd"), (Role::serves_api, "control-plane")] {
+            if has_role(member.role) && !others().any(|other| has_role(other.role)) {
+                return Err(Stop::failed(format!("only {} has the role {role}; join another first", member.name())));
+            }
         }
         if drain {
             self.session.drain(&member.hostname, member.name()).await?;

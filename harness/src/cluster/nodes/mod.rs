@@ -6,6 +6,7 @@ mod faults;
 mod guard;
 mod hop;
 mod membership;
+mod packaged;
 mod policy;
 mod prepare;
 mod provision;
@@ -16,6 +17,7 @@ mod units;
 
 pub use checkpoint::save;
 pub use faults::{Fault, FaultKind};
+pub use packaged::Baseline;
 pub use prepare::{NodeSupplies, PYTHON_IMAGE};
 
 use std::collections::HashMap;
@@ -100,10 +102,10 @@ impl<'a> Nodes<'a> {
         self.roster.lock()
     }
 
-    /// Returns the members: servers first, and then by age.
+    /// Returns the members in the order of an upgrade, and then by age.
     pub fn members(&self) -> Vec<Member> {
         let mut members = self.roster().members.clone();
-        members.sort_by_key(|member| (member.role, member.number));
+        members.sort_by_key(|member| (member.role.upgrade_order(), member.number));
         members
     }
 
@@ -111,7 +113,12 @@ impl<'a> Nodes<'a> {
         self.members().into_iter().filter(Member::is_server).collect()
     }
 
-    /// Returns the oldest server that has no fault, or the oldest if they all have one.
+    /// Returns the servers that serve the API.
+    pub fn api_servers(&self) -> Vec<Member> {
+        self.members().into_iter().filter(|member| member.role.serves_api()).collect()
+    }
+
+    /// Returns the oldest API server that has no fault, or the oldest if they all have one.
     pub fn first_server(&self) -> Member {
         self.roster().servers().swap_remove(0)
     }
@@ -135,9 +142,15 @@ impl<'a> Nodes<'a> {
 
     /// Adds the member, or replaces what is known of it.
     fn enrol(&self, member: &Member) {
-        self.session
-            .history()
-            .record(Record::Installed { node: member.name().into(), version: member.release.components().clone() });
+        let layout = self.distro.layout(member.role);
+        let has_unit =
+            |program| layout.units().chain(layout.hosted.iter().map(|(name, _)| *name)).any(|n| n == program);
+        let programs = self.distro.programs(member).into_iter().filter(|program| !has_unit(*program));
+        self.session.history().record(Record::Installed {
+            node: member.name().into(),
+            version: member.release.components().clone(),
+            programs: programs.map(str::to_owned).collect(),
+        });
         let members = &mut self.roster().members;
         members.retain(|other| other.number != member.number);
         members.push(member.clone());
@@ -147,10 +160,14 @@ impl<'a> Nodes<'a> {
     /// Warns if the members' versions are a mix that upstream does not support.
     pub fn warn_of_skew(&self) {
         let members = self.members();
-        let versions_of = |role| -> Vec<_> {
-            members.iter().filter(|member| member.role == role).map(|member| &member.release.version).collect()
+        let versions_of = |is_server| -> Vec<_> {
+            members
+                .iter()
+                .filter(|member| member.is_server() == is_server)
+                .map(|member| &member.release.version)
+                .collect()
         };
-        if let Some(warning) = skew_warning(&versions_of(Role::Server), &versions_of(Role::Agent)) {
+        if let Some(warning) = skew_warning(&versions_of(true), &versions_of(false)) {
             self.session.history().warn(warning);
         }
     }

@@ -6,7 +6,8 @@ use anyhow::{Context, Result};
 use futures::TryFutureExt;
 use hopcheck_core::base::Role;
 use hopcheck_core::base::labels::BUSYBOX_IMAGE;
-use hopcheck_core::history::{Done, Record};
+use hopcheck_core::base::version::Wanted;
+use hopcheck_core::history::{Done, Record, Stop};
 
 use super::{KUBECONFIG, Nodes};
 use crate::distro::{Layout, Member, Release, Settings, as_config, cis};
@@ -22,6 +23,8 @@ pub struct NodeSupplies {
     pub image_archives: Vec<PathBuf>,
     /// The scenario has a webhook, whose pod needs the Python image.
     pub needs_python: bool,
+    /// The release that each version of `cluster` stands for.
+    pub releases: Vec<(Wanted, Release)>,
 }
 
 /// A node that has its name and number, and does not exist yet.
@@ -33,11 +36,20 @@ pub struct PlannedNode {
 }
 
 impl Nodes<'_> {
-    /// Gives the next node of this role its name, and the scenario's settings for that name.
+    /// Plans the nodes that the cluster starts with.
+    pub(super) fn plan_first_nodes(&self, release: &Release) -> Vec<PlannedNode> {
+        self.spec.node_names().map(|(_, role)| self.plan_node(role, release.clone())).collect()
+    }
+
+    /// Gives the next server or agent its name, and the role, release and settings that the scenario has for that name.
     pub fn plan_node(&self, role: Role, release: Release) -> PlannedNode {
         let made = &mut self.roster().made;
         made.push(role);
-        let name = format!("{role}-{}", made.iter().filter(|other| **other == role).count());
+        let name = format!("{role}-{}", made.iter().filter(|other| other.is_server() == role.is_server()).count());
+        let role = self.spec.role_of(&name, role);
+        let own_version = self.spec.own_version(&name, role).map(|wanted| &wanted.value);
+        let own_release = self.supplies.releases.iter().find(|(wanted, _)| Some(wanted) == own_version);
+        let release = own_release.map_or(release, |(_, own)| own.clone());
         let chosen = self.spec.nodes.get(&name).and_then(|node| node.hostname.as_ref());
         let hostname = chosen.map_or(name.clone(), |hostname| hostname.0.clone());
         let settings = Settings::of_node(self.spec, &name, role);
@@ -94,6 +106,12 @@ impl Nodes<'_> {
         for command in &self.spec.prepare {
             let prepared = node.run_as("prepare", &command.0, &command.0).await;
             prepared.with_context(|| format!("`prepare` failed at `{command}`"))?;
+        }
+        for file in self.spec.registries.files() {
+            if node.output(&["test", "-f", file]).await?.code != 0 {
+                let problem = format!("`registries` names {file}, which {} does not have", node.name);
+                return Err(Stop::broken(format!("{problem}; write it there with `prepare`")));
+            }
         }
         let link_kubeconfig = async {
             if member.role.serves_api() {

@@ -5,36 +5,67 @@ use hopcheck_core::base::TimeScale;
 use hopcheck_core::check::{self, Outcome};
 use hopcheck_core::history::{Done, State};
 
-use super::Nodes;
 use super::settle::apply_all;
+use super::{Baseline, Nodes};
 use crate::distro::{Member, Release, Started};
 
 impl Nodes<'_> {
     /// Creates the nodes, and installs the distro on the first server. The others have time until that is up.
     pub async fn create_nodes(&self, release: &Release) -> Done {
-        let plans: Vec<_> = self.spec.node_names().map(|(_, role)| self.plan_node(role, release.clone())).collect();
-        let members = self.create(plans).await?;
+        let members = self.create(self.plan_first_nodes(release)).await?;
         members.iter().for_each(|member| self.enrol(member));
-        self.equip_and_connect(&members[0]).await
+        self.warn_of_skew();
+        self.equip_and_connect(&self.members()[0]).await
     }
 
     /// Starts the servers one at a time and then the agents, and waits until the cluster is usable.
     pub async fn start(&self) -> Done {
+        let baseline = Baseline::of_nothing(self.session);
         let members = self.members();
-        let (servers, agents) = members.split_at(members.partition_point(Member::is_server));
+        let servers = &in_starting_order(self.servers());
+        let agents = &members[servers.len()..];
         let warm_up = try_join_all(members[1..].iter().map(|member| self.warm_up(member, servers)));
-        let (mut started, _) = tokio::try_join!(self.launch(&servers[0], &servers[..1]), warm_up)?;
-        for joining in 1..servers.len() {
-            self.settle(&servers[joining - 1], started).await?;
-            started = self.launch(&servers[joining], &servers[..=joining]).await?;
-        }
+        let (started, _) = tokio::try_join!(self.launch(&servers[0], &servers[..1]), warm_up)?;
+        let started = self.launch_other_servers(servers, started, async {}).await?;
         let last_server = &servers[servers.len() - 1];
         tokio::select! {
             usable = self.make_usable(servers, agents, started) => usable?,
             Err(crashed) = self.until_a_unit_keeps_crashing(last_server, started) => return Err(crashed),
         };
+        self.await_packaged(&baseline, servers).await?;
         self.prove_policy(servers).await?;
         self.prove_selinux(&members).await
+    }
+
+    /// Goes on from the moment at which the first server was `started`, and returns when the last was.
+    ///
+    /// All but the last have settled by then. `once_served` is awaited as soon as there is an API.
+    pub(super) async fn launch_other_servers(
+        &self,
+        servers: &[Member],
+        mut started: Started,
+        once_served: impl Future<Output = ()>,
+    ) -> Done<Started> {
+        let mut launched = 1;
+        if servers[0].role.serves_api() {
+            once_served.await;
+        } else {
+            // A server with only etcd cannot settle until another serves the API.
+            self.session.waiter.doing(format!("{} was not taking other servers yet", servers[0].name()));
+            tokio::select! {
+                joinable = self.distro.await_joinable(&servers[0]) => joinable?,
+                Err(crashed) = self.until_a_unit_keeps_crashing(&servers[0], started) => return Err(crashed),
+            };
+            let second = self.launch(&servers[1], &servers[..2]).await?;
+            once_served.await;
+            self.settle(&servers[0], started).await?;
+            (launched, started) = (2, second);
+        }
+        for joining in launched..servers.len() {
+            self.settle(&servers[joining - 1], started).await?;
+            started = self.launch(&servers[joining], &servers[..=joining]).await?;
+        }
+        Ok(started)
     }
 
     /// Goes on from the moment at which the last server was `started`.
@@ -87,4 +118,12 @@ impl Nodes<'_> {
             self.await_up(member, started).await?;
         }
     }
+}
+
+/// Puts a server with an API second, if the first has none.
+pub(super) fn in_starting_order(mut servers: Vec<Member>) -> Vec<Member> {
+    if let Some(place @ 2..) = servers.iter().position(|server| server.role.serves_api()) {
+        servers[1..=place].rotate_right(1);
+    }
+    servers
 }

@@ -186,7 +186,8 @@ fn has_role_label(state: &State, member: &Member) -> Answer {
     let labels = state.object(kinds::NODE, &member.hostname).map(Object::labels);
     let has_role =
         |role: &str| labels.is_some_and(|labels| labels.get(format!("node-role.kubernetes.io/{role}")).is_some());
-    if !member.is_server() || has_role("control-plane") || has_role("master") {
+    let roles: &[&str] = if member.role.serves_api() { &["control-plane", "master"] } else { &["etcd"] };
+    if !member.is_server() || roles.iter().any(|role| has_role(role)) {
         Answer::met("")
     } else {
         Answer::pending(format!("{} had no role label", member.name()))

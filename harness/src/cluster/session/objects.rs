@@ -3,7 +3,7 @@
 use std::collections::hash_map::{Entry, HashMap};
 
 use hopcheck_core::base::object::{Object, list};
-use hopcheck_core::base::text::escaped;
+use hopcheck_core::base::text::{clipped, escaped};
 use hopcheck_core::history::{Done, KindName, Stop};
 use hopcheck_core::values::Selector;
 use serde_json::Value;
@@ -30,7 +30,7 @@ impl Session<'_> {
                 Some(resource) => api.apply(resource, object).await.map(drop).map_err(|error| error.to_string()),
                 None => Err(kind.not_served()),
             };
-            errors.extend(applied.err().map(|why| format!("{} {}: {why}", kind.kind, object.title())));
+            errors.extend(applied.err().map(|why| format!("{} {}: {}", kind.kind, object.title(), shortened(&why))));
         }
         if errors.is_empty() { Ok(()) } else { Err(Stop::failed(errors.join("\n"))) }
     }
@@ -63,5 +63,14 @@ impl Session<'_> {
             return Err(Stop::failed(format!("no {} matches {which}{place}", resource.kind)));
         }
         Ok((resource, found))
+    }
+}
+
+/// The API may quote a whole schema in a refusal, between what it refuses and why.
+fn shortened(refusal: &str) -> String {
+    const HALF: usize = 500;
+    match refusal.char_indices().nth_back(HALF).filter(|(start, _)| *start > HALF) {
+        Some((start, _)) => format!("{} {}", clipped(&refusal[..start], HALF), &refusal[start..]),
+        None => refusal.to_owned(),
     }
 }

@@ -54,6 +54,12 @@ impl Flavour for K3s {
         };
         match role {
             Role::Server => server,
+            Role::Etcd => Layout {
+                api_unit: None,
+                hosted: &[("etcd", "k3s"), ("kubelet", "k3s"), ("kube-proxy", "k3s")],
+                ..server
+            },
+            Role::ControlPlane => Layout { hosted: &server.hosted[1..], ..server },
             Role::Agent => Layout {
                 stages: &[&["k3s-agent"]],
                 api_unit: None,
@@ -75,7 +81,7 @@ impl Flavour for K3s {
         "k3s".into()
     }
 
-    fn image_archives(&self, release: &Release, _: &Settings, arch: Arch) -> Vec<Asset> {
+    fn image_archives(&self, release: &Release, _: &Settings, _: &Site, arch: Arch) -> Vec<Asset> {
         // k3s reads compressed archives from 1.21 on.
         let endings: &[&str] =
             if release.version.line() >= (1, 21) { &[".tar.zst", ".tar.gz", ".tar"] } else { &[".tar"] };
@@ -106,8 +112,12 @@ impl Flavour for K3s {
         None
     }
 
+    fn programs(&self, member: &Member) -> Vec<&'static str> {
+        self.layout(member.role).programs.to_vec()
+    }
+
     fn prove(&self, state: &State, member: &Member) -> Answer {
-        proof::runs_its_programs(state, member, self.layout(member.role).programs)
+        proof::runs_its_programs(state, member, &self.programs(member))
     }
 }
 

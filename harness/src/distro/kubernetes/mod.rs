@@ -118,7 +118,7 @@ impl Distro for Kubernetes {
         };
         match role {
             Role::Agent => agent,
-            Role::Server => Layout {
+            Role::Server | Role::Etcd | Role::ControlPlane => Layout {
                 stages: &[
                     &["etcd", "containerd", "kube-apiserver"],
                     &["kube-controller-manager", "kube-scheduler", "kubelet", "kube-proxy"],

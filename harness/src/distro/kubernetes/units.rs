@@ -148,6 +148,9 @@ fn kubelet_config(member: &Member) -> Value {
         "imageGCHighThresholdPercent": 100,
         "evictionHard": {"nodefs.available": "0%", "imagefs.available": "0%"},
     });
+    if member.node.is_container && member.release.version.line() >= crate::distro::FIRST_LINE_WITHOUT_CGROUP_V1 {
+        config["failCgroupV1"] = false.into();
+    }
     json_patch::merge(&mut config, &Value::Object(member.settings.config.clone()));
     config
 }
@@ -197,25 +200,20 @@ fn containerd_config(Site { registries, has_selinux, .. }: &Site) -> String {
          [{CRI}.cni]\nbin_dir = \"/usr/lib/cni\"\n\
          [{CRI}.containerd.runtimes.runc]\nruntime_type = \"io.containerd.runc.v2\"\noptions = {{SystemdCgroup = true}}\n"
     );
-    for (host, mirror) in &registries.mirrors {
-        config += &format!("[{CRI}.registry.mirrors.{}]\nendpoint = {}\n", json!(host), json!(mirror.endpoint));
+    let mut add_table = |name: String, keys: Value| {
+        config += &format!("[{CRI}.registry.{name}]\n");
+        for (key, value) in keys.as_object().into_iter().flatten() {
+            config += &format!("{} = {value}\n", key.replace("identity_token", "identitytoken"));
+        }
+    };
+    for (host, mirror) in registries.mirrors.iter().filter(|(_, mirror)| mirror.is_some()) {
+        add_table(format!("mirrors.{}", json!(host)), json!(mirror));
     }
-    for (host, access) in &registries.configs {
-        if let Some(auth) = &access.auth {
-            config += &format!(
-                "[{CRI}.registry.configs.{}.auth]\nusername = {}\npassword = {}\n",
-                json!(host),
-                json!(auth.username),
-                json!(auth.password)
-            );
-        }
-        if let Some(tls) = &access.tls {
-            config += &format!(
-                "[{CRI}.registry.configs.{}.tls]\ninsecure_skip_verify = {}\n",
-                json!(host),
-                tls.insecure_skip_verify
-            );
-        }
+    for (host, credentials) in registries.credentials() {
+        add_table(format!("configs.{}.auth", json!(host)), json!(credentials));
+    }
+    for (host, access) in registries.configs.iter().filter(|(_, access)| access.tls.is_some()) {
+        add_table(format!("configs.{}.tls", json!(host)), json!(access.tls));
     }
     config
 }

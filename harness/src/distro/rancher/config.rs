@@ -1,55 +1,12 @@
 //! A node's config.yaml: what joins it to its cluster, then the CIS profile, then the user's keys.
 
-use hopcheck_core::base::TimeScale;
+use hopcheck_core::base::{Role, TimeScale};
 use hopcheck_core::scenario::cluster::Component;
+use hopcheck_core::scenario::config_keys;
 use serde_json::{Map, Value};
 
 use super::Rancher;
-use crate::distro::{Member, grace_for_slow_nodes};
-
-/// Old agents refuse to start on a key that only servers know. One ending in `-` is a prefix.
-const SERVER_KEYS: &[&str] = &[
-    "advertise-",
-    "agent-token",
-    "agent-token-file",
-    "cluster-",
-    "cni",
-    "datastore-",
-    "default-local-storage-path",
-    "disable",
-    "disable-agent",
-    "disable-apiserver",
-    "disable-cloud-controller",
-    "disable-controller-manager",
-    "disable-etcd",
-    "disable-helm-controller",
-    "disable-kube-proxy",
-    "disable-network-policy",
-    "disable-scheduler",
-    "egress-selector-mode",
-    "embedded-registry",
-    "enable-servicelb",
-    "etcd-",
-    "flannel-backend",
-    "flannel-external-ip",
-    "flannel-ipv6-masq",
-    "helm-job-image",
-    "https-listen-port",
-    "ingress-controller",
-    "kube-apiserver-arg",
-    "kube-cloud-controller-manager-arg",
-    "kube-controller-manager-arg",
-    "kube-scheduler-arg",
-    "secrets-encryption",
-    "service-",
-    "servicelb-namespace",
-    "supervisor-metrics",
-    "system-default-registry",
-    "tls-san",
-    "tls-san-security",
-    "write-kubeconfig",
-    "write-kubeconfig-",
-];
+use crate::distro::{FIRST_LINE_WITHOUT_CGROUP_V1, Member, grace_for_slow_nodes};
 
 /// The items of a value that may be a list, or one item alone.
 pub fn items(value: &Value) -> &[Value] {
@@ -87,11 +44,17 @@ pub fn generate(distro: &Rancher, member: &Member, servers: &[Member]) -> Map<St
     config.set("token", distro.site.secrets.token.as_str());
     config.set("node-name", member.hostname.as_str());
     config.set("node-ip", member.node.address.to_string());
-    if servers[0].number != member.number {
+    // The servers of k3s find each other in an external datastore.
+    let joins_by_datastore = member.is_server() && distro.has_external_datastore(member) && !traits.always_uses_etcd;
+    if servers[0].number != member.number && !joins_by_datastore {
         config.set("server", format!("https://{}:{}", servers[0].node.address, traits.join_port));
-    } else if distro.site.is_highly_available && !traits.always_uses_etcd {
+    } else if distro.uses_etcd(member) && !traits.always_uses_etcd {
         config.set("cluster-init", true);
     }
+    if let Some(endpoint) = &distro.site.datastore_endpoint {
+        config.set("datastore-endpoint", endpoint.as_str());
+    }
+    split_roles(&mut config, member);
     if distro.site.has_selinux {
         config.set("selinux", true);
     }
@@ -112,22 +75,37 @@ pub fn generate(distro: &Rancher, member: &Member, servers: &[Member]) -> Map<St
             &["image-gc-high-threshold=100", "eviction-hard=nodefs.available<0%,imagefs.available<0%"],
         );
         config.pass(Component::KubeProxy, &["conntrack-max-per-core=0"]);
+        if member.release.version.line() >= FIRST_LINE_WITHOUT_CGROUP_V1 {
+            config.pass(Component::Kubelet, &["fail-cgroupv1=false"]);
+        }
     }
     if let Some(cis) = &member.settings.cis {
         flavour.harden(&mut config, cis, &member.release.version);
     }
     for (key, value) in &member.settings.config {
-        if key.ends_with("-arg") { config.append(key, items(value)) } else { config.set(key, value.clone()) }
+        let adds = key.ends_with('+') || key.ends_with("-arg") || key == "node-taint";
+        if adds { config.append(key.trim_end_matches('+'), items(value)) } else { config.set(key, value.clone()) }
     }
     for component in Component::ALL {
         config.pass(component, member.settings.args(component));
     }
     if !member.is_server() {
-        config.0.retain(|key, _| !is_for_servers(key));
+        // Old agents refuse to start on a key that only servers know.
+        config.0.retain(|key, _| !config_keys::find(distro.project.name, key).is_some_and(|key| key.is_for_servers));
     }
     config.0
 }
 
-fn is_for_servers(key: &str) -> bool {
-    SERVER_KEYS.iter().any(|listed| key == *listed || (listed.ends_with('-') && key.starts_with(listed)))
+/// Leaves out the components of the roles that a server does not have, and taints it as Rancher would.
+fn split_roles(config: &mut Config, member: &Member) {
+    let left_out: &[&str] = match member.role {
+        Role::Etcd => &["disable-apiserver", "disable-controller-manager", "disable-scheduler"],
+        Role::ControlPlane => &["disable-etcd"],
+        Role::Server | Role::Agent => &[],
+    };
+    left_out.iter().for_each(|key| config.set(key, true));
+    if member.settings.repels_pods {
+        let taint = if member.role.serves_api() { "control-plane:NoSchedule" } else { "etcd:NoExecute" };
+        config.append("node-taint", &[format!("node-role.kubernetes.io/{taint}").into()]);
+    }
 }

@@ -2,6 +2,7 @@
 //! from the other by its [`Flavour`].
 
 mod config;
+mod files;
 mod project;
 #[cfg(test)]
 mod tests;
@@ -25,8 +26,6 @@ use crate::machine::{File, script};
 
 /// The folder of a node in which the installer finds its release.
 pub const STAGE: &str = "/var/lib/hopcheck/release";
-/// The names of a release's own image archives start with this on a node.
-const RELEASE_IMAGES: &str = "hopcheck-release-";
 
 /// The plain facts in which the distros of the family differ.
 pub struct Traits {
@@ -56,11 +55,12 @@ pub trait Flavour: Send + Sync {
     /// The release file that holds the distro's program.
     fn program(&self, arch: Arch) -> Asset;
 
-    /// The name that the program's file must have in [`STAGE`].
+    /// The name that the program's file must have in [`STAGE`]. If that is a tarball, a build that is only a program
+    /// is put beside it, under the distro's name.
     fn staged_program(&self, arch: Arch) -> String;
 
     /// The release files with the images that a node with these settings runs.
-    fn image_archives(&self, release: &Release, settings: &Settings, arch: Arch) -> Vec<Asset>;
+    fn image_archives(&self, release: &Release, settings: &Settings, site: &Site, arch: Arch) -> Vec<Asset>;
 
     /// Runs the installer, which is in [`STAGE`] with the program.
     async fn run_installer(&self, member: &Member, site: &Site, arch: Arch) -> Result<()>;
@@ -74,6 +74,8 @@ pub trait Flavour: Send + Sync {
     fn policies(&self, server: &Member) -> Vec<Value>;
 
     fn started_line(&self, member: &Member) -> Option<&'static str>;
+
+    fn programs(&self, member: &Member) -> Vec<&'static str>;
 
     fn prove(&self, state: &State, member: &Member) -> Answer;
 }
@@ -90,24 +92,16 @@ impl Rancher {
     }
 
     fn uses_etcd(&self, server: &Member) -> bool {
-        self.project.flavour.traits().always_uses_etcd
-            || self.site.is_highly_available
-            || server.settings.config.get("cluster-init") == Some(&Value::Bool(true))
+        let needs_it = self.site.is_highly_available || self.site.wants_etcd || server.settings.is_on("cluster-init");
+        !self.has_external_datastore(server) && (self.project.flavour.traits().always_uses_etcd || needs_it)
+    }
+
+    fn has_external_datastore(&self, server: &Member) -> bool {
+        self.site.datastore_endpoint.is_some() || server.settings.config.contains_key("datastore-endpoint")
     }
 
     fn database(&self) -> String {
         format!("/var/lib/rancher/{}/server/db", self.name())
-    }
-
-    /// Open nodes pull their images, unless the artifact folder holds them or no registry does.
-    fn image_archives(&self, release: &Release, settings: &Settings, store: &Store) -> Vec<Artifact> {
-        let is_in_no_registry = release.commit.is_some() && !self.project.flavour.traits().can_pull_images_of_commits;
-        let is_given = |archive: &Artifact| {
-            archive.forms.iter().any(|form| store.in_folder(&format!("{}/{}", archive.folder, form.name)).is_some())
-        };
-        let mut archives = self.project.image_archives(release, settings, store.arch);
-        archives.retain(|archive| self.site.is_isolated || is_in_no_registry || is_given(archive));
-        archives
     }
 }
 
@@ -115,6 +109,19 @@ impl Rancher {
 impl Distro for Rancher {
     fn prove(&self, state: &State, member: &Member) -> Answer {
         self.project.flavour.prove(state, member)
+    }
+
+    fn programs(&self, member: &Member) -> Vec<&'static str> {
+        self.project.flavour.programs(member)
+    }
+
+    fn manifest_folder(&self) -> Option<String> {
+        Some(format!("/var/lib/rancher/{}/server/manifests", self.name()))
+    }
+
+    async fn await_joinable(&self, server: &Member) -> Result<()> {
+        let port = self.project.flavour.traits().join_port.to_string();
+        server.node.script(script!("await-port.sh"), &[&port]).await.map(drop)
     }
 
     fn layout(&self, role: Role) -> Layout {
@@ -154,36 +161,20 @@ impl Distro for Rancher {
     }
 
     fn artifacts(&self, release: &Release, _: Role, settings: &Settings, store: &Store) -> Vec<Artifact> {
-        let mut artifacts = vec![self.project.installer(release), self.project.program(release, store.arch)];
-        artifacts.extend(self.image_archives(release, settings, store));
-        artifacts
+        self.downloads(release, settings, store)
     }
 
     async fn install(&self, member: &Member, store: &Store) -> Done {
-        let Member { node, release, .. } = member;
-        let flavour = self.project.flavour;
-        // Every archive is imported again at each start, and the last release's are in containerd already.
-        node.script(script!("remove-archives.sh"), &[self.layout(member.role).image_folder, RELEASE_IMAGES]).await?;
-        self.stage_images(member, store).await?;
-        let installer = store.fetch(&self.project.installer(release)).await?;
-        let program = store.fetch(&self.project.program(release, store.arch)).await?;
-        let files = vec![
-            File::from_host(format!("{STAGE}/install.sh"), installer),
-            File::from_host(format!("{STAGE}/{}", flavour.staged_program(store.arch)), program),
-        ];
-        node.upload(files).await?;
-        flavour.run_installer(member, &self.site, store.arch).await.map_err(Stop::of_command)
+        self.stage_release(member, store).await?;
+        self.project.flavour.run_installer(member, &self.site, store.arch).await.map_err(Stop::of_command)
     }
 
     async fn stage_images(&self, member: &Member, store: &Store) -> Result<()> {
-        let folder = self.layout(member.role).image_folder;
-        let prefix = format!("{folder}/{RELEASE_IMAGES}{}", member.release.version.image_tag());
-        for archive in self.image_archives(&member.release, &member.settings, store) {
-            let source = store.fetch(&archive).await?;
-            let target = format!("{prefix}-{}", source.file_name().unwrap_or_default().display());
-            member.node.upload(vec![File::from_host(target, source)]).await?;
-        }
-        Ok(())
+        self.stage_archives(member, store).await
+    }
+
+    async fn load_images(&self, member: &Member, store: &Store) -> Result<()> {
+        self.import_archives(member, store).await
     }
 
     async fn configure(&self, member: &Member, servers: &[Member]) -> Result<()> {
@@ -191,7 +182,7 @@ impl Distro for Rancher {
         let config = to_yaml(&config::generate(self, member, servers))?;
         let mut files = vec![File::config(format!("{folder}/config.yaml"), config)];
         let registries = &self.site.registries;
-        if !registries.mirrors.is_empty() || !registries.configs.is_empty() {
+        if !registries.is_empty() {
             files.push(File::config(format!("{folder}/registries.yaml"), to_yaml(registries)?));
         }
         files.extend(self.project.flavour.prepare_config(member).await?);
@@ -216,7 +207,9 @@ impl Distro for Rancher {
             let database = format!("{}/state.db", self.database());
             return server.node.script(script!("snapshot-sqlite.sh"), &[&database, file]).await.map(drop);
         }
-        let mut values = vec![self.name(), file];
+        let usual = format!("{}/snapshots", self.database());
+        let folder = server.settings.config.get("etcd-snapshot-dir").and_then(Value::as_str).unwrap_or(&usual);
+        let mut values = vec![self.name(), folder, file];
         if server.release.version.line() >= (1, 22) {
             values.push("save");
         }

@@ -33,8 +33,8 @@ impl Project {
         self.artifact(release, arch, &self.flavour.program(arch))
     }
 
-    pub fn image_archives(self, release: &Release, settings: &Settings, arch: Arch) -> Vec<Artifact> {
-        let assets = self.flavour.image_archives(release, settings, arch);
+    pub fn image_archives(self, release: &Release, settings: &Settings, site: &Site, arch: Arch) -> Vec<Artifact> {
+        let assets = self.flavour.image_archives(release, settings, site, arch);
         assets.iter().map(|asset| self.artifact(release, arch, asset)).collect()
     }
 
@@ -89,7 +89,10 @@ impl Definition for Project {
         let found = Regex::new(traits.version_pattern)?
             .captures(&source)
             .with_context(|| format!("{file} at {commit} names no Kubernetes version"))?;
-        let prefix = self.name.facts().commit_prefix.unwrap_or_default();
-        format!("{}+{prefix}{}", &found[1], &commit[..8]).parse().map_err(anyhow::Error::msg)
+        let upstream: Version = found[1].parse().map_err(anyhow::Error::msg)?;
+        let facts = self.name.facts();
+        let is_bare = facts.last_line_with_bare_commits.is_some_and(|last| upstream.line() <= last);
+        let middle = if is_bare { "-dev+".into() } else { format!("+{}", facts.commit_prefix.unwrap_or_default()) };
+        format!("{upstream}{middle}{}", &commit[..8]).parse().map_err(anyhow::Error::msg)
     }
 }

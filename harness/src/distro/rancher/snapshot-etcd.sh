@@ -1,7 +1,17 @@
 # shellcheck shell=sh
-# snapshot-etcd.sh DISTRO FILE [SUBCOMMAND]: takes a snapshot with the distro's own command, and moves it to the file.
+# snapshot-etcd.sh DISTRO FOLDER FILE [SUBCOMMAND]: takes a snapshot with the distro's own command, which puts it in
+# the folder, and moves it to the file.
 PATH=$PATH:/opt/$1/bin
-distro=$1 file=$2
-shift 2
+distro=$1 folder=$2 file=$3
+shift 3
 "$distro" etcd-snapshot "$@" --name hopcheck-snapshot
-mv "/var/lib/rancher/$distro/server/db/snapshots/"hopcheck-snapshot-* "$file"
+set -- "$folder"/hopcheck-snapshot-*
+case $1 in
+*.zip)
+    # A restore knows a compressed snapshot only by its name.
+    python3 -m zipfile --extract "$1" "$folder"
+    rm "$1"
+    mv "${1%.zip}" "$file"
+    ;;
+*) mv "$@" "$file" ;;
+esac

@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 use super::*;
 use crate::distro::k3s::K3s;
 use crate::distro::rke2::Rke2;
-use crate::distro::suc;
 use crate::fetch::{Checksum, Downloader, Egress};
 use crate::machine::{Duplex, Machine, Process};
 
@@ -34,7 +33,7 @@ fn urls(artifacts: &[Artifact]) -> Vec<&str> {
 }
 
 fn minors() -> impl Iterator<Item = (u32, String)> {
-    (24..=34).map(|minor| (minor, format!("1.{minor}.1")))
+    (24..=36).map(|minor| (minor, format!("1.{minor}.1")))
 }
 
 /// From each project's install.sh and packaging scripts.
@@ -46,7 +45,8 @@ fn release_files_have_upstreams_urls() {
         let all = |distro, member: &Member, arch| {
             let programs =
                 vec![project(distro).installer(&member.release), project(distro).program(&member.release, arch)];
-            [programs, project(distro).image_archives(&member.release, &member.settings, arch)].concat()
+            [programs, project(distro).image_archives(&member.release, &member.settings, &Site::default(), arch)]
+                .concat()
         };
         let page = format!("https://github.com/k3s-io/k3s/releases/download/v{version}%2Bk3s1");
         let installer = format!("https://raw.githubusercontent.com/k3s-io/k3s/v{version}%2Bk3s1/install.sh");
@@ -77,7 +77,8 @@ fn rke2_image_archives_follow_the_cni() {
         ("[multus, calico]", &["-core", "-multus", "-calico"]),
     ] {
         let server = member("server-1", DistroName::Rke2, "1.33.4", &format!("config: {{cni: {cni}}}"));
-        let archives = project(DistroName::Rke2).image_archives(&server.release, &server.settings, Arch::Amd64);
+        let archives =
+            project(DistroName::Rke2).image_archives(&server.release, &server.settings, &Site::default(), Arch::Amd64);
         let names: Vec<_> = archives.iter().map(|archive| archive.forms[0].name.clone()).collect();
         assert_eq!(
             names,
@@ -88,8 +89,7 @@ fn rke2_image_archives_follow_the_cni() {
 
 #[test]
 fn builds_by_commit_come_from_the_installers_buckets() {
-    let release =
-        Release { version: "v1.33.4+k3s-1a2b3c4d".parse().unwrap(), commit: Some("HASH".into()), stand_ins: None };
+    let release = Release { commit: Some("HASH".into()), ..Release::of("v1.33.4+k3s-1a2b3c4d".parse().unwrap()) };
     let programs = [DistroName::K3s, DistroName::Rke2].map(|distro| project(distro).program(&release, Arch::Amd64));
     let rke2 = "https://rke2-ci-builds.s3.amazonaws.com/rke2.linux-amd64-HASH.tar.gz";
     assert_eq!(urls(&programs), ["https://k3s-ci-builds.s3.amazonaws.com/k3s-HASH", rke2]);
@@ -110,7 +110,7 @@ fn rke2_gets_a_profile_that_its_version_accepts() {
         ("1.28.1", "cis-1.23"),
         ("1.28.2", "cis"),
     ];
-    let later = (29..=34).map(|minor| (format!("1.{minor}.0"), "cis"));
+    let later = (29..=36).map(|minor| (format!("1.{minor}.0"), "cis"));
     for (version, profile) in table.into_iter().map(|(version, profile)| (version.to_owned(), profile)).chain(later) {
         assert_eq!(config_of("agent-1", DistroName::Rke2, &version, "cis: true")["profile"], profile, "{version}");
         assert_eq!(config_of("server-1", DistroName::Rke2, &version, "cis: {profile: pinned}")["profile"], "pinned");
@@ -162,47 +162,50 @@ fn nodes_join_the_first_server_and_agents_get_no_server_keys() {
     }
 }
 
-/// Field names from the controller's types.go; `prepare` from the upgrade images' scripts.
 #[test]
-fn plans_upgrade_servers_before_agents() {
-    for (_, version) in minors() {
-        for distro in [DistroName::K3s, DistroName::Rke2] {
-            let cluster = ["server-1", "server-2", "agent-1"].map(|name| member(name, distro, &version, ""));
-            let to = &cluster[0].release;
-            let image = format!("rancher/{distro}-upgrade");
-            let role = |operator| json!({"key": "node-role.kubernetes.io/control-plane", "operator": operator});
-            let plans = suc::plans(distro, to, &cluster, &cluster, false);
-            let server = json!({
-                "version": to.version,
-                "concurrency": 1,
-                "nodeSelector": {"matchExpressions": [role("Exists")]},
-                "cordon": true,
-                "serviceAccountName": "system-upgrade",
-                "tolerations": [{"operator": "Exists"}],
-                "upgrade": {"image": image},
-            });
-            assert_eq!(plans[0]["spec"], server);
-            assert_eq!(plans[1]["spec"]["nodeSelector"]["matchExpressions"], json!([role("DoesNotExist")]));
-            assert_eq!(
-                plans[1]["spec"]["prepare"],
-                json!({"image": image, "args": ["prepare", plans[0]["metadata"]["name"]]})
-            );
-
-            let some = suc::plans(distro, to, &cluster[1..], &cluster, true);
-            assert_eq!(some[0]["spec"]["nodeSelector"]["matchExpressions"][1]["values"], json!(["server-2"]));
-            assert_eq!((&some[1]["spec"]["prepare"], &some[1]["spec"]["drain"]["force"]), (&Value::Null, &json!(true)));
-        }
+fn rke2_gets_the_archive_of_an_ingress_that_its_core_lacks() {
+    for (began, version, config, parts) in [
+        (33, "1.33.4", "{ingress-controller: traefik}", "-traefik"),
+        (35, "1.36.3", "{}", "-ingress-nginx"),
+        (35, "1.36.3", "{disable: [rke2-ingress-nginx]}", ""),
+        (35, "1.36.3", "{ingress-controller: traefik}", ""),
+        (36, "1.36.3", "{}", ""),
+        (36, "1.36.3", "{ingress-controller: [traefik, ingress-nginx]}", "-ingress-nginx"),
+    ] {
+        let agent = member("agent-1", DistroName::Rke2, version, &format!("nodes: {{servers: {{config: {config}}}}}"));
+        let site = Site { first_line: Some((1, began)), ..Site::default() };
+        let archives = Rke2.image_archives(&agent.release, &agent.settings, &site, Arch::Amd64);
+        let others: String = archives[1..].iter().map(|archive| archive.stem.as_str()).collect();
+        assert_eq!(others.replace("rke2-images", "").replace(".linux-amd64", ""), parts, "{version} {config}");
     }
 }
 
 #[test]
-fn the_controller_has_a_crd_file_from_v0_9() {
-    let names = |version: &str, crd| {
-        suc::manifests(&version.parse().unwrap(), crd).iter().map(Artifact::place).collect::<Vec<_>>().join(" ")
-    };
-    assert_eq!(names("v0.6.2", true), "system-upgrade-controller/v0.6.2/system-upgrade-controller.yaml");
-    assert!(names("v0.13.4", true).starts_with("system-upgrade-controller/v0.13.4/crd.yaml "));
-    assert!(!names("v0.13.4", false).contains("crd.yaml"));
+fn rke2_must_run_kube_proxy_unless_its_servers_turn_that_off() {
+    let needs_it =
+        |cluster| Rke2.programs(&member("agent-1", DistroName::Rke2, "1.33.4", cluster)).contains(&"kube-proxy");
+    assert!(needs_it("") && needs_it("config: {disable-kube-proxy: false}"));
+    assert!(!needs_it("nodes: {servers: {config: {disable-kube-proxy: true}}}"));
+}
+
+#[test]
+fn a_server_leaves_out_the_roles_that_it_does_not_have() {
+    let cluster = "nodes: {server-1: {roles: etcd}, server-2: {roles: [control-plane, worker]}}";
+    let [etcd, api] = ["server-1", "server-2"].map(|name| config_of(name, DistroName::K3s, "1.33.4", cluster));
+    assert!(etcd["disable-apiserver"] == true && etcd["cluster-init"] == true && etcd["disable-etcd"].is_null());
+    assert_eq!(etcd["node-taint"], json!(["node-role.kubernetes.io/etcd:NoExecute"]));
+    assert!(api["disable-etcd"] == true && api["disable-apiserver"].is_null() && api["node-taint"].is_null());
+}
+
+#[test]
+fn a_kubelet_in_a_container_is_told_to_take_cgroup_v1_from_1_35_on() {
+    for (minor, version) in minors() {
+        let mut server = member("server-1", DistroName::K3s, &version, "");
+        server.node.is_container = true;
+        let rancher = Rancher { project: project(DistroName::K3s), site: Site::default() };
+        let config = config::generate(&rancher, &server, &[server.clone()]);
+        assert_eq!(items(&config["kubelet-arg"]).contains(&json!("fail-cgroupv1=false")), minor >= 35);
+    }
 }
 
 /// A machine that takes any file, and on which only the installer goes wrong: it exits 1, or cannot be started.

@@ -1,14 +1,20 @@
 # shellcheck shell=sh
 # install-rke2.sh FOLDER ROLE RPM_VERSION ARCH: runs the installer in the folder, and starts nothing.
-# The installer picks RPMs where there is yum, unless it is given a folder. They need the network, so an empty
+# RPMs are used where there is yum, unless install.env asks for the tarball. They need the network, so an empty
 # RPM_VERSION rules them out.
 cd "$1" || exit
 export INSTALL_RKE2_TYPE="$2"
-if [ -n "$3" ] && command -v yum >/dev/null; then
+# shellcheck source=/dev/null
+. ./install.env
+if [ -n "$3" ] && command -v yum >/dev/null; then usual=rpm; else usual=tar; fi
+if [ "${INSTALL_RKE2_METHOD:-$usual}" = rpm ]; then
+    case $3 in *-rc*) export INSTALL_RKE2_CHANNEL="${INSTALL_RKE2_CHANNEL:-testing}" ;; esac
     INSTALL_RKE2_METHOD=rpm INSTALL_RKE2_VERSION=$3 sh install.sh
 else
     sha256sum rke2.linux-*.tar.gz >"sha256sum-$4.txt"
-    INSTALL_RKE2_ARTIFACT_PATH=$1 sh install.sh
+    INSTALL_RKE2_METHOD=tar INSTALL_RKE2_ARTIFACT_PATH=$1 sh install.sh
+    # A build that is only a program takes the place of its base release's.
+    if [ -f rke2 ]; then install -m 755 rke2 "$(PATH=$PATH:/opt/rke2/bin command -v rke2)"; fi
 fi
 ln -sf /var/lib/rancher/rke2/bin/kubectl /usr/local/bin/kubectl || true
 [ ! -e /sys/fs/selinux/enforce ] || restorecon -iRF /usr/local/bin /usr/local/lib/systemd /opt/rke2

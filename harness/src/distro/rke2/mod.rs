@@ -1,6 +1,8 @@
 //! RKE2: a supervisor that runs the components from images. What it shares with k3s is in `rancher`.
 
-use anyhow::Result;
+mod images;
+
+use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use hopcheck_core::base::Role;
 use hopcheck_core::base::object::{Object, list};
@@ -8,10 +10,10 @@ use hopcheck_core::base::version::Version;
 use hopcheck_core::check::Answer;
 use hopcheck_core::history::{State, kinds};
 use hopcheck_core::scenario::cluster::Cis;
-use hopcheck_core::yaml::{plain, to_yaml};
+use hopcheck_core::yaml::to_yaml;
 use serde_json::{Value, json};
 
-use super::rancher::{Asset, Config, Flavour, STAGE, Traits, items};
+use super::rancher::{Asset, Config, Flavour, STAGE, Traits};
 use super::{Layout, Member, Release, Settings, Site, cis, proof};
 use crate::fetch::Arch;
 use crate::machine::{File, script};
@@ -51,7 +53,8 @@ impl Flavour for Rke2 {
             runc: "/var/lib/rancher/rke2/data/*/bin/runc",
         };
         match role {
-            Role::Server => server,
+            Role::Server | Role::ControlPlane => server,
+            Role::Etcd => Layout { api_unit: None, programs: &["rke2", "kubelet"], ..server },
             Role::Agent => Layout {
                 stages: &[&["rke2-agent"]],
                 api_unit: None,
@@ -70,21 +73,24 @@ impl Flavour for Rke2 {
         format!("rke2.linux-{arch}.tar.gz")
     }
 
-    fn image_archives(&self, release: &Release, settings: &Settings, arch: Arch) -> Vec<Asset> {
-        let archive =
-            |part: &str| Asset { stem: format!("rke2-images{part}.linux-{arch}"), endings: &[".tar.zst", ".tar.gz"] };
-        let chosen = settings.config.get("cni").map_or(Vec::new(), |cni| items(cni).iter().map(plain).collect());
-        let plugins: Vec<_> = chosen.iter().flat_map(|list| list.split(',')).map(str::trim).collect();
-        if plugins.is_empty() || plugins == ["canal"] || release.commit.is_some() {
-            return vec![archive("")];
-        }
-        let parts = ["core"].into_iter().chain(plugins).filter(|part| *part != "none");
-        parts.map(|part| archive(&format!("-{part}"))).collect()
+    fn image_archives(&self, release: &Release, settings: &Settings, site: &Site, arch: Arch) -> Vec<Asset> {
+        let archive = |part: &String| Asset {
+            stem: format!("rke2-images{part}.linux-{arch}"),
+            endings: &[".tar.zst", ".tar.gz"],
+        };
+        images::parts(release, settings, site).iter().map(archive).collect()
     }
 
     async fn run_installer(&self, member: &Member, site: &Site, arch: Arch) -> Result<()> {
         let release = &member.release;
-        let can_use_rpms = !site.is_isolated && release.commit.is_none();
+        let can_use_rpms = !site.is_isolated && release.is_published();
+        if site.install_env.get("INSTALL_RKE2_METHOD").is_some_and(|method| method == "rpm") {
+            let has_yum = member.node.output(&["sh", "-c", "command -v yum"]).await?.code == 0;
+            ensure!(
+                can_use_rpms && has_yum,
+                "INSTALL_RKE2_METHOD=rpm needs a published release, `network: open`, and a box with yum"
+            );
+        }
         let rpm_version = if can_use_rpms { release.version.to_string() } else { String::new() };
         let values = [STAGE, &member.role.to_string(), &rpm_version, &arch.to_string()];
         member.node.script(script!("install-rke2.sh"), &values).await.map(drop)
@@ -98,6 +104,7 @@ impl Flavour for Rke2 {
     }
 
     async fn prepare_config(&self, member: &Member) -> Result<Vec<File>> {
+        require_bridge_netfilter(member).await?;
         let mut files = Vec::new();
         if let Some(interface) = &member.node.private_interface
             && member.is_server()
@@ -112,12 +119,15 @@ impl Flavour for Rke2 {
     }
 
     fn policies(&self, server: &Member) -> Vec<Value> {
-        match &server.settings.cis {
-            Some(profile) if cis::uses_psp(&server.release.version) => {
-                vec![cis::exemptions(profile, "system-unrestricted-psp-role")]
-            }
-            _ => Vec::new(),
+        let Some(profile) = &server.settings.cis else { return Vec::new() };
+        let mut policies = Vec::new();
+        if cis::uses_psp(&server.release.version) {
+            policies.push(cis::exemptions(profile, "system-unrestricted-psp-role"));
         }
+        if !runs_flannel(&server.settings) {
+            policies.extend(crate::distro::built_in_objects(include_str!("../../../manifests/own-pods-policy.yaml")));
+        }
+        policies
     }
 
     /// RKE2 says that it is up before this hardening, which is fatal if it fails.
@@ -125,11 +135,39 @@ impl Flavour for Rke2 {
         (member.role.serves_api() && member.settings.cis.is_some()).then_some("Applying network policies complete")
     }
 
+    fn programs(&self, member: &Member) -> Vec<&'static str> {
+        let settings = &member.settings;
+        let is_off =
+            settings.is_on("disable-kube-proxy") || settings.words("disable").contains(&"rke2-kube-proxy".into());
+        let is_disabled = |program: &&str| {
+            program.strip_prefix("kube-").is_some_and(|rest| settings.is_on(&format!("disable-{rest}")))
+        };
+        let always = self.layout(member.role).programs.iter().copied().filter(|program| !is_disabled(program));
+        always.chain((!is_off).then_some("kube-proxy")).collect()
+    }
+
     fn prove(&self, state: &State, member: &Member) -> Answer {
         let has_stand_ins = member.release.components() != &member.release.version;
-        let programs = proof::runs_its_programs(state, member, self.layout(member.role).programs);
+        let programs = proof::runs_its_programs(state, member, &self.programs(member));
         programs.and_then(|| if has_stand_ins { has_its_image_tags(state, member) } else { Answer::met("") })
     }
+}
+
+/// Whether the pod network is Canal, as it is unless `cni` says otherwise, or Flannel alone.
+fn runs_flannel(settings: &Settings) -> bool {
+    let plugins = settings.words("cni");
+    plugins.is_empty() || plugins.iter().any(|plugin| plugin == "canal" || plugin == "flannel")
+}
+
+/// Newer versions of Flannel exit without this module, which a container cannot load for itself.
+async fn require_bridge_netfilter(member: &Member) -> Result<()> {
+    if member.node.is_container && member.release.version.line() >= (1, 29) && runs_flannel(&member.settings) {
+        ensure!(
+            member.node.output(&["test", "-d", "/proc/sys/net/bridge"]).await?.code == 0,
+            "RKE2's pod network needs the kernel module br_netfilter; run `sudo modprobe br_netfilter` on the host"
+        );
+    }
+    Ok(())
 }
 
 /// The name of the CIS profile that this version accepts. Any other is fatal.

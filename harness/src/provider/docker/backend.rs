@@ -1,16 +1,18 @@
 //! Docker as a whole: its engine, the node image and the clusters on it.
 
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
 use anyhow::Result;
 use async_trait::async_trait;
-use hopcheck_core::base::{ProviderName, TimeScale};
+use hopcheck_core::base::{ProviderName, TimeScale, Used};
 use hopcheck_core::scenario::cluster::ClusterSpec;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use super::{DockerProvider, Engine, container, container_name, doctor, network_name};
+use super::{DockerProvider, Engine, container, container_name, database, doctor, network_name};
+use crate::fetch::Store;
 use crate::provider::doctor::{Finding, Grade};
 use crate::provider::resources::{GIBIBYTE, Resources};
 use crate::provider::{
@@ -97,7 +99,11 @@ impl Backend for DockerBackend {
                 mirror_endpoints.push((mirror.host.clone(), mirror.join(engine, &provider.network).await?));
             }
         }
-        Ok(OpenedCluster { provider: Box::new(provider), mirror_endpoints })
+        let datastore_endpoint = match request.database {
+            Some(wanted) => Some(database::start(&provider, wanted, request.store).await?),
+            None => None,
+        };
+        Ok(OpenedCluster { provider: Box::new(provider), mirror_endpoints, datastore_endpoint })
     }
 
     async fn clusters(&self) -> Result<Vec<ExistingCluster>> {
@@ -165,7 +171,24 @@ impl Backend for DockerBackend {
     }
 
     fn image_source(&self) -> Option<&dyn ImageSource> {
-        Some(&**self.engine.get()?)
+        self.engine.get().map(|_| self as &dyn ImageSource)
+    }
+}
+
+#[async_trait]
+impl ImageSource for DockerBackend {
+    async fn image_archive(&self, image: &str, store: &Store) -> Result<PathBuf> {
+        self.engine().await?.image_archive(image, store).await
+    }
+
+    async fn file_of_image(&self, image: &str, path: &str, store: &Store) -> Result<Used> {
+        self.engine().await?.file_of_image(image, path, store).await
+    }
+
+    async fn output_of_program(&self, program: &Path, command: &[&str], fetching: Fetching<'_>) -> Result<String> {
+        let engine = self.engine().await?;
+        let image = engine.node_image(self.node_base.as_deref(), fetching).await?;
+        engine.output_of_program(&image, program, command).await
     }
 }
 

@@ -13,7 +13,7 @@ use futures::StreamExt;
 use futures::future::join_all;
 use tokio::sync::OnceCell;
 
-use super::{CELL_LABEL, CLUSTER_LABEL, NODE_LABEL, RUN_LABEL};
+use super::{CELL_LABEL, CLUSTER_LABEL, MTU_OPTION, NODE_LABEL, RUN_LABEL};
 use crate::fetch::Arch;
 use crate::provider::Owner;
 
@@ -123,6 +123,18 @@ impl Engine {
             anyhow::Ok(started)
         };
         self.grants_privileged.get_or_try_init(attempt).await.copied()
+    }
+
+    /// The address that a container which is no node has on a cell's network.
+    pub(super) async fn address_on(&self, network: &str, container: &str) -> Result<String> {
+        let settings = self.docker.inspect_container(container, None).await?.network_settings;
+        let address = settings.and_then(|settings| settings.networks?.remove(network)?.ip_address);
+        address.with_context(|| format!("a container got no address on the network {network}"))
+    }
+
+    /// The MTU of the engine's default network, if its owner has set one, as is usual behind a VPN.
+    pub(super) async fn mtu(&self) -> Option<u32> {
+        self.docker.inspect_network("bridge", None).await.ok()?.options?.get(MTU_OPTION)?.parse().ok()
     }
 
     /// Returns the last lines that a container printed.

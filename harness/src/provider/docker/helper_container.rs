@@ -35,10 +35,15 @@ impl Engine {
         Ok(container)
     }
 
+    /// The labels of a container that belongs to no cluster.
+    pub(super) fn own_labels(&self) -> HashMap<String, String> {
+        [RUN_LABEL, CLUSTER_LABEL].map(|label| (label.to_owned(), self.own_id.clone())).into()
+    }
+
     /// Returns what a script prints in a container that has a node's powers.
     pub async fn try_as_a_node(self: &Arc<Self>, image: &str, script: Script) -> Result<String> {
         let lease = Lease::take(&self.own_id, ProviderName::Docker)?;
-        let labels = [RUN_LABEL, CLUSTER_LABEL].map(|label| (label.to_owned(), self.own_id.clone())).into();
+        let labels = self.own_labels();
         let container = self.start_helper_container(image, labels, nearly_privileged()).await?;
         let said = container.script(script, &[]).await?;
         self.remove_container(&container.id).await?;

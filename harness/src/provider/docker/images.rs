@@ -3,15 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use async_trait::async_trait;
-use bollard::query_parameters::CreateImageOptions;
+use bollard::query_parameters::{CreateImageOptions, ImportImageOptions};
 use futures::TryStreamExt;
-use tokio_util::io::{StreamReader, SyncIoBridge};
+use tokio_util::io::{ReaderStream, StreamReader, SyncIoBridge};
 
 use super::Engine;
 use super::engine::status_of;
 use crate::fetch::{Missing, Store};
-use crate::provider::ImageSource;
 
 const FOLDER: &str = "images";
 
@@ -19,6 +17,10 @@ const FOLDER: &str = "images";
 fn with_tag(image: &str) -> String {
     let name = image.rsplit('/').next().unwrap_or_default();
     if name.contains([':', '@']) { image.to_owned() } else { format!("{image}:latest") }
+}
+
+fn archive_name(image: &str) -> String {
+    format!("{}.tar", hopcheck_core::base::text::file_name(with_tag(image).trim_start_matches("docker.io/")))
 }
 
 impl Engine {
@@ -36,28 +38,37 @@ impl Engine {
         let pulled = self.docker.create_image(Some(options), None, None).try_for_each(|_| async { Ok(()) }).await;
         pulled.with_context(|| format!("cannot pull {image}; if it needs a login, run `docker pull` yourself first"))
     }
-}
 
-#[async_trait]
-impl ImageSource for Engine {
+    /// Returns the id of an image. If the engine lacks it, it is loaded from the artifact folder, or else pulled.
+    pub(super) async fn obtain(&self, image: &str, store: &Store) -> Result<String> {
+        if let Some(id) = self.image_id(image).await? {
+            return Ok(id);
+        }
+        let place = format!("{FOLDER}/{}", archive_name(image));
+        match store.in_folder(&place) {
+            Some(archive) => {
+                tracing::debug!("Docker: loading {image}");
+                let content = ReaderStream::new(tokio::fs::File::open(&archive).await?);
+                let loading =
+                    self.docker.import_image(ImportImageOptions::default(), bollard::body_try_stream(content), None);
+                let loaded = loading.try_for_each(|_| async { Ok(()) }).await;
+                loaded.with_context(|| format!("cannot load {}", archive.display()))?
+            }
+            None if store.offline => return Err(Missing { place, origin: format!("the image {image}") }.into()),
+            None => self.pull(image).await?,
+        }
+        self.image_id(image).await?.with_context(|| format!("the engine has no {image} after it was brought in"))
+    }
+
     /// The archive comes from the artifact folder or from this engine, which pulls the image if it must.
-    async fn image_archive(&self, image: &str, store: &Store) -> Result<PathBuf> {
+    pub(super) async fn image_archive(&self, image: &str, store: &Store) -> Result<PathBuf> {
         let image = &with_tag(image);
-        let name = format!("{}.tar", hopcheck_core::base::text::file_name(image.trim_start_matches("docker.io/")));
+        let name = archive_name(image);
         let relative_path = format!("{FOLDER}/{name}");
         if let Some(path) = store.in_folder(&relative_path) {
             return Ok(path);
         }
-        let id = match self.image_id(image).await? {
-            Some(id) => id,
-            None if store.offline => {
-                return Err(Missing { place: relative_path, origin: format!("the image {image}") }.into());
-            }
-            None => {
-                self.pull(image).await?;
-                self.image_id(image).await?.with_context(|| format!("{image} is gone after its pull"))?
-            }
-        };
+        let id = self.obtain(image, store).await?;
         // A tag can move, so the cache goes by id.
         let folder = format!("{FOLDER}/{}", id.trim_start_matches("sha256:"));
         let _lock = store.cache.lock(&folder).await?;

@@ -78,9 +78,6 @@ impl PullThroughMirror {
             .docker
             .connect_network(network, NetworkConnectRequest { container: id.to_owned(), ..Default::default() })
             .await?;
-        let networks =
-            engine.docker.inspect_container(id, None).await?.network_settings.and_then(|settings| settings.networks);
-        let address = networks.and_then(|mut networks| networks.remove(network)?.ip_address);
-        Ok(format!("http://{}:{PORT}", address.context("the mirror got no address")?))
+        Ok(format!("http://{}:{PORT}", engine.address_on(network, id).await?))
     }
 }

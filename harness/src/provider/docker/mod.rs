@@ -1,8 +1,10 @@
 //! Nodes as containers. Everything goes through the engine's API: no bind mount, no published port.
 
 mod backend;
+mod builds;
 mod checkpoint;
 mod container;
+mod database;
 mod doctor;
 mod engine;
 mod helper_container;
@@ -41,7 +43,8 @@ const ADDRESSES: [u8; 2] = [10, 213];
 /// No two of an engine's networks may share a range. So the nodes of clusters that are saved or restored have
 /// addresses from this one instead, on a VXLAN over their cell's network.
 const STABLE_ADDRESSES: Subnet = Subnet([10, 216, 0]);
-const MTU_UNDER_VXLAN: &str = "1550";
+const MTU_UNDER_VXLAN: u32 = 1550;
+const MTU_OPTION: &str = "com.docker.network.driver.mtu";
 
 fn network_name(cluster: &str) -> String {
     format!("hopcheck-{cluster}")
@@ -79,9 +82,14 @@ impl DockerProvider {
             dns: request.dns.iter().map(IpAddr::to_string).collect(),
             labels: labels.map(|(key, value)| (key.to_owned(), value.clone())).into(),
         };
+        let mtu = match (request.has_checkpoint, request.is_isolated) {
+            (true, _) => Some(MTU_UNDER_VXLAN),
+            (false, false) => provider.engine.mtu().await,
+            (false, true) => None,
+        };
         for _ in 0..=u8::MAX {
             tracing::debug!("Docker: creating the network {} on {}", provider.network, provider.subnet);
-            match provider.engine.docker.create_network(provider.network_request()).await {
+            match provider.engine.docker.create_network(provider.network_request(mtu)).await {
                 Ok(_) => return Ok(provider),
                 Err(error) if error.to_string().contains("overlap") => {
                     provider.subnet.0[2] = provider.subnet.0[2].wrapping_add(1)
@@ -92,7 +100,7 @@ impl DockerProvider {
         bail!("Docker has no free network in {}.{}.0.0/16; see `docker network ls`", ADDRESSES[0], ADDRESSES[1])
     }
 
-    fn network_request(&self) -> NetworkCreateRequest {
+    fn network_request(&self, mtu: Option<u32>) -> NetworkCreateRequest {
         let range = IpamConfig {
             subnet: Some(self.subnet.to_string()),
             gateway: Some(self.subnet.host(1).to_string()),
@@ -103,9 +111,7 @@ impl DockerProvider {
         NetworkCreateRequest {
             name: self.network.clone(),
             internal: Some(self.isolated),
-            options: self
-                .has_stable_addresses
-                .then(|| [("com.docker.network.driver.mtu".into(), MTU_UNDER_VXLAN.into())].into()),
+            options: mtu.map(|mtu| [(MTU_OPTION.into(), mtu.to_string())].into()),
             labels: Some(self.labels.clone()),
             ipam: Some(Ipam { config: Some(vec![range]), ..Default::default() }),
             ..Default::default()

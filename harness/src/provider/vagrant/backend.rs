@@ -73,7 +73,7 @@ impl Backend for VagrantBackend {
             dns: request.dns.to_vec(),
         };
         // Mirrors are containers, on networks that VMs cannot reach.
-        Ok(OpenedCluster { provider: Box::new(provider), mirror_endpoints: Vec::new() })
+        Ok(OpenedCluster { provider: Box::new(provider), mirror_endpoints: Vec::new(), datastore_endpoint: None })
     }
 
     async fn clusters(&self) -> Result<Vec<ExistingCluster>> {

@@ -27,12 +27,19 @@ pub struct DistroFacts {
     pub revision_pattern: Option<&'static str>,
     /// What a build by commit has after its `+`, before the hash.
     pub commit_prefix: Option<&'static str>,
+    /// The last minor line whose builds by commit are spelled `-dev+HASH` instead.
+    pub last_line_with_bare_commits: Option<(u32, u32)>,
     /// A version as this distro spells it, for messages.
     pub example_version: &'static str,
     /// The minor lines that hopcheck can run, if it cannot run them all.
     pub lines: Option<std::ops::Range<(u32, u32)>>,
-    /// Whether a build can be installed by its commit.
+    /// The newest minor line whose source or behaviour hopcheck has been held against.
+    pub newest_line: (u32, u32),
+    /// Whether a build can be installed by its commit, or from a file or an image.
     pub has_commit_builds: bool,
+    /// The table of the keys of its config.yaml, if it has that file. A distro that has it also has split roles,
+    /// external datastores and an installer that reads variables.
+    pub config_keys: Option<&'static str>,
     /// Whether it publishes an image for the Plans of system-upgrade-controller.
     pub has_upgrade_image: bool,
     /// The distro's own program, which reports the release's version exactly.
@@ -56,6 +63,16 @@ pub struct Weight {
     pub cores_for_each_server: usize,
     pub cores_for_each_agent: usize,
     pub gibibytes_for_each_node: u64,
+}
+
+impl DistroFacts {
+    /// Says that hopcheck may not fit this minor line, if that is newer than any it knows.
+    pub fn novelty_warning(&self, line: (u32, u32)) -> Option<String> {
+        let (name, (major, minor)) = (self.name, self.newest_line);
+        (line > self.newest_line).then(|| {
+            format!("hopcheck knows {name} up to {major}.{minor}, so a failure on {}.{} may be its own", line.0, line.1)
+        })
+    }
 }
 
 impl DistroName {

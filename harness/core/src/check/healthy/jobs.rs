@@ -19,7 +19,9 @@ struct Work {
 }
 
 pub fn of_jobs(state: &State) -> impl Iterator<Item = Flaw> {
-    let is_held = |job: &Value| job["spec"]["suspend"] == true || job["spec"]["parallelism"] == 0;
+    // helm-controller makes each chart's Job suspended, and then lets it go.
+    let is_suspended = |job: &Value| job["spec"]["suspend"] == true && !job.name().starts_with(CHART_JOB_PREFIX);
+    let is_held = |job: &Value| is_suspended(job) || job["spec"]["parallelism"] == 0;
     let is_open = |job: &Value| !job.is_terminating() && !job.has_condition("Complete") && !is_held(job);
     let open: Vec<_> = state.tracked(kinds::JOB).filter(|seen| is_open(&seen.object)).collect();
     let work = if open.is_empty() { HashMap::new() } else { work_by_owner(state) };

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+use crate::base::version::Wanted;
 use crate::scenario::Cell;
 use crate::values::{Document, is_url};
 use crate::yaml::{Invalid, Problem, Source, Span, manifest};
@@ -16,6 +17,11 @@ impl SeenFiles {
         let scenario = &cell.scenario;
         for archive in scenario.cluster.images.iter().filter(|image| manifest::is_image_archive(image)) {
             self.unseen(cell, archive, archive.span)?;
+        }
+        for wanted in cell.installed_versions().chain(cell.checks().filter_map(|check| check.check().version())) {
+            if let Wanted::File(path) = &wanted.value {
+                self.unseen(cell, path, wanted.span)?;
+            }
         }
         for file in scenario.signatures.iter() {
             if let Some(path) = self.unseen(cell, file, file.span)? {

@@ -3,9 +3,14 @@
 //! The rules of one verb or one check are in its own file. These are the rules of the scenario around them.
 
 mod checkpoint;
+mod config;
 mod files;
 mod known;
+mod layout;
+#[cfg(test)]
+mod tests;
 
+pub use config::doubtful_settings;
 pub use files::SeenFiles;
 pub use known::Known;
 
@@ -49,7 +54,7 @@ pub fn cell(cell: &Cell, matrix: &Matrix, whens: &mut HashSet<(usize, usize)>) -
     }
 
     let mut known = Known::at_start(cell);
-    require_installable(&cluster.version, cluster.distro)?;
+    cluster.versions().try_for_each(|version| require_installable(version, cluster.distro))?;
     for step in scenario.steps.iter().filter(|step| cell.is(step.when.as_ref())) {
         if let Some(name) = &step.name {
             require(!known.steps.contains(name), name.span, "another step has this name", "rename one")?;
@@ -70,6 +75,8 @@ pub fn cell(cell: &Cell, matrix: &Matrix, whens: &mut HashSet<(usize, usize)>) -
             "name one node",
         )?;
     }
+    layout::verify(cell)?;
+    config::verify(cell)?;
     scenario.bug.iter().try_for_each(|bug| known.validate_bug(bug))?;
     checkpoint::verify(cell, &known.steps)
 }
@@ -172,6 +179,10 @@ fn require_installable(wanted: &Spanned<Wanted>, distro: DistroName) -> Validati
         (Wanted::Exact(version), Some(lines)) if !lines.contains(&version.line()) => {
             let (major, minor) = lines.start;
             refuse(format!("the {} distro cannot run {version}", facts.name), format!("use {major}.{minor} or later"))
+        }
+        (Wanted::File(_) | Wanted::Image(_), _) if !facts.has_commit_builds => {
+            let others = distros_with(|facts| facts.has_commit_builds).join(" and ");
+            refuse(format!("only {others} come in one file or image"), "put the programs in an artifact folder".into())
         }
         (Wanted::Commit(_), _) if !facts.has_commit_builds => {
             let others = distros_with(|facts| facts.has_commit_builds).join(" and ");

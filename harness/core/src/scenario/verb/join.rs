@@ -8,6 +8,7 @@ use super::{Deadline, Facets, Placement};
 use crate::base::Role;
 use crate::base::version::Wanted;
 use crate::scenario::cluster::Args;
+use crate::scenario::pasted::OrFile;
 use crate::scenario::validate::Known;
 use crate::yaml::{Span, Spanned, Validation};
 
@@ -16,10 +17,10 @@ use crate::yaml::{Span, Spanned, Validation};
 pub struct Join {
     /// The node gets the next free name of its role. `cluster.nodes` may hold settings for it.
     pub role: Role,
-    /// The first server's version, unless given.
-    #[schemars(with = "Option<String>")]
+    /// Unless given, the version that `cluster.nodes` has for it, or else the first server's.
     pub version: Option<Spanned<Wanted>>,
     #[serde(default)]
+    #[schemars(with = "OrFile<Map<String, Value>>")]
     pub config: Map<String, Value>,
     #[serde(default)]
     pub args: Args,
@@ -46,7 +47,10 @@ pub fn title_detail(join: &Join) -> String {
     join.role.to_string()
 }
 
-pub fn validate(join: &Join, known: &mut Known<'_>, _: Span) -> Validation {
+pub fn validate(join: &Join, known: &mut Known<'_>, span: Span) -> Validation {
+    if !matches!(join.role, Role::Server | Role::Agent) {
+        known.require_split_roles(span)?;
+    }
     known.add_node(join.role);
     Ok(())
 }

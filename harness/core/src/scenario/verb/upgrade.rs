@@ -9,6 +9,7 @@ use super::{Deadline, Facets, Placement};
 use crate::base::DistroName;
 use crate::base::version::Wanted;
 use crate::scenario::cluster::{Args, Cis};
+use crate::scenario::pasted::OrFile;
 use crate::scenario::validate::{Known, distros_with};
 use crate::values::{Documents, NodeNames};
 use crate::yaml::{OneOrMany, Problem, Span, Spanned, Validation, require};
@@ -18,7 +19,6 @@ use crate::yaml::{OneOrMany, Problem, Span, Spanned, Validation, require};
 pub struct Upgrade {
     /// A version or channel, or a list of hops. Omit it to change only settings.
     #[serde(default)]
-    #[schemars(with = "OneOrMany<String>")]
     pub to: OneOrMany<Spanned<Wanted>>,
     #[serde(default)]
     pub method: Method,
@@ -28,6 +28,7 @@ pub struct Upgrade {
     pub nodes: NodeNames,
     /// Merged into each node's config; null removes a key.
     #[serde(default)]
+    #[schemars(with = "OrFile<Map<String, Value>>")]
     pub config: Map<String, Value>,
     #[serde(default)]
     pub args: Args,
@@ -98,6 +99,8 @@ fn validate_suc(upgrade: &Upgrade, distro: DistroName, span: Span) -> Validation
     require(!upgrade.to.is_empty(), span, "Plans need a version to be judged by", "give `to`")?;
     let has_commit = upgrade.to.iter().any(|to| matches!(to.value, Wanted::Commit(_)));
     require(!has_commit, span, "a build by commit has no upgrade image", "use `method: in-place`")?;
+    let has_file = upgrade.to.iter().any(|to| matches!(to.value, Wanted::File(_)));
+    require(!has_file, span, "a Plan cannot install a file", "give the build as {image: NAME}, or use another method")?;
     require(
         upgrade.plans.is_empty() || upgrade.to.len() == 1,
         span,

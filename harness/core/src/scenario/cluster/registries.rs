@@ -1,0 +1,90 @@
+//! `cluster.registries`, which has the form of k3s's registries.yaml.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Registries {
+    /// By the registry's host, or `*` for all. An entry with nothing in it serves k3s's embedded mirror.
+    #[serde(default)]
+    pub mirrors: IndexMap<String, Option<Mirror>>,
+    #[serde(default)]
+    pub configs: IndexMap<String, RegistryConfig>,
+    /// The older place for what `configs` has under `auth`.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub auths: IndexMap<String, Credentials>,
+}
+
+impl Registries {
+    pub fn is_empty(&self) -> bool {
+        self.mirrors.is_empty() && self.configs.is_empty() && self.auths.is_empty()
+    }
+
+    /// The credentials of each registry that has any.
+    pub fn credentials(&self) -> impl Iterator<Item = (&String, &Credentials)> {
+        let of_configs = self.configs.iter().filter_map(|(host, access)| Some((host, access.auth.as_ref()?)));
+        let is_overruled = |host: &String| self.configs.get(host).is_some_and(|access| access.auth.is_some());
+        of_configs.chain(self.auths.iter().filter(move |(host, _)| !is_overruled(host)))
+    }
+
+    /// The certificates and keys that every node must have.
+    pub fn files(&self) -> impl Iterator<Item = &String> {
+        let all = self.configs.values().filter_map(|access| access.tls.as_ref());
+        all.flat_map(|tls| [&tls.ca_file, &tls.cert_file, &tls.key_file]).flatten().filter(|path| !path.is_empty())
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Mirror {
+    #[serde(default)]
+    pub endpoint: Vec<String>,
+    /// Regular expressions for the names of images, and what the mirror calls those.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub rewrite: IndexMap<String, String>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RegistryConfig {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub auth: Option<Credentials>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tls: Option<RegistryTls>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Credentials {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub username: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub password: Option<String>,
+    /// `USERNAME:PASSWORD` in base64.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub auth: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub identity_token: Option<String>,
+}
+
+impl Credentials {
+    pub fn secrets(&self) -> impl Iterator<Item = &String> {
+        [&self.password, &self.auth, &self.identity_token].into_iter().flatten()
+    }
+}
+
+/// The files are paths on the nodes, where `prepare` can put them. `--ca` trusts a private CA without that.
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RegistryTls {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ca_file: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cert_file: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key_file: Option<String>,
+    #[serde(default)]
+    pub insecure_skip_verify: bool,
+}

@@ -1,0 +1,8 @@
+write-kubeconfig-mode: "0644"
+disable:
+  - traefik
+  - servicelb
+  - metrics-server
+  - local-storage
+node-label+:
+  - pasted=yes
