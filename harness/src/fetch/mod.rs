@@ -59,6 +59,8 @@ pub struct Artifact {
     pub conda: Option<CondaPackage>,
     /// What its URL serves can change, so the cache is for `--offline` only.
     pub changes: bool,
+    /// What to do instead, where upstream is known to have stopped offering such files.
+    pub advice: Option<&'static str>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -221,7 +223,9 @@ impl Store {
                 Err(error) => conda_trouble = format!(" (conda-forge: {error:#})"),
             }
         }
-        self.fetch_from_site(artifact).await.with_context(|| format!("cannot get {}{conda_trouble}", artifact.place()))
+        let advice = artifact.advice.map_or(String::new(), |advice| format!(" ({advice})"));
+        let fetched = self.fetch_from_site(artifact).await;
+        fetched.with_context(|| format!("cannot get {}{conda_trouble}{advice}", artifact.place()))
     }
 
     async fn fetch_from_conda(&self, artifact: &Artifact, package: &CondaPackage) -> Result<Option<Used>> {

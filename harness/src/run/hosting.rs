@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use hopcheck_core::base::TimeScale;
 use hopcheck_core::scenario::Cell;
 use hopcheck_core::scenario::step::Action;
@@ -42,6 +42,10 @@ pub async fn open(
     site: &mut Site,
     has_checkpoint: bool,
 ) -> Result<Box<dyn Provider>> {
+    ensure!(
+        !site.is_isolated || site.datastore_endpoint.is_none(),
+        "isolated nodes cannot reach the address of `datastore`; write `network: open`, or `datastore: postgres`"
+    );
     let request = ClusterRequest {
         owner,
         node_image: image,

@@ -81,12 +81,6 @@ pub async fn gather(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str)
     let actions = || cell.actions();
     let mut lacking = Lacking::default();
 
-    if site.is_isolated && site.datastore_endpoint.is_some() {
-        bail!(
-            "isolated nodes cannot reach the address of `datastore`; write `network: open`, or `datastore: postgres`"
-        );
-    }
-
     let compared = cell.checks().filter_map(|check| check.check().version());
     let mut releases = Vec::new();
     for wanted in cell.installed_versions().chain(compared.filter(|wanted| !matches!(wanted.value, Wanted::Exact(_)))) {

@@ -74,7 +74,9 @@ fn k3s_hops_to_a_local_binary() {
 }
 
 fn k3s_starts_mixed_from_pasted_files() {
-    run_offline("harness/tests/scenarios/k3s-mixed-start.yaml", &[]).assert_passed();
+    let run = run_offline("harness/tests/scenarios/k3s-mixed-start.yaml", &[]);
+    run.assert_passed();
+    assert!(!run.holds_anywhere("not-a-real-token"));
 }
 
 fn a_packaged_chart_that_fails_fails_the_hop() {

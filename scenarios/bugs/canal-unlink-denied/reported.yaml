@@ -6,11 +6,12 @@ about: >-
   Canal's install-cni, and RKE2 for RKE1.
 matrix:
   privileged: [false, true]
+vars: {box: generic/rocky8}
 cluster:
   distro: rke2
   version: v1.28.8+rke2r1
   provider: vagrant
-  box: generic/rocky8
+  box: $(vars.box)
   selinux: enforcing
   prepare: ['mkdir -p /srv/net.d && chcon -t container_file_t /srv/net.d']
 steps:

@@ -45,11 +45,13 @@ impl Before {
     }
 }
 
+/// The checksums of each manifest that a server has written since the hop began, by its Addon's name.
+pub type Manifests = BTreeMap<String, BTreeSet<String>>;
+
 /// What the servers have on their disks, and what the API holds of that.
 #[derive(Default)]
 pub struct Packaged {
-    /// The checksums of each manifest that a server has written since the hop began, by its Addon's name.
-    pub manifests: BTreeMap<String, BTreeSet<String>>,
+    pub manifests: Manifests,
     pub addons: Vec<Value>,
     /// Every HelmChart, the user's too.
     pub charts: Vec<Value>,

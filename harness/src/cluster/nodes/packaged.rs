@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use hopcheck_core::base::object::list;
 use hopcheck_core::base::text::clipped;
 use hopcheck_core::check::Answer;
-use hopcheck_core::check::packaged::{Before, Packaged, WORKLOADS};
+use hopcheck_core::check::packaged::{Before, Manifests, Packaged, WORKLOADS};
 use hopcheck_core::history::{Done, Lines, LogSource, Position, Source, State, kinds};
 use hopcheck_core::judge::GiveUpTimer;
 use serde_json::Value;
@@ -60,26 +60,33 @@ impl Nodes<'_> {
         let sources: Vec<_> = [kinds::JOB, kinds::POD].into_iter().chain(WORKLOADS).map(Source::kind).collect();
         let began = Instant::now();
         let mut timer = GiveUpTimer::default();
+        let runs_helm = !servers.iter().any(|server| server.settings.is_on("disable-helm-controller"));
         let mut helm_started = None;
+        let mut packaged = Packaged::default();
+        // Whether the servers have finished writing and deleting manifests.
+        let mut is_final = false;
         loop {
             let is_patient = began.elapsed() < self.scaled(PATIENCE);
             if !is_patient || self.session.history().read(|state| has_helm_started(state, baseline.position)) {
                 helm_started.get_or_insert_with(Instant::now);
             }
             let is_quiet = helm_started.is_some_and(|at| at.elapsed() >= self.scaled(QUIET));
-            let answer = match self.read_packaged(&folder, baseline, &servers).await? {
+            if !is_final {
+                let running: Vec<_> = servers.iter().copied().filter(|server| self.is_left_running(server)).collect();
+                packaged.manifests = list_manifests(&folder, baseline, &running).await?;
+            }
+            let answer = match self.read_objects(&mut packaged).await {
                 Err(error) => Answer::pending(format!("the add-ons could not be read: {error}")),
-                Ok(packaged) if packaged.manifests.is_empty() && is_patient => {
+                Ok(()) if packaged.manifests.is_empty() && is_patient => {
                     Answer::pending("no server had written its packaged manifests")
                 }
-                Ok(packaged) => {
-                    let absent = self.members().into_iter().find(|member| !self.is_left_running(member));
-                    let runs_helm = !servers.iter().any(|server| server.settings.is_on("disable-helm-controller"));
-                    let progress = Progress { packaged, baseline, runs_helm, is_quiet, is_whole: absent.is_none() };
+                Ok(()) => {
+                    is_final = is_quiet && packaged.unapplied().is_none();
+                    let is_whole = self.members().iter().all(|member| self.is_left_running(member));
+                    let progress = Progress { packaged: &packaged, baseline, runs_helm, is_quiet, is_whole };
                     let answer = self.session.look(&sources, |state| progress.judge(state)).await;
-                    if let Some(absent) = absent.filter(|_| answer.is_met()) {
-                        let name = absent.name();
-                        self.session.history().warn(format!("{name} is down, so the add-ons' rollout was not awaited"));
+                    if answer.is_met() && !is_whole {
+                        self.session.history().warn("a node is down, so the add-ons' rollout was not awaited".into());
                     }
                     answer
                 }
@@ -103,29 +110,31 @@ impl Nodes<'_> {
         }
     }
 
-    async fn read_packaged(&self, folder: &str, baseline: &Baseline, servers: &[&Member]) -> Done<Reply<Packaged>> {
-        let mut packaged = Packaged::default();
-        for server in servers.iter().filter(|server| self.is_left_running(server)) {
-            let seconds = (baseline.began.elapsed().as_secs() + 1).to_string();
-            let listed = server.node.secret_script(script!("list-manifests.sh"), &[folder, &seconds]).await?;
-            for (checksum, path) in listed.lines().filter_map(|line| line.split_once("  ")) {
-                let name = path.rsplit('/').next().and_then(|file| file.split('.').next()).unwrap_or_default();
-                packaged.manifests.entry(name.to_owned()).or_default().insert(checksum.to_owned());
-            }
-        }
-        // An Addon gets its checksum after its objects, so the charts that are read next are at least as new.
-        let read = async {
-            packaged.addons = self.list(ADDONS).await?;
-            packaged.charts = self.list(CHARTS).await?;
-            Ok(packaged)
-        };
-        Ok(read.await)
+    /// An Addon gets its checksum after its objects, so the charts that are read next are at least as new.
+    async fn read_objects(&self, packaged: &mut Packaged) -> Reply<()> {
+        packaged.addons = self.list(ADDONS).await?;
+        packaged.charts = self.list(CHARTS).await?;
+        Ok(())
     }
+}
+
+/// The checksums of the manifests that these servers have written since the baseline, by the names of their Addons.
+async fn list_manifests(folder: &str, baseline: &Baseline, servers: &[&Member]) -> Done<Manifests> {
+    let mut manifests = Manifests::new();
+    for server in servers {
+        let seconds = (baseline.began.elapsed().as_secs() + 1).to_string();
+        let listed = server.node.script(script!("list-manifests.sh"), &[folder, &seconds]).await?;
+        for (checksum, path) in listed.lines().filter_map(|line| line.split_once("  ")) {
+            let name = path.rsplit('/').next().and_then(|file| file.split('.').next()).unwrap_or_default();
+            manifests.entry(name.to_owned()).or_default().insert(checksum.to_owned());
+        }
+    }
+    Ok(manifests)
 }
 
 /// One look at the add-ons.
 struct Progress<'a> {
-    packaged: Packaged,
+    packaged: &'a Packaged,
     baseline: &'a Baseline,
     runs_helm: bool,
     /// helm-controller has had its time to look at every chart.

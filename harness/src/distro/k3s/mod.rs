@@ -29,6 +29,9 @@ impl Flavour for K3s {
             join_port: 6443,
             always_uses_etcd: false,
             can_pull_images_of_commits: true,
+            advice_for_commits: Some(
+                "k3s now keeps such builds only as artifacts of its GitHub workflows; download one and write {file: PATH}",
+            ),
             interface_key: Some("flannel-iface"),
         }
     }

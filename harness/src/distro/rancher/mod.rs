@@ -41,6 +41,8 @@ pub struct Traits {
     pub always_uses_etcd: bool,
     /// Whether a registry has the images of a build by commit.
     pub can_pull_images_of_commits: bool,
+    /// What to do if a build by commit cannot be downloaded, where the project no longer uploads them.
+    pub advice_for_commits: Option<&'static str>,
     /// The key of config.yaml that chooses the interface of the pod network, if there is one.
     pub interface_key: Option<&'static str>,
 }

@@ -60,6 +60,7 @@ impl Project {
         Artifact {
             folder: format!("{}/{}", self.name, release.reference()),
             forms: endings.iter().map(form).collect(),
+            advice: release.commit.as_ref().and(self.flavour.traits().advice_for_commits),
             ..Artifact::default()
         }
     }

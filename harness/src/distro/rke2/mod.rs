@@ -33,6 +33,7 @@ impl Flavour for Rke2 {
             join_port: 9345,
             always_uses_etcd: true,
             can_pull_images_of_commits: false,
+            advice_for_commits: None,
             interface_key: None,
         }
     }

@@ -10,8 +10,10 @@ use async_trait::async_trait;
 use bollard::container::LogOutput;
 use bollard::exec::{StartExecOptions, StartExecResults};
 use bollard::models::*;
-use bollard::query_parameters::{CreateContainerOptions, StopContainerOptions, UploadToContainerOptions};
-use futures::{FutureExt, StreamExt};
+use bollard::query_parameters::{
+    AttachContainerOptions, CreateContainerOptions, StopContainerOptions, UploadToContainerOptions,
+};
+use futures::{FutureExt, Stream, StreamExt};
 use hopcheck_core::base::TimeScale;
 use tokio::io::AsyncBufReadExt;
 
@@ -22,6 +24,7 @@ use crate::provider::{CheckpointLocation, NodeRequest};
 
 /// Pods' processes hold a shutdown up, since nothing tells them of it.
 const SHUTDOWN_SECONDS: i32 = 20;
+const CONSOLE_PATIENCE: Duration = Duration::from_secs(60);
 const BOOT: &str = include_str!("boot.sh");
 
 pub struct Container {
@@ -116,6 +119,16 @@ pub(super) async fn create(
         time_scale: provider.time_scale,
         machine,
     })
+}
+
+/// On cgroup v2, a command that starts before systemd has left the root cgroup keeps it from ever using controllers.
+async fn until_systemd_runs(mut console: impl Stream<Item = Result<LogOutput, bollard::errors::Error>> + Unpin) {
+    let mut said = String::new();
+    while !said.contains("Reached target")
+        && let Some(Ok(chunk)) = console.next().await
+    {
+        said += &chunk.to_string();
+    }
 }
 
 /// All that `--privileged` gives and a node needs, but for CAP_SYS_RESOURCE.
@@ -221,7 +234,11 @@ impl Machine for Container {
 
     async fn power_on(&self) -> Result<()> {
         tracing::debug!("Docker: starting the container of {}", self.name);
+        let options = AttachContainerOptions { stream: true, stdout: true, ..Default::default() };
+        let console = self.engine.docker.attach_container(&self.id, Some(options)).await?;
         self.engine.docker.start_container(&self.id, None).await?;
+        // The script below says why a node does not boot.
+        let _ = tokio::time::timeout(CONSOLE_PATIENCE, until_systemd_runs(console.output)).await;
         if let Err(error) = self.script(script!("await-systemd.sh"), &[]).await {
             let console = self.engine.console(&self.id).await;
             return Err(error.context(format!("it did not boot; its console says:\n{console}\n")));
