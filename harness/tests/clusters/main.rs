@@ -1,6 +1,7 @@
 //! Tests on real clusters. They need a Docker engine, which ci/setup starts.
 
 mod causes;
+mod contracts;
 mod host;
 #[path = "../common/judged.rs"]
 mod judged;
@@ -48,6 +49,7 @@ fn main() -> std::process::ExitCode {
         .chain(trials("network", network::TESTS, false))
         .chain(trials("upstream", upstream::TESTS, false))
         .chain(trials("verdicts", verdicts::TESTS, false))
+        .chain(trials("contracts", contracts::TESTS, support::artifact_folder().is_none()))
         .chain(trials("releases", releases::TESTS, support::artifact_folder().is_none()));
     let arguments = Arguments { test_threads: Some(1), ..Arguments::from_args() };
     libtest_mimic::run(&arguments, all.collect()).exit_code()

@@ -1,0 +1,68 @@
+//! The scripts of the upgrade images, run by the real controller on the Plans that hopcheck generates. The scripts are
+//! the newest, and the programs that they put in place are those of the artifact folder.
+
+use std::io::Read;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use super::stand_in::StandIn;
+use super::{artifacts, entries, name_of, own, run_offline, upstream};
+use crate::support::scratch;
+
+/// The image's default command, which a Plan replaces with its `args`.
+const ENTRY: &str = r#"[ $# != 0 ] || set -- upgrade; exec sh -xe /bin/upgrade.sh "$@""#;
+
+pub fn the_k3s_upgrade_script_follows_the_plans() {
+    let target = "v1.21.2+k3s1";
+    // This script reads the output of procps, and RKE2's that of busybox.
+    let image = with_scripts("k3s").host_program("ps").file("/opt/k3s", &artifacts().join(format!("k3s/{target}/k3s")));
+    let config = "{disable: [traefik, servicelb, metrics-server, local-storage]}";
+    hop_by_plans(&image, "k3s", "v1.20.8+k3s1", target, config);
+}
+
+pub fn the_rke2_upgrade_script_follows_the_plans() {
+    let target = "v1.21.5+rke2r2";
+    let kubectl = r#"for kubectl in /host/var/lib/rancher/rke2/data/*/bin/kubectl; do exec "$kubectl" "$@"; done"#;
+    let image = with_scripts("rke2").host_program("bash").script("/usr/bin/kubectl", kubectl);
+    let image = image.bytes("/opt/rke2", rke2_program(target));
+    hop_by_plans(&image, "rke2", "v1.21.5+rke2r1", target, "{disable-cloud-controller: true}");
+}
+
+fn with_scripts(distro: &str) -> StandIn {
+    let image = StandIn::new().host_program("jq").script("/entry", ENTRY);
+    let scripts = entries(&upstream(&format!("{distro}-upgrade")));
+    scripts.iter().fold(image, |image, script| image.file(&format!("/bin/{}", name_of(script)), script))
+}
+
+fn rke2_program(version: &str) -> Vec<u8> {
+    let tarball = std::fs::File::open(artifacts().join(format!("rke2/{version}/rke2.linux-amd64.tar.gz"))).unwrap();
+    let mut tar = tar::Archive::new(flate2::read::GzDecoder::new(tarball));
+    let mut files = tar.entries().unwrap().map(Result::unwrap);
+    let mut program = Vec::new();
+    files.find(|file| file.path().unwrap().ends_with("bin/rke2")).unwrap().read_to_end(&mut program).unwrap();
+    program
+}
+
+fn hop_by_plans(image: &StandIn, distro: &str, from: &str, target: &str, config: &str) {
+    let name = format!("rancher/{distro}-upgrade:{}", target.replace('+', "-"));
+    let folder = artifacts_with(image, &name);
+    let vars = [("distro", distro), ("from", from), ("target", target), ("config", config)];
+    run_offline(&format!("{distro}-plans"), &own("scenarios/plans.yaml"), &folder, &vars).assert_passed();
+}
+
+/// An artifact folder that links to all of the real one but for this image.
+fn artifacts_with(image: &StandIn, name: &str) -> PathBuf {
+    let file = format!("{}.tar", name.replace(['/', ':'], "_"));
+    let folder = scratch(&format!("contract-artifacts-with-{file}"));
+    link_entries(&artifacts(), &folder, "images");
+    link_entries(&artifacts().join("images"), &folder.join("images"), &file);
+    image.save(&folder.join("images").join(file), &[name]);
+    folder
+}
+
+fn link_entries(source: &Path, target: &Path, except: &str) {
+    std::fs::create_dir_all(target).unwrap();
+    for entry in entries(source).iter().filter(|entry| name_of(entry) != except) {
+        symlink(entry, target.join(name_of(entry))).unwrap();
+    }
+}
