@@ -9,29 +9,23 @@ use super::stand_in::StandIn;
 use super::{artifacts, entries, name_of, own, run_offline, upstream};
 use crate::support::scratch;
 
-/// The image's default command, which a Plan replaces with its `args`.
-const ENTRY: &str = r#"[ $# != 0 ] || set -- upgrade; exec sh -xe /bin/upgrade.sh "$@""#;
+/// Runs the script with a Plan's `args`, or else the image's default. Debian's busybox would prefer its own `ps`.
+const ENTRY: &str = r#"ps() { /bin/ps "$@"; }; [ $# != 0 ] || set -- upgrade; set -xe; . /bin/upgrade.sh"#;
 
 pub fn the_k3s_upgrade_script_follows_the_plans() {
     let target = "v1.21.2+k3s1";
+    let image = with_scripts("k3s").host_program("jq").file("/opt/k3s", &artifacts().join(format!("k3s/{target}/k3s")));
     // This script reads the output of procps, and RKE2's that of busybox.
-    let image = with_scripts("k3s").host_program("ps").file("/opt/k3s", &artifacts().join(format!("k3s/{target}/k3s")));
-    let config = "{disable: [traefik, servicelb, metrics-server, local-storage]}";
-    hop_by_plans(&image, "k3s", "v1.20.8+k3s1", target, config);
+    hop_by_plans(&image.host_program("ps"), "k3s", target);
 }
 
 pub fn the_rke2_upgrade_script_follows_the_plans() {
     let target = "v1.21.5+rke2r2";
-    let kubectl = r#"for kubectl in /host/var/lib/rancher/rke2/data/*/bin/kubectl; do exec "$kubectl" "$@"; done"#;
-    let image = with_scripts("rke2").host_program("bash").script("/usr/bin/kubectl", kubectl);
-    let image = image.bytes("/opt/rke2", rke2_program(target));
-    hop_by_plans(&image, "rke2", "v1.21.5+rke2r1", target, "{disable-cloud-controller: true}");
+    hop_by_plans(&with_scripts("rke2").bytes("/opt/rke2", rke2_program(target)), "rke2", target);
 }
 
 fn with_scripts(distro: &str) -> StandIn {
-    let image = StandIn::new().host_program("jq").script("/entry", ENTRY);
-    let scripts = entries(&upstream(&format!("{distro}-upgrade")));
-    scripts.iter().fold(image, |image, script| image.file(&format!("/bin/{}", name_of(script)), script))
+    StandIn::new().file("/bin/upgrade.sh", &upstream(&format!("{distro}-upgrade/upgrade.sh"))).script("/entry", ENTRY)
 }
 
 fn rke2_program(version: &str) -> Vec<u8> {
@@ -43,11 +37,10 @@ fn rke2_program(version: &str) -> Vec<u8> {
     program
 }
 
-fn hop_by_plans(image: &StandIn, distro: &str, from: &str, target: &str, config: &str) {
-    let name = format!("rancher/{distro}-upgrade:{}", target.replace('+', "-"));
-    let folder = artifacts_with(image, &name);
-    let vars = [("distro", distro), ("from", from), ("target", target), ("config", config)];
-    run_offline(&format!("{distro}-plans"), &own("scenarios/plans.yaml"), &folder, &vars).assert_passed();
+fn hop_by_plans(image: &StandIn, distro: &str, target: &str) {
+    let folder = artifacts_with(image, &format!("rancher/{distro}-upgrade:{}", target.replace('+', "-")));
+    let scenario = own(&format!("scenarios/{distro}-plans.yaml"));
+    run_offline(&format!("{distro}-plans"), &scenario, &folder, &[("target", target)]).assert_passed();
 }
 
 /// An artifact folder that links to all of the real one but for this image.

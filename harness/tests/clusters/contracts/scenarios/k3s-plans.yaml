@@ -1,9 +1,13 @@
 hopcheck: 1
-name: contract-plans
+name: contract-k3s-plans
 about: The upgrade image's script replaces the program on both nodes, and its `prepare` makes the agent wait.
-vars: {distro: null, from: null, target: null, config: null}
+vars: {target: v1.21.2+k3s1}
 
-cluster: {distro: $(vars.distro), version: $(vars.from), agents: 1, config: $(vars.config)}
+cluster:
+  distro: k3s
+  version: v1.20.8+k3s1
+  agents: 1
+  config: {disable: [traefik, servicelb, metrics-server, local-storage]}
 
 steps:
   - upgrade: {to: $(vars.target), method: suc, controller: v0.13.4}
