@@ -12,6 +12,8 @@ use crate::support::{hopcheck, node_image, scratch};
 /// Each ingress controller, and a part of its image's name.
 const INGRESSES: [(&str, &str); 2] = [("ingress-nginx", "nginx-ingress-controller"), ("traefik", "traefik")];
 const CNI_CHOICES: [&[&str]; 6] = [&["canal"], &["calico"], &["cilium"], &["flannel"], &["multus", "canal"], &["none"]];
+/// Each `cloud-provider-name` that has an archive, and the end of that archive's name.
+const CLOUDS: [(&str, &str); 2] = [("rancher-vsphere", "vsphere"), ("harvester", "harvester")];
 
 struct Release {
     version: String,
@@ -53,6 +55,9 @@ impl Release {
                 let images = plugins.iter().flat_map(|plugin| self.images_of(plugin));
                 choices.push((json!({"cni": plugins}), images.collect()));
             }
+        }
+        for (cloud, part) in CLOUDS {
+            choices.push((json!({"cloud-provider-name": cloud}), self.images_of(part)));
         }
         // The key came with Traefik.
         for (ingress, name) in INGRESSES.iter().filter(|_| self.image_named("traefik").is_some()) {
