@@ -55,9 +55,9 @@ fn version_of(release: &Path) -> &str {
     name_of(release).trim_start_matches('v')
 }
 
-/// The Settings for the system charts' versions that Rancher's image fills in. CATTLE_A_B sets `a-b`.
+/// The Settings for the system charts' versions that Rancher's image does not leave empty. CATTLE_A_B sets `a-b`.
 fn settings_in(dockerfile: &Path) -> BTreeSet<String> {
-    let variable = Regex::new(r"(?m)^ENV CATTLE_((?:FLEET|RANCHER_WEBHOOK)\w*_VERSION)=\S").unwrap();
+    let variable = Regex::new(r"(?m)^ENV CATTLE_((?:FLEET|RANCHER_WEBHOOK)\w*_VERSION)=[$0-9]").unwrap();
     let text = std::fs::read_to_string(dockerfile).unwrap();
     let names: BTreeSet<_> = variable.captures_iter(&text).map(|set| set[1].to_lowercase().replace('_', "-")).collect();
     assert_eq!(names.len(), 2, "{} sets {names:?}", dockerfile.display());
