@@ -1,4 +1,4 @@
-//! The words that every other module uses: text, versions, objects, roles, verdicts, labels and the time scale.
+//! The words that every other module uses: text, versions, objects, roles, verdicts, labels, secrets and the time scale.
 
 mod distro;
 pub mod files;
@@ -6,6 +6,7 @@ pub mod labels;
 mod node;
 pub mod object;
 mod provider;
+pub mod secrets;
 pub mod text;
 mod time_scale;
 mod verdict;

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 use super::matrix::{self, Matrix};
-use super::references::{Scope, Values};
+use super::references::{self, Scope, Values};
 use super::shared::Shared;
 use super::step::{Action, Method, Step};
 use super::{Scenario, When, validate};
@@ -181,7 +181,7 @@ impl ScenarioFile {
         Self::parse(Source::read(path)?)
     }
 
-    pub fn parse(mut source: Source) -> Result<Self, Invalid> {
+    pub fn parse(source: Source) -> Result<Self, Invalid> {
         let documents = source.documents()?;
         let parts = only_document(documents).and_then(|root| Ok((Matrix::read(&root)?, root)));
         let (matrix, root) = parts.map_err(|problem| source.explain(problem))?;
@@ -189,7 +189,7 @@ impl ScenarioFile {
         let vars = vars.iter().map(|(name, value)| (matrix::label(name), value.clone())).collect();
         let mut shared = Shared::default();
         if let Some(steps) = root.get("steps") {
-            shared.read(steps, &mut source, &[]).map_err(|problem| source.explain(problem))?;
+            shared.read(steps, &source, &[]).map_err(|problem| source.explain(problem))?;
         }
         Ok(Self { source: Arc::new(source), root, vars, matrix, shared })
     }
@@ -225,7 +225,7 @@ impl ScenarioFile {
 
     /// As `cells`, for cells that will not act, and so need none of their manifests, charts and images.
     pub fn cells_without_files(&self, only: &IndexMap<String, Value>) -> Result<Vec<Cell>, Invalid> {
-        let explain = |problem| self.source.explain(problem);
+        let explain = |problem| self.source.explain(references::without_secret_variables(problem, &self.source));
         let mut ids = HashSet::new();
         let mut whens = HashSet::new();
         let points = self.matrix.points(&self.root).map_err(explain)?;

@@ -56,13 +56,12 @@ fn take_in_file(node: &mut Node, source: &Source) -> Result<(), Problem> {
             .fix("remove the quotes or the `|` before the keys"));
     }
     let file = Source::read(&source.beside(path, span)).map_err(|problem| problem.or_at(span))?;
-    let mut documents = file.documents().map_err(|invalid| Problem::at(span, invalid.0))?;
-    documents.retain(|document| !document.is_null());
-    node.content = match documents.as_slice() {
+    let path = file.path.clone();
+    node.content = match source.include_once(file)?.as_slice() {
         [] => Content::Map(Vec::new()),
-        [keys @ Node { content: Content::Map(_), .. }] => keys.placed_at(span).content,
+        [keys @ Node { content: Content::Map(_), .. }] => keys.content.clone(),
         _ => {
-            let problem = Problem::at(span, format!("{} is not one map of keys", file.path.display()));
+            let problem = Problem::at(span, format!("{} is not one map of keys", path.display()));
             return Err(problem.fix("give it one document, with a `key: value` on each line"));
         }
     };

@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use indexmap::IndexMap;
 use regex::Regex;
 
-use crate::yaml::{Content, MAX_VALUES, Node, Problem, Span};
+use crate::base::secrets::names::is_secret_name;
+use crate::yaml::{Content, MAX_VALUES, Node, Problem, Source, Span};
 
 /// Values by the name of their var or axis.
 pub type Values = IndexMap<String, Node>;
@@ -20,6 +21,16 @@ static LOOK_ALIKE: LazyLock<Regex> =
 
 /// Values may refer to other values, but not without end.
 const MAX_DEPTH: usize = 8;
+
+/// Puts the reference back where a problem quotes the value of a secret variable of the environment.
+pub fn without_secret_variables(mut problem: Problem, source: &Source) -> Problem {
+    for found in REFERENCE.captures_iter(&source.text).filter(|found| &found[1] == "env" && is_secret_name(&found[2])) {
+        if let Ok(value) = std::env::var(&found[2]) {
+            problem.message = problem.message.replace(&format!("`{value}`"), &format!("`{}`", &found[0]));
+        }
+    }
+    problem
+}
 
 /// What the references of one cell can refer to.
 pub struct Scope<'a> {

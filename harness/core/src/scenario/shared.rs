@@ -17,7 +17,7 @@ pub struct Shared(HashMap<usize, Node>);
 impl Shared {
     /// Reads every file that these steps use, and that those use. `source` takes them in, so that errors in them
     /// point at their own lines.
-    pub fn read(&mut self, steps: &Node, source: &mut Source, within: &[PathBuf]) -> Result<(), Problem> {
+    pub fn read(&mut self, steps: &Node, source: &Source, within: &[PathBuf]) -> Result<(), Problem> {
         for (step, path) in steps.items().iter().filter_map(|step| Some((step, step.get("use")?))) {
             if let Some((key, _)) = step.entries().iter().find(|(key, _)| !KEYS.contains(&label(key).as_str())) {
                 return Err(Problem::unknown("key", &label(key), KEYS).or_at(key.span));

@@ -45,6 +45,9 @@ fn syntax_problem(error: &ScanError, text: &str, offset: usize) -> Problem {
             return Problem::at(error_span, "this line is indented with a tab, which YAML does not allow")
                 .fix("indent with spaces");
         }
+        if index + 1 == line_number && content.starts_with("*:") {
+            return Problem::at(error_span, "YAML takes a bare `*` for an alias").fix("write it in quotes: '*'");
+        }
         start += line.chars().count();
     }
     Problem::at(error_span, format!("not valid YAML: {}", error.info()))

@@ -2,10 +2,13 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource};
+use parking_lot::RwLock;
 
 use super::{Node, Span};
+use crate::base::secrets;
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
@@ -76,13 +79,13 @@ pub struct Source {
     pub path: PathBuf,
     pub text: String,
     /// Other files, each with the number that is added to its spans.
-    included: Vec<(usize, Source)>,
+    included: RwLock<Vec<(usize, Arc<Source>)>>,
 }
 
 impl Source {
     pub fn new(path: impl Into<PathBuf>, text: &str) -> Self {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-        Self { path: path.into(), text, included: Vec::new() }
+        Self { path: path.into(), text, included: RwLock::default() }
     }
 
     pub fn read(path: &Path) -> Result<Self, Problem> {
@@ -100,24 +103,36 @@ impl Source {
         super::parse::documents(&self.text, 0).map_err(|problem| self.explain(problem))
     }
 
-    /// The documents of another file, with spans that this source can explain.
-    pub fn include(&mut self, other: Source) -> Result<Vec<Node>, Problem> {
-        let offset = self.included.last().map_or(self.text.len(), |(offset, last)| offset + last.text.len()) + 2;
-        let documents = super::parse::documents(&other.text, offset);
-        self.included.push((offset, other));
-        documents
+    /// The documents of another file, with spans of their own that this source can explain.
+    pub fn include(&self, other: Source) -> Result<Vec<Node>, Problem> {
+        let other = Arc::new(other);
+        let mut included = self.included.write();
+        let offset = included.last().map_or(self.text.len(), |(offset, last)| offset + last.text.len()) + 2;
+        included.push((offset, other.clone()));
+        drop(included);
+        super::parse::documents(&other.text, offset)
     }
 
-    fn file_at(&self, span: Span) -> (usize, &Source) {
-        self.included
-            .iter()
-            .rfind(|(offset, _)| *offset <= span.start)
-            .map_or((0, self), |(offset, file)| (*offset, file))
+    /// As `include`, for a file that every cell reads. It keeps the spans that it had for the first.
+    pub fn include_once(&self, other: Source) -> Result<Vec<Node>, Problem> {
+        let is_same = |file: &Source| file.path == other.path && file.text == other.text;
+        let known = self.included.read().iter().find(|(_, file)| is_same(file)).map(|(offset, _)| *offset);
+        match known {
+            Some(offset) => super::parse::documents(&other.text, offset),
+            None => self.include(other),
+        }
+    }
+
+    /// The included file that holds this span, and its offset.
+    fn included_at(&self, span: Span) -> Option<(usize, Arc<Source>)> {
+        self.included.read().iter().rfind(|(offset, _)| *offset <= span.start).cloned()
     }
 
     /// Resolves a path, which is relative to the file in which it was typed.
     pub fn beside(&self, path: &str, typed_at: Span) -> PathBuf {
-        self.file_at(typed_at).1.path.parent().unwrap_or(Path::new("")).join(path)
+        let included = self.included_at(typed_at);
+        let file = included.as_ref().map_or(self, |(_, file)| file);
+        file.path.parent().unwrap_or(Path::new("")).join(path)
     }
 
     pub fn has_top_level_key(&self, key: &str) -> bool {
@@ -132,7 +147,7 @@ impl Source {
         let Some(span) = problem.span else {
             return Problem { message: format!("{name}: {}", problem.message), ..problem }.into();
         };
-        if let (offset @ 1.., file) = self.file_at(span) {
+        if let Some((offset, file)) = self.included_at(span) {
             return file.explain(Problem {
                 span: Some(Span { start: span.start - offset, end: span.end - offset }),
                 ..problem
@@ -144,10 +159,22 @@ impl Source {
         let line = before.matches('\n').count() + 1;
         let column = before.chars().rev().take_while(|c| *c != '\n').count() + 1;
         let line_end = self.text[start..].find('\n').map_or(self.text.len(), |n| start + n);
-        let mut diagnostic = MietteDiagnostic::new(format!("{name}:{line}:{column}: {}", problem.message))
-            .with_label(LabeledSpan::underline(start..byte(span.end).clamp(start, line_end)));
+        let end = byte(span.end).clamp(start, line_end);
+        let (mut text, mut message) = (self.text.clone(), problem.message);
+        // Errors and warnings end up in the logs of CI. The stars take as many bytes, so that no place moves.
+        for secret in secrets::in_typed_text(&self.text) {
+            if secret.start <= start && end <= secret.end {
+                message =
+                    message.replace(&format!("`{}`", secrets::shapes::unquoted(&self.text[start..end])), "a secret");
+            }
+            let value = &self.text[secret.clone()];
+            let stars: String = value.bytes().map(|byte| if byte == b'\n' { '\n' } else { '*' }).collect();
+            text.replace_range(secret, &stars);
+        }
+        let mut diagnostic = MietteDiagnostic::new(format!("{name}:{line}:{column}: {message}"))
+            .with_label(LabeledSpan::underline(start..end));
         diagnostic.help = problem.fix;
-        let report = miette::Report::new(diagnostic).with_source_code(NamedSource::new(name, self.text.clone()));
+        let report = miette::Report::new(diagnostic).with_source_code(NamedSource::new(name, text));
         let mut rendered = String::new();
         let handler = GraphicalReportHandler::new_themed(GraphicalTheme::none()).with_wrap_lines(false);
         match handler.render_report(&mut rendered, report.as_ref()) {

@@ -7,7 +7,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use regex::Regex;
 
-use super::pattern;
+use crate::base::secrets::{lines_with_starts, pattern};
 
 const BEGIN: &str = "-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----";
 const END: &str = "-----END [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----";
@@ -43,7 +43,7 @@ pub fn find(text: &str, open: &mut OpenKey) -> Vec<Range<usize>> {
 }
 
 fn in_pem(text: &str, open: &mut OpenKey) -> Vec<Range<usize>> {
-    let lines: Vec<_> = super::lines_with_starts(text).collect();
+    let lines: Vec<_> = lines_with_starts(text).collect();
     let body = |&(start, line): &(usize, &str)| BODY.find(line).map(|word| start + word.start()..start + word.end());
     let last_word = |&(start, line): &(usize, &str)| {
         let word = LAST_WORD.captures(line)?.get(1).filter(|word| word.len() % 4 == 0)?;

@@ -6,10 +6,11 @@ use serde_json::{Value, json};
 
 use super::keys::{self, OpenKey};
 use super::known::SHORTEST_SECRET;
-use super::names::{could_be_secret, is_secret_name};
 use super::roles::{Place, Role};
-use super::{Redactor, marker, shapes};
+use super::{Redactor, marker};
 use crate::base::object::Object;
+use crate::base::secrets::names::{could_be_secret, is_secret_name};
+use crate::base::secrets::shapes;
 use crate::yaml::plain;
 
 /// The keys that Kubernetes itself puts in Secrets of tokens, beside the token.

@@ -1,16 +1,15 @@
 //! Removes secrets from what is stored or shown. Checks never see its work, since they judge the true values.
 //!
 //! A secret is found in one of three ways: by its place in an object or a scenario (`roles`), by its shape in text
-//! (`keys` and `shapes`), or because it was met before (`learn` and `known`). docs/secrets.md says what that promises.
+//! (`keys` and `base::secrets`), or because it was met before (`learn` and `known`).
+//! docs/secrets.md says what that promises.
 
 mod escapes;
 mod keys;
 mod known;
 mod learn;
 pub mod marker;
-mod names;
 mod roles;
-mod shapes;
 #[cfg(test)]
 mod tests;
 
@@ -18,7 +17,6 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use parking_lot::RwLock;
-use regex::Regex;
 use serde_json::Value;
 
 pub(super) use keys::OpenKey;
@@ -26,8 +24,9 @@ use known::Known;
 use marker::DigestKey;
 pub(super) use roles::is_secret_flag;
 use roles::{Place, Role};
-pub(super) use shapes::has_printed_secret;
 
+pub(super) use crate::base::secrets::shapes::has_printed_secret;
+use crate::base::secrets::{names, shapes};
 use crate::yaml::plain;
 
 #[derive(Default)]
@@ -149,13 +148,4 @@ impl Redactor {
         }
         secrets
     }
-}
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("a valid pattern")
-}
-
-/// Each line, with the place where it starts.
-fn lines_with_starts(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    text.split('\n').scan(0, |next, line| Some((std::mem::replace(next, *next + line.len() + 1), line)))
 }

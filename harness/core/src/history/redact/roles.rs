@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::names::{is_about_a_secret, is_group_of_secrets, is_secret_name};
+use crate::base::secrets::names::{is_about_a_secret, is_group_of_secrets, is_secret_name};
 
 /// The keys whose values name something, in objects and in scenarios.
 const NAME_KEYS: [&str; 28] = [

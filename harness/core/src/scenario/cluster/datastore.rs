@@ -61,18 +61,21 @@ impl TryFrom<String> for Datastore {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        const FIX: &str =
-            "write sqlite, etcd, postgres, mysql, or an address such as postgres://USER:PASSWORD@HOST/NAME";
+        const FIX: &str = "write sqlite, etcd, postgres, mysql, or an address such as postgres://USER@HOST/NAME";
         let text = text.trim();
-        if let Some((scheme, _)) = text.split_once("://") {
+        if let Some((scheme, rest)) = text.split_once("://") {
             // The address is not repeated, since it may hold a password.
             return match scheme {
+                _ if rest.is_empty() => Err(format!("this address has no host; {FIX}")),
                 "postgres" | "postgresql" | "mysql" | "http" | "https" | "nats" => Ok(Self::Address(text.to_owned())),
                 _ => Err(format!("no datastore has the scheme `{scheme}`; {FIX}")),
             };
         }
         let (name, tag) = text.split_once(':').map_or((text, None), |(name, tag)| (name, Some(tag)));
-        let is_tag = |tag: &str| !tag.is_empty() && tag.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
+        let is_port = |tag: &str| tag.parse::<u16>().is_ok_and(|number| number > 1000);
+        let is_tag = |tag: &str| {
+            !tag.is_empty() && !is_port(tag) && tag.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+        };
         let started = |product, usual: &str| Ok(Self::Started(Database { product, tag: tag.unwrap_or(usual).into() }));
         match name.to_lowercase().as_str() {
             "sqlite" if tag.is_none() => Ok(Self::Sqlite),

@@ -5,9 +5,14 @@ use std::net::IpAddr;
 use serde_json::Value;
 
 use crate::base::Role;
+use crate::scenario::cluster::Datastore;
 use crate::scenario::step::Action;
 use crate::scenario::{Cell, config_keys};
 use crate::yaml::{Node, Problem, Validation, boolean, plain};
+
+/// A config.yaml takes the short names of flags as well.
+const SHORT_NAMES: [(&str, &str); 5] =
+    [("s", "server"), ("t", "token"), ("d", "data-dir"), ("i", "node-ip"), ("o", "write-kubeconfig")];
 
 /// One key of a `config`, and the nodes that get it.
 struct Setting<'a> {
@@ -21,7 +26,8 @@ struct Setting<'a> {
 
 impl Setting<'_> {
     fn name(&self) -> &str {
-        self.key.text().unwrap_or_default().trim_end_matches('+')
+        let typed = self.key.text().unwrap_or_default().trim_end_matches('+');
+        SHORT_NAMES.iter().find(|(short, _)| *short == typed).map_or(typed, |(_, long)| long)
     }
 
     fn is_on(&self) -> bool {
@@ -88,8 +94,16 @@ fn objection(setting: &Setting<'_>, all: &[Setting<'_>], cell: &Cell) -> Option<
     const REMOVE: &str = "remove it";
     let cluster = &cell.scenario.cluster;
     let text = plain(&setting.value);
+    let datastore = cluster.datastore.as_ref().map(|datastore| &datastore.value);
+    let has_only_etcd = |node: &str| cluster.node_names().any(|(name, role)| name == node && role == Role::Etcd);
     let is_set = |name: &str| all.iter().any(|other| other.name() == name);
     Some(match setting.name() {
+        "server"
+            if text.is_empty()
+                || setting.only_node.as_ref().is_some_and(|node| hostname(node, cell) == host(&text)) =>
+        {
+            ("would leave no server to join", "remove it; hopcheck joins each node to the first server")
+        }
         "server" if setting.reaches_first_server || !is_inside(&text, cell) => {
             ("would make these nodes join another cluster", "remove it; hopcheck joins each node to the first server")
         }
@@ -106,6 +120,9 @@ fn objection(setting: &Setting<'_>, all: &[Setting<'_>], cell: &Cell) -> Option<
         "cluster-init" if !setting.is_on() && setting.reaches_first_server && needs_cluster_init(cell) => {
             ("must be on for other servers to join the first", "remove it, or choose a `datastore`")
         }
+        "cluster-init" if setting.is_on() && datastore.is_some_and(|datastore| *datastore != Datastore::Etcd) => {
+            ("asks for etcd, which contradicts `datastore`", "keep one of the two")
+        }
         "cluster-reset" | "cluster-reset-restore-path" if setting.is_on() => {
             ("would reset the cluster at every start", "remove it, and use the steps `snapshot` and `rollback`")
         }
@@ -121,7 +138,14 @@ fn objection(setting: &Setting<'_>, all: &[Setting<'_>], cell: &Cell) -> Option<
         "disable-etcd" if setting.is_on() && setting.reaches_first_server => {
             ("would leave the first server without a datastore", "give servers their `roles` under `cluster.nodes`")
         }
-        "datastore-endpoint" if cluster.datastore.is_some() => ("contradicts `datastore`", "keep one of the two"),
+        "disable-etcd" if setting.is_on() && setting.only_node.as_ref().is_some_and(|node| has_only_etcd(node)) => {
+            ("contradicts this server's `roles`", REMOVE)
+        }
+        "token" | "token-file" if matches!(datastore, Some(Datastore::Address(_))) => (
+            "would join these servers to the cluster that owns that datastore, if one does",
+            "remove it; an empty database takes hopcheck's own token",
+        ),
+        "datastore-endpoint" if datastore.is_some() => ("contradicts `datastore`", "keep one of the two"),
         "datastore-endpoint" if is_set("token") || is_set("token-file") => (
             "with a token would join these servers to the cluster that owns that datastore",
             "write `datastore: postgres` or `datastore: mysql`, or give `datastore` the address of an empty one",
@@ -141,9 +165,14 @@ fn hostname(node: &str, cell: &Cell) -> String {
     chosen.map_or(node.to_owned(), |hostname| hostname.0.clone())
 }
 
+fn host(url: &str) -> &str {
+    let authority = url.trim_start_matches("https://").split(['/', '?', '#']).next().unwrap_or_default();
+    authority.rsplit('@').next().and_then(|address| address.split(':').next()).unwrap_or_default()
+}
+
 /// Whether a URL leads to the node itself or to another of this cluster.
 fn is_inside(url: &str, cell: &Cell) -> bool {
-    let host = url.trim_start_matches("https://").split([':', '/']).next().unwrap_or_default();
+    let host = host(url);
     matches!(host, "localhost" | "127.0.0.1")
         || cell.scenario.cluster.node_names().any(|(name, _)| hostname(&name, cell) == host)
 }
@@ -178,6 +207,8 @@ pub fn doubtful_settings(cell: &Cell) -> Vec<Problem> {
                 Problem::new(format!("{distro} {major}.{minor} knows no key `{name}`"))
                     .fix("set it, or remove it with null, in the `config` of the hop at which that changes")
             }
+            _ if holds_a_map(&setting.value) => Problem::new(format!("{distro} takes no map under `{name}`"))
+                .fix("write each entry as one text, such as `- name=value`"),
             ("data-dir", _) => Problem::new("hopcheck keeps images and reads logs in the usual `data-dir` only")
                 .fix("remove it, unless the nodes can pull all their images"),
             ("etcd-s3", _) if setting.is_on() => {
@@ -190,6 +221,10 @@ pub fn doubtful_settings(cell: &Cell) -> Vec<Problem> {
         })
     };
     settings(cell).iter().filter_map(|setting| Some(doubt(setting)?.or_at(setting.key.span))).collect()
+}
+
+fn holds_a_map(value: &Value) -> bool {
+    value.is_object() || value.as_array().is_some_and(|items| items.iter().any(holds_a_map))
 }
 
 fn is_of_a_step(setting: &Setting<'_>, cell: &Cell) -> bool {

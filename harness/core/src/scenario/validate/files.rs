@@ -19,8 +19,11 @@ impl SeenFiles {
             self.unseen(cell, archive, archive.span)?;
         }
         for wanted in cell.installed_versions().chain(cell.checks().filter_map(|check| check.check().version())) {
-            if let Wanted::File(path) = &wanted.value {
-                self.unseen(cell, path, wanted.span)?;
+            if let Wanted::File(path) = &wanted.value
+                && self.unseen(cell, path, wanted.span)?.is_some_and(|path| path.is_dir())
+            {
+                let problem = Problem::at(wanted.span, format!("{path} is a folder"));
+                return Err(cell.file.explain(problem.fix("name the program or the tarball in it")));
             }
         }
         for file in scenario.signatures.iter() {

@@ -8,11 +8,12 @@ use crate::scenario::step::Action;
 use crate::yaml::{Problem, Span, Validation, boolean, require};
 
 /// The installer's variables that hopcheck sets itself, without `INSTALL_K3S_` or the like, and what takes their place.
-const OWNED_VARIABLES: [(&[&str], &str); 4] = [
+const OWNED_VARIABLES: [(&[&str], &str); 5] = [
     (&["VERSION", "CHANNEL_URL", "COMMIT", "PR", "ARTIFACT_PATH", "SKIP_DOWNLOAD"], "give the build as `version`"),
     (&["EXEC", "URL", "TOKEN", "TOKEN_FILE", "NODE_NAME", "DATASTORE_ENDPOINT"], "put settings under `config`"),
+    (&["CLUSTER_RESET", "CLUSTER_INIT", "CONFIG_FILE", "DATA_DIR"], "put settings under `config`"),
     (&["TYPE"], "use `servers` and `agents`"),
-    (&["NAME", "SKIP_START", "BIN_DIR", "BIN_DIR_READ_ONLY"], "remove it"),
+    (&["NAME", "SKIP_START", "SKIP_ENABLE", "BIN_DIR", "BIN_DIR_READ_ONLY"], "remove it"),
 ];
 
 pub fn verify(cell: &Cell) -> Validation {
@@ -20,6 +21,13 @@ pub fn verify(cell: &Cell) -> Validation {
     let rewrites = cluster.registries.mirrors.values().flatten().any(|mirror| !mirror.rewrite.is_empty());
     if rewrites {
         require_config_file(cluster, "a mirror's `rewrite`", cluster.span)?;
+    }
+    if let Some(key) = ["configs", "auths", "mirrors"].iter().find(|key| cluster.registries.mirrors.contains_key(**key))
+    {
+        let typed = cell.tree.get("cluster").and_then(|cluster| cluster.get("registries")?.get("mirrors"));
+        let problem =
+            Problem::at(typed.map_or(cluster.span, |typed| typed.span), format!("`{key}` is among the mirrors"));
+        return Err(problem.fix("indent it as far as `mirrors`"));
     }
     verify_install_env(cluster)?;
     verify_roles(cell)?;

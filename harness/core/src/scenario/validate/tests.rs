@@ -31,6 +31,13 @@ fn a_key_that_hopcheck_must_own_is_refused_with_its_reason() {
         ("agents: 1, nodes: {agents: {config: {server: 'https://lb.example.test:6443'}}}", "join another cluster"),
         ("agents: 1, config: {server: 'https://server-1:6443'}", "join another cluster"),
         ("agents: 1, config: {node-name: first}", "one name"),
+        ("agents: 1, nodes: {agents: {config: {s: 'https://lb.example.test'}}}", "join another cluster"),
+        ("agents: 1, nodes: {agents: {config: {server: 'https://server-1:1@a.test'}}}", "join another cluster"),
+        ("agents: 1, nodes: {agent-1: {config: {server: 'https://agent-1:6443'}}}", "no server to join"),
+        ("agents: 1, config: {server: ''}", "no server to join"),
+        ("datastore: 'postgres://db.example.test/k3s', config: {token: theirs}", "owns that datastore"),
+        ("datastore: sqlite, config: {cluster-init: true}", "contradicts `datastore`"),
+        ("servers: 2, nodes: {server-2: {roles: etcd, config: {disable-etcd: true}}}", "this server's `roles`"),
         ("config: {node-name: first}", "hide the node"),
         ("config: {node-ip: $NODEIP}", "an address that they do not have"),
         ("agents: 1, config: {node-ip: 192.0.2.1}", "an address that they do not have"),
@@ -67,6 +74,7 @@ fn a_key_or_a_version_that_is_not_known_gets_a_warning() {
     let told = |keys: &str, steps: &str| warnings([&k3s(keys, steps).unwrap()]).join("\n");
     assert!(told("config: {secrets-encrypton: true}", "exec: a").contains("did you mean `secrets-encryption`?"));
     assert!(told("config: {cluster-secret: a}", "exec: a").contains("k3s 1.33 knows no key `cluster-secret`"));
+    assert!(told("config: {kubelet-arg: [{max-pods: 50}]}", "exec: a").contains("takes no map"));
     assert!(told("", "upgrade: v1.37").contains("knows k3s up to 1.36"));
     assert_eq!(told("config: {secrets-encryption: true, kubelet-arg+: [v=2]}", "upgrade: v1.36"), "");
 }
@@ -90,7 +98,33 @@ fn config_and_registries_may_be_files_as_people_save_them() {
     assert!(load(b"# nothing yet\n").unwrap().scenario.cluster.config.is_empty());
     assert!(load(b"- a\n").err().unwrap().contains("config.yaml is not one map of keys"));
     assert!(load(b"a: [\n").err().unwrap().contains("config.yaml:"));
-    assert!(load(b"server: https://lb.example.test\n").err().unwrap().contains("join another cluster"));
+    let refusal = load(b"debug: true\nserver: https://lb.example.test\n").err().unwrap();
+    assert!(refusal.contains("config.yaml:2:1: `server` would make these nodes join another cluster"), "{refusal}");
+    for (registries, words) in [
+        ("mirrors:\n  a.test:\n  endpoint: [b]\n", "r.yaml:3:13: found a list"),
+        ("mirrors:\n  *:\n", "r.yaml:2:3: YAML takes a bare `*`"),
+        ("mirrors:\n  configs:\n", "r.yaml:2:3: `configs` is among the mirrors"),
+    ] {
+        std::fs::write(folder.path().join("r.yaml"), registries).unwrap();
+        let refusal = load(b"").err().unwrap();
+        assert!(refusal.contains(words), "{refusal}");
+    }
+}
+
+#[test]
+fn no_error_or_warning_quotes_a_secret() {
+    for keys in [
+        "config: {etcd-s3: true,\netcd-s3-secret-key: SECRET-1}",
+        "config: {debug: true, token: SECRET-1, debug: false}",
+        "install-env: {K3S_TOKEN: 'SECRET-1'}",
+        "registries: {configs: {a.test: {auth: SECRET-1}}}",
+        "registries: {configs: {a.test: {auth: {password: \"é SECRET-1\", user: é}}}}",
+        "datastore: 'postgres://h/k?user=u&password=SECRET-1', network: isolated",
+        "datastore: 'mysql://u:a/SECRET-1@tcp(h:3306)/k', network: isolated",
+    ] {
+        let told = k3s(keys, "exec: a").map_or_else(|refusal| refusal, |cell| warnings([&cell]).join("\n"));
+        assert!(told.contains("***") && !told.contains("SECRET-1"), "{told}");
+    }
 }
 
 #[test]
@@ -115,6 +149,10 @@ fn roles_narrow_a_server_and_must_add_up_to_a_cluster() {
 fn what_a_datastore_or_an_installer_cannot_do_is_refused() {
     for (keys, steps, words) in [
         ("datastore: postgress", "exec: a", "not a datastore"),
+        ("datastore: 'postgres:5432'", "exec: a", "not a datastore"),
+        ("datastore: 'postgres://'", "exec: a", "no host"),
+        ("install-env: {K3S_CLUSTER_RESET: true}", "exec: a", "out of hopcheck's hands"),
+        ("", "controller: v1.33.4+k3s1", "not a release of the controller"),
         ("datastore: sqlite, servers: 2", "exec: a", "one server only"),
         ("datastore: mysql", "snapshot: a", "cannot save"),
         ("datastore: 'mysql://db.example.test', network: isolated", "exec: a", "cannot reach"),
@@ -136,6 +174,7 @@ fn a_version_may_be_a_build() {
     let hops: Vec<_> = cell.installed_versions().skip(1).map(|wanted| wanted.value.clone()).collect();
     assert_eq!(hops, [Wanted::File("Cargo.toml".into()), Wanted::Image("a/b:c".into())]);
     assert_refused(k3s("", "upgrade: {file: absent}"), "absent does not exist");
+    assert_refused(k3s("", "upgrade: {file: src}"), "src is a folder");
     assert_refused(k3s("", "upgrade: dist/k3s"), "is not a version");
     assert_refused(k3s("", "upgrade: {to: {file: Cargo.toml}, method: suc}"), "cannot install a file");
 }

@@ -53,7 +53,7 @@ pub fn validate_source(controller: &Controller, span: Span) -> Validation {
     let one_source = controller.version.is_some() == controller.manifests.is_empty();
     require(one_source, span, "the controller needs one source", "give either `version` or `manifests`")?;
     match &controller.version {
-        Some(version) if version.parse::<Version>().is_err() => {
+        Some(version) if !version.parse::<Version>().is_ok_and(|version| version.build().is_none()) => {
             Err(Problem::at(version.span, "not a release of the controller").fix("write it like v0.13.4"))
         }
         _ => Ok(()),

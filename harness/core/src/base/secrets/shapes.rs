@@ -16,7 +16,10 @@ static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
         r"K10[0-9a-f]{64}::\S+",
         r"(?i:bearer|authorization: (?:basic|token)) ([[:word:].~+/=-]{16,})",
         r#"client-key-data"?: *"?([[:word:]+/=]+)"#,
+        // MySQL's addresses are no URLs, and their passwords are not escaped.
+        r#"://[^/\s:"]*:(\S+)@(?:tcp|unix)\("#,
         r#"://[^/\s:"]*:([^/\s"]+)@"#,
+        r#"[?&]password=([^&\s"'\\]+)"#,
     ];
     pattern(&forms.join("|"))
 });
