@@ -48,11 +48,18 @@ impl Before {
 /// The checksums of each manifest that a server has written since the hop began, by its Addon's name.
 pub type Manifests = BTreeMap<String, BTreeSet<String>>;
 
+/// The name of the Addon of the manifest at this path.
+pub fn addon_name(path: &str) -> &str {
+    path.rsplit('/').next().and_then(|file| file.split('.').next()).unwrap_or_default()
+}
+
 /// What the servers have on their disks, and what the API holds of that.
 #[derive(Default)]
 pub struct Packaged {
     pub manifests: Manifests,
     pub addons: Vec<Value>,
+    /// The manifests that a server which keeps no checksums has logged as applied.
+    logged: BTreeSet<String>,
     /// Every HelmChart, the user's too.
     pub charts: Vec<Value>,
 }
@@ -71,10 +78,18 @@ impl Packaged {
         object.annotation(ADDON_NAME).is_some_and(|name| self.manifests.contains_key(name))
     }
 
+    /// Takes a new server's word that it applied a manifest. This is only for releases that may keep no checksums.
+    pub fn take_log_line(&mut self, line: &str) {
+        if let Some((_, path)) = line.split_once("Applied manifest at ") {
+            self.logged.insert(addon_name(path).to_owned());
+        }
+    }
+
     /// The name of a manifest that the cluster does not hold as any server has it.
     pub fn unapplied(&self) -> Option<&str> {
         let is_applied = |name: &str, checksums: &BTreeSet<String>| {
-            self.addons.iter().any(|addon| addon.name() == name && checksums.contains(addon.text("/spec/checksum")))
+            let has_it = |addon: &Value| addon.name() == name && checksums.contains(addon.text("/spec/checksum"));
+            self.addons.iter().any(has_it) || self.logged.contains(name)
         };
         self.manifests.iter().find(|(name, checksums)| !is_applied(name, checksums)).map(|(name, _)| name.as_str())
     }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use hopcheck_core::base::object::list;
 use hopcheck_core::base::text::clipped;
 use hopcheck_core::check::Answer;
-use hopcheck_core::check::packaged::{Before, Manifests, Packaged, WORKLOADS};
+use hopcheck_core::check::packaged::{Before, Manifests, Packaged, WORKLOADS, addon_name};
 use hopcheck_core::history::{Done, Lines, LogSource, Position, Source, State, kinds};
 use hopcheck_core::judge::GiveUpTimer;
 use serde_json::Value;
@@ -20,6 +20,8 @@ const ADDONS: &str = "/apis/k3s.cattle.io/v1/namespaces/kube-system/addons";
 const CHARTS: &str = "/apis/helm.cattle.io/v1/helmcharts";
 /// A server logs this once it holds the lease of helm-controller.
 const HELM_CONTROLLER_STARTS: &str = "Starting helm.cattle.io/v1, Kind=HelmChart controller";
+/// Releases from the second half of 2021 write no checksum into their Addons.
+const LAST_LINE_WITHOUT_CHECKSUMS: (u32, u32) = (1, 22);
 /// How long to wait for what a release may never do: write a manifest, or log that line.
 const PATIENCE: Duration = Duration::from_secs(90);
 /// The time that helm-controller gets to replace a Job whose chart is unchanged, as it does for a new Helm image.
@@ -74,6 +76,7 @@ impl Nodes<'_> {
             if !is_final {
                 let running: Vec<_> = servers.iter().copied().filter(|server| self.is_left_running(server)).collect();
                 packaged.manifests = list_manifests(&folder, baseline, &running).await?;
+                self.session.history().read(|state| read_logs(state, baseline.position, &servers, &mut packaged));
             }
             let answer = match self.read_objects(&mut packaged).await {
                 Err(error) => Answer::pending(format!("the add-ons could not be read: {error}")),
@@ -125,8 +128,7 @@ async fn list_manifests(folder: &str, baseline: &Baseline, servers: &[&Member]) 
         let seconds = (baseline.began.elapsed().as_secs() + 1).to_string();
         let listed = server.node.script(script!("list-manifests.sh"), &[folder, &seconds]).await?;
         for (checksum, path) in listed.lines().filter_map(|line| line.split_once("  ")) {
-            let name = path.rsplit('/').next().and_then(|file| file.split('.').next()).unwrap_or_default();
-            manifests.entry(name.to_owned()).or_default().insert(checksum.to_owned());
+            manifests.entry(addon_name(path).to_owned()).or_default().insert(checksum.to_owned());
         }
     }
     Ok(manifests)
@@ -165,6 +167,13 @@ impl Progress<'_> {
 
 fn is_of_a_unit(lines: &Lines) -> bool {
     matches!(&lines.source, LogSource::Unit(unit) if unit != "kubelet" && unit != "containerd")
+}
+
+fn read_logs(state: &State, since: Position, servers: &[&Member], packaged: &mut Packaged) {
+    for server in servers.iter().filter(|server| server.release.version.line() <= LAST_LINE_WITHOUT_CHECKSUMS) {
+        let is_its_own = |lines: &Lines| lines.node == server.name() && is_of_a_unit(lines);
+        state.lines_of(since, is_its_own).for_each(|line| packaged.take_log_line(&line));
+    }
 }
 
 fn has_helm_started(state: &State, since: Position) -> bool {

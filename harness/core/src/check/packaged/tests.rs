@@ -34,6 +34,7 @@ fn packaged(chart: Value) -> Packaged {
         manifests: [("canal".into(), ["new".into()].into())].into(),
         addons: vec![json!({"metadata": {"name": "canal"}, "spec": {"checksum": "new"}})],
         charts: vec![chart],
+        ..Packaged::default()
     }
 }
 
@@ -45,6 +46,17 @@ fn a_manifest_is_applied_only_with_the_checksum_that_a_server_has() {
     assert_eq!(packaged.unapplied(), Some("canal"));
     packaged.addons.clear();
     assert_eq!(packaged.unapplied(), Some("canal"));
+}
+
+#[test]
+fn a_server_that_keeps_no_checksums_logs_what_it_applied() {
+    let mut packaged = packaged(chart("2"));
+    packaged.addons[0]["spec"] = json!({});
+    packaged.take_log_line(r#"msg="reason: 'ApplyingManifest' Applying manifest at \"/manifests/canal.yaml\"""#);
+    packaged.take_log_line(r#"msg="reason: 'AppliedManifest' Applied manifest at \"/manifests/dns.yaml\"""#);
+    assert_eq!(packaged.unapplied(), Some("canal"));
+    packaged.take_log_line(r#"msg="reason: 'AppliedManifest' Applied manifest at \"/manifests/canal.yaml\"""#);
+    assert_eq!(packaged.unapplied(), None);
 }
 
 #[test]
