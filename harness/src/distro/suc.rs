@@ -132,17 +132,13 @@ impl Hop<'_> {
 
     fn selector(&self, group: Group) -> Vec<Value> {
         let oldest = self.cluster.iter().map(|member| member.release.version.line()).min().unwrap_or_default();
-        let has_role = |role: &str, is_wanted: bool| {
-            let operator = if is_wanted { "Exists" } else { "DoesNotExist" };
-            json!({"key": format!("node-role.kubernetes.io/{role}"), "operator": operator})
-        };
-        let mut selector =
-            vec![has_role(if oldest < (1, 20) { "master" } else { "control-plane" }, group == Group::Server)];
-        if group != Group::Server && !Group::Etcd.hostnames(self.cluster).is_empty() {
-            selector.push(has_role("etcd", group == Group::Etcd));
-        }
+        let role = if oldest < (1, 20) { "master" } else { "control-plane" };
+        let operator = if group == Group::Server { "Exists" } else { "DoesNotExist" };
+        let mut selector = vec![json!({"key": format!("node-role.kubernetes.io/{role}"), "operator": operator})];
+        // Some releases fail to label a server that has only etcd, so only its name tells it from an agent.
+        let is_mixed = group != Group::Server && !Group::Etcd.hostnames(self.cluster).is_empty();
         let chosen = group.hostnames(self.targets);
-        if chosen != group.hostnames(self.cluster) {
+        if is_mixed || chosen != group.hostnames(self.cluster) {
             selector.push(json!({"key": "kubernetes.io/hostname", "operator": "In", "values": chosen}));
         }
         selector

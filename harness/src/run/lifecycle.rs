@@ -6,6 +6,7 @@ use hopcheck_core::base::Verdict;
 use hopcheck_core::base::text::counted;
 use hopcheck_core::history::{Done, PhaseKind, Record, Stop};
 use hopcheck_core::scenario::{Cell, doubtful_settings};
+use indexmap::IndexSet;
 
 use super::checkpoint::{Checkpoint, Saved};
 use super::{Keep, Needs, fetch_all, gather, hosting, steps};
@@ -63,6 +64,9 @@ impl Lifecycle<'_> {
         if let Some(why) = needs.idle_hop(cell) {
             return Err(Stop::Skipped(why));
         }
+        let [starting, _] = needs.starting_and_later(cell);
+        let versions: IndexSet<_> = starting.iter().map(|(_, release)| release.version.to_string()).collect();
+        let versions = format!("{} {}", spec.distro, Vec::from_iter(versions).join(" and "));
         let Needs { mut site, node_image, supplies, releases, later_files, .. } = needs;
         if let Origin::Restored(_, saved) = origin {
             site.secrets = saved.secrets.clone();
@@ -70,7 +74,7 @@ impl Lifecycle<'_> {
         }
         let secrets = site.secrets.clone();
         let passwords = site.registries.credentials().flat_map(|(_, credentials)| credentials.secrets());
-        passwords.chain([&secrets.token]).for_each(|secret| environment.redactor.learn(secret));
+        passwords.chain([secrets.token.clone()]).for_each(|secret| environment.redactor.learn(&secret));
         site.install_env.iter().for_each(|(name, value)| environment.redactor.learn_named(name, value));
 
         let opening = hosting::open(cell, environment, owner, node_image, &mut site, !matches!(origin, Origin::Fresh));
@@ -81,7 +85,7 @@ impl Lifecycle<'_> {
         let nodes = Nodes::new(&session, environment, spec, &*distro, &*provider, supplies);
         let work = async {
             let fetch_later = async { Ok(fetch_all(&later_files, &environment.store).await?) };
-            tokio::try_join!(self.start(&nodes, &releases[0].1), fetch_later)?;
+            tokio::try_join!(self.start(&nodes, &releases[0].1, &versions), fetch_later)?;
             let context = Context::new(origin.steps_of(cell), environment, &session, Some(&nodes));
             Done::Ok(Box::pin(steps::run(context, self.keep)).await)
         };
@@ -111,17 +115,16 @@ impl Lifecycle<'_> {
     }
 
     /// Brings up the cluster that the steps begin with.
-    async fn start(&self, nodes: &Nodes<'_>, release: &Release) -> Done {
+    async fn start(&self, nodes: &Nodes<'_>, release: &Release, versions: &str) -> Done {
         let spec = &self.cell.scenario.cluster;
         let count = counted(spec.node_names().count(), "node");
-        let version = format!("{} {}", spec.distro, release.version);
         if let Origin::Restored(checkpoint, saved) = self.origin {
             let title = format!("restore {count} from {}", checkpoint.location.name);
             self.phase(PhaseKind::Restore, title, nodes.restore_nodes(release, &checkpoint.location)).await?;
-            return self.phase(PhaseKind::Resume, format!("resume {version}"), nodes.resume(&saved.ready_pods)).await;
+            return self.phase(PhaseKind::Resume, format!("resume {versions}"), nodes.resume(&saved.ready_pods)).await;
         }
         self.phase(PhaseKind::Create, format!("create {count}"), nodes.create_nodes(release)).await?;
-        self.phase(PhaseKind::Start, format!("start {version}"), nodes.start()).await
+        self.phase(PhaseKind::Start, format!("start {versions}"), nodes.start()).await
     }
 
     /// Runs `work` as a phase, with a deadline that grows with the number of nodes.
@@ -133,7 +136,7 @@ impl Lifecycle<'_> {
         let history = &self.waiter.history;
         doubtful_settings(self.cell).into_iter().for_each(|problem| history.warn(problem.message));
         let facts = self.cell.scenario.cluster.distro.facts();
-        for (wanted, release) in &needs.releases {
+        for (wanted, release) in needs.starting_and_later(self.cell).concat() {
             let digest = release.build.as_ref().map(|build| build.digest.clone());
             history.record(Record::Resolved { wanted: wanted.to_string(), version: release.version.clone(), digest });
             facts.novelty_warning(release.version.line()).into_iter().for_each(|warning| history.warn(warning));

@@ -237,6 +237,14 @@ async fn images_of_plans(
 }
 
 impl Needs {
+    /// The releases that some node starts with, the oldest minor first, and then the others.
+    pub fn starting_and_later(&self, cell: &Cell) -> [Vec<&(Wanted, Release)>; 2] {
+        let is_first = |wanted: &Wanted| cell.scenario.cluster.starting_versions().any(|first| first == wanted);
+        let (mut starting, later): (Vec<_>, Vec<_>) = self.releases.iter().partition(|(wanted, _)| is_first(wanted));
+        starting.sort_by_key(|(_, release)| release.version.line());
+        [starting, later]
+    }
+
     /// Why the cell would test nothing, where that is plain before it starts.
     pub fn idle_hop(&self, cell: &Cell) -> Option<String> {
         let release =

@@ -1,7 +1,8 @@
 //! The checks that are refused before any cluster starts, each beside the nearest one that is taken.
 
+use crate::scenario::ScenarioFile;
 use crate::testing::cell_with;
-use crate::yaml::Invalid;
+use crate::yaml::{Invalid, Source};
 
 #[track_caller]
 fn assert_refused(refused: &str, words: &str, taken: &str) {
@@ -66,4 +67,15 @@ fn a_search_names_one_kind_of_log_and_one_text() {
     assert_refused("logs: {unit: a, absent: true}", "looks for no text", "logs: {unit: a, absent: a}");
     assert_refused("events: {message: a, absent: b}", "both give text", "events: {message: a, absent: true}");
     assert_refused("events: {absent: true, count: 1}", "exclude each other", "events: {count: 1}");
+}
+
+#[test]
+fn denials_are_either_absent_or_counted() {
+    let load = |keys: &str| {
+        let cluster = "cluster: {version: 1.33.4, provider: vagrant, selinux: enforcing}";
+        let text = format!("{{hopcheck: 1, name: x, {cluster}, steps: [expect: {{avc: {{{keys}}}}}]}}");
+        ScenarioFile::parse(Source::new("x.yaml", &text))?.cells(&Default::default()).map(drop)
+    };
+    assert!(load("absent: true, count: 1").unwrap_err().0.contains("exclude each other"));
+    load("count: 1").unwrap();
 }

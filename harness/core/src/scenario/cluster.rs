@@ -118,6 +118,11 @@ impl ClusterSpec {
         self.overlays(name, role).rev().find_map(|node| node.version.as_ref())
     }
 
+    /// The version that each of the first nodes starts with.
+    pub fn starting_versions(&self) -> impl Iterator<Item = &Wanted> {
+        self.node_names().map(|(name, role)| &self.own_version(&name, role).unwrap_or(&self.version).value)
+    }
+
     /// The cluster's version, and then each one that `nodes` gives.
     pub fn versions(&self) -> impl Iterator<Item = &Spanned<Wanted>> {
         [&self.version].into_iter().chain(self.nodes.values().filter_map(|node| node.version.as_ref()))

@@ -167,7 +167,7 @@ impl Nodes<'_> {
         }
     }
 
-    /// Puts the labels on the Node, and waits until a server has that of its role.
+    /// Puts the labels on the Node, and waits until an API server has that of its role.
     async fn label(&self, member: &Member) -> Done {
         let mut labels = member.settings.labels.clone();
         if let Some(label) = self.distro.role_label(member.role) {
@@ -186,8 +186,7 @@ fn has_role_label(state: &State, member: &Member) -> Answer {
     let labels = state.object(kinds::NODE, &member.hostname).map(Object::labels);
     let has_role =
         |role: &str| labels.is_some_and(|labels| labels.get(format!("node-role.kubernetes.io/{role}")).is_some());
-    let roles: &[&str] = if member.role.serves_api() { &["control-plane", "master"] } else { &["etcd"] };
-    if !member.is_server() || roles.iter().any(|role| has_role(role)) {
+    if !member.role.serves_api() || has_role("control-plane") || has_role("master") {
         Answer::met("")
     } else {
         Answer::pending(format!("{} had no role label", member.name()))

@@ -54,11 +54,8 @@ fn etcd_servers_have_a_wave_before_the_others() {
     let cluster = members(&["server-1", "server-2", "agent-1"], "v1.33.4+k3s1", "nodes: {server-2: {roles: etcd}}");
     let waves = waves(DistroName::K3s, &cluster, &cluster, false);
     assert_eq!(names(&waves), [vec!["etcd"], vec!["server", "agent"]]);
-    let last_term = |plan: &Value| plan["spec"]["nodeSelector"]["matchExpressions"][1].clone();
-    assert_eq!(
-        [last_term(&waves[0][0]), last_term(&waves[1][1])],
-        [role("etcd", "Exists"), role("etcd", "DoesNotExist")]
-    );
+    let named = |plan: &Value| plan["spec"]["nodeSelector"]["matchExpressions"][1]["values"].clone();
+    assert_eq!([named(&waves[0][0]), named(&waves[1][1])], [json!(["server-2"]), json!(["agent-1"])]);
 }
 
 #[test]

@@ -82,7 +82,9 @@ pub fn named_values(text: &str) -> Vec<NamedValue> {
     while let Some(found) = NAMED_VALUE.captures_at(text, from) {
         let value = last_group(&found);
         let is_secret = found.name("name").is_none_or(|name| is_secret_name(name.as_str()));
-        if is_secret && could_be_secret(unquoted(value.as_str())) {
+        // In `auth: {password: x}` the secret is further in.
+        let opens_a_map = value.as_str().starts_with(['{', '[']) && value.as_str().ends_with(':');
+        if is_secret && !opens_a_map && could_be_secret(unquoted(value.as_str())) {
             let follows_colon = found.name("sign").is_some_and(|sign| sign.as_str() == ":");
             values.push(NamedValue { place: value.range(), follows_colon });
             from = value.end();

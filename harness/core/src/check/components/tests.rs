@@ -36,3 +36,17 @@ fn a_node_that_cannot_be_asked_is_unknown_and_one_that_runs_nothing_is_not() {
     unasked.assert("components: {version: 1.33.4, nodes: servers}", Met);
     unasked.assert("components: {version: 1.32.3}", Pending);
 }
+
+#[test]
+fn a_node_must_run_each_program_that_it_was_installed_with() {
+    let story = |running: Value| {
+        let mut story = with_answers(running, json!([["kubelet", "v1.33.4"]]));
+        let installed = json!({"node": "server-1", "version": "1.33.4", "programs": ["kube-proxy"]});
+        story.add(serde_json::from_value(json!({"installed": installed})).unwrap());
+        story
+    };
+    story(json!([["kube-proxy", "v1.33.4"]])).assert("components: {version: 1.33.4}", Met);
+    let without = story(json!([["kubelet", "v1.33.4"]]));
+    assert!(without.answer("components: {version: 1.33.4}").seen.contains("server-1 runs no kube-proxy"));
+    without.assert("components: {version: 1.33.4, name: kubelet}", Met);
+}

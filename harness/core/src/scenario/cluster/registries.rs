@@ -1,5 +1,6 @@
 //! `cluster.registries`, which has the form of k3s's registries.yaml.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -70,8 +71,10 @@ pub struct Credentials {
 }
 
 impl Credentials {
-    pub fn secrets(&self) -> impl Iterator<Item = &String> {
-        [&self.password, &self.auth, &self.identity_token].into_iter().flatten()
+    pub fn secrets(&self) -> impl Iterator<Item = String> {
+        let login = self.auth.as_ref().and_then(|auth| String::from_utf8(BASE64_STANDARD.decode(auth).ok()?).ok());
+        let password_in_auth = login.and_then(|login| Some(login.split_once(':')?.1.to_owned()));
+        [self.password.clone(), self.auth.clone(), self.identity_token.clone(), password_in_auth].into_iter().flatten()
     }
 }
 

@@ -112,6 +112,13 @@ fn config_and_registries_may_be_files_as_people_save_them() {
 }
 
 #[test]
+fn the_password_inside_a_registrys_auth_is_a_secret_too() {
+    let cell = k3s("registries: {configs: {a.test: {auth: {auth: Y2k6U0VDUkVULTE=}}}}", "exec: a").unwrap();
+    let (_, credentials) = cell.scenario.cluster.registries.credentials().next().unwrap();
+    assert_eq!(Vec::from_iter(credentials.secrets()), ["Y2k6U0VDUkVULTE=", "SECRET-1"]);
+}
+
+#[test]
 fn no_error_or_warning_quotes_a_secret() {
     for keys in [
         "config: {etcd-s3: true,\netcd-s3-secret-key: SECRET-1}",
