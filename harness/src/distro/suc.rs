@@ -18,7 +18,7 @@ const JOB_SECONDS: u32 = 24 * 60 * 60;
 pub fn default_version(kubernetes: &Version) -> &'static str {
     match kubernetes.minor {
         ..=19 => "v0.6.2",
-        // v0.20.1 has a CRD that 1.20 refuses, and a seccomp profile that PodSecurityPolicies do.
+        // v0.20.1 has a CRD that 1.20 refuses.
         20..=24 => "v0.13.4",
         _ => "v0.20.1",
     }

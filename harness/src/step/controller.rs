@@ -11,7 +11,7 @@ use hopcheck_core::yaml::manifest;
 use serde_json::Value;
 
 use super::{Context, load};
-use crate::distro::suc;
+use crate::distro::{cis, suc};
 use crate::environment::Environment;
 use crate::fetch::Artifact;
 
@@ -89,5 +89,17 @@ pub async fn manifests(cell: &Cell, environment: &Environment, controller: Optio
     }
     // v0.13.4 lists its Role before its Namespace. `apply` shows that bug; this step is for getting past it.
     objects.sort_by_key(|object| object["kind"] != "Namespace");
+    if cis::uses_psp(&first.version) {
+        objects.iter_mut().for_each(remove_seccomp_profiles);
+    }
     Ok(objects)
+}
+
+/// Releases from v0.12.0 ask for a seccomp profile, which the PodSecurityPolicies of RKE2 refuse.
+fn remove_seccomp_profiles(object: &mut Value) {
+    let containers = object.pointer_mut("/spec/template/spec/containers").and_then(Value::as_array_mut);
+    let contexts = containers.into_iter().flatten().filter_map(|container| container.get_mut("securityContext"));
+    for context in contexts.filter_map(Value::as_object_mut) {
+        context.remove("seccompProfile");
+    }
 }

@@ -40,8 +40,8 @@ pub async fn upgrade(context: Context<'_>, step: &Upgrade, changes: &[Change]) -
     }
     let sources = [kinds::PLAN, kinds::NODE, kinds::JOB].map(Source::kind);
     let is_served = |state: &State| state.can_see(kinds::PLAN);
-    session.waiter.doing("the cluster did not know the kind Plan");
     if !session.look(&sources, is_served).await {
+        session.waiter.doing("the cluster did not know the kind Plan");
         // If the kind never comes, applying the Plans says so in the words that users know.
         let served = session.history().until(|state| is_served(state).then_some(()));
         let _ = tokio::time::timeout(session.history().time_scale.of(CRD_PATIENCE), served).await;
