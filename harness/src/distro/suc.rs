@@ -34,6 +34,11 @@ pub fn manifests(version: &Version, with_crd: bool) -> Vec<Artifact> {
     crd.into_iter().chain(["system-upgrade-controller.yaml"]).map(asset).collect()
 }
 
+/// Whether this workload runs a controller.
+pub fn is_controller(workload: &Value) -> bool {
+    workload["spec"]["template"].label(CONTROLLER_LABEL).is_some()
+}
+
 /// The controller's image, and the kubectl image that its Jobs cordon and drain with.
 pub fn images_in(manifests: &[Value]) -> Vec<String> {
     let containers = manifests.iter().flat_map(|object| list(&object["spec"]["template"]["spec"]["containers"]));

@@ -6,13 +6,13 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use futures::{StreamExt, stream};
 use hopcheck_core::base::Role;
-use hopcheck_core::base::object::Object;
 use hopcheck_core::base::version::Wanted;
 use hopcheck_core::scenario::Cell;
 use hopcheck_core::scenario::cluster::{Datastore, Network};
 use hopcheck_core::scenario::step::{Action, Method, OnFailure};
 use hopcheck_core::values::Document;
 use hopcheck_core::yaml::manifest::is_image_archive;
+use indexmap::IndexSet;
 
 use crate::cluster::NodeSupplies;
 use crate::distro::{self, Distro, Release, Settings, Site, cis, suc};
@@ -133,6 +133,13 @@ pub async fn gather(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str)
         };
         image_archives.extend(lacking.note(archive)?);
     }
+    if site.is_isolated {
+        // The scenario may bring these in an archive of its own, so one that is not found stops nothing.
+        for image in images_of_applied_controllers(cell, environment).await {
+            image_archives.extend(environment.engine()?.image_archive(&image, store).await.ok());
+        }
+        image_archives = IndexSet::<_>::from_iter(image_archives).into_iter().collect();
+    }
 
     if !lacking.0.is_empty() {
         let list: Vec<_> = lacking.0.into_iter().collect();
@@ -173,8 +180,7 @@ fn release_files(
 
 /// The images of the builds that Plans install.
 fn images_of_builds(cell: &Cell) -> impl Iterator<Item = String> {
-    let is_by_plans = |action: &&Action| matches!(action, Action::Upgrade(upgrade) if upgrade.method == Method::Suc);
-    let targets = cell.actions().filter(is_by_plans).flat_map(Action::versions);
+    let targets = cell.actions().filter(|action| is_by_plans(action)).flat_map(Action::versions);
     targets.filter_map(|to| if let Wanted::Image(image) = &to.value { Some(image.clone()) } else { None })
 }
 
@@ -197,6 +203,23 @@ pub(super) fn charts_of(action: &Action, uses_psp: bool) -> [Option<Chart>; 2] {
     }
 }
 
+/// The images of a controller that `apply` installs for a hop by Plans.
+async fn images_of_applied_controllers(cell: &Cell, environment: &Environment) -> BTreeSet<String> {
+    let mut images = BTreeSet::new();
+    for action in cell.actions().filter(|_| cell.actions().any(is_by_plans)) {
+        let Action::Apply(documents) = action else { continue };
+        let objects = step::load(cell, environment, documents).await.unwrap_or_default();
+        if objects.iter().any(suc::is_controller) {
+            images.extend(suc::images_in(&objects));
+        }
+    }
+    images
+}
+
+fn is_by_plans(action: &Action) -> bool {
+    matches!(action, Action::Upgrade(upgrade) if upgrade.method == Method::Suc)
+}
+
 /// Fetches the controller's manifests, and names the images that it and the generated Plans run.
 async fn images_of_plans(
     cell: &Cell,
@@ -215,8 +238,7 @@ async fn images_of_plans(
         };
         if let Action::Apply(documents) = action {
             let objects = lacking.note(step::load(cell, environment, documents).await)?.unwrap_or_default();
-            has_controller |=
-                objects.iter().any(|object| object["spec"]["template"].label(suc::CONTROLLER_LABEL).is_some());
+            has_controller |= objects.iter().any(suc::is_controller);
         }
         if action.controller().is_some() || (by_plans.is_some() && !has_controller) {
             let Some((_, first)) = releases.first() else { continue };

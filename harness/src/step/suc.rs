@@ -21,8 +21,7 @@ const PLAN_CRD: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/
 
 /// The Deployment of a controller. The scenario's own comes before the one that Rancher installs.
 fn find_controller(state: &State) -> Option<Value> {
-    let is_controller = |found: &&Value| found["spec"]["template"].label(suc::CONTROLLER_LABEL).is_some();
-    let all = state.objects(kinds::DEPLOYMENT).filter(is_controller);
+    let all = state.objects(kinds::DEPLOYMENT).filter(|found| suc::is_controller(found));
     all.min_by_key(|deployment| (deployment.namespace() == "cattle-system", deployment.title())).cloned()
 }
 

@@ -47,7 +47,9 @@ pub fn generate(distro: &Rancher, member: &Member, servers: &[Member]) -> Map<St
     // The servers of k3s find each other in an external datastore.
     let joins_by_datastore = member.is_server() && distro.has_external_datastore(member) && !traits.always_uses_etcd;
     if servers[0].number != member.number && !joins_by_datastore {
-        config.set("server", format!("https://{}:{}", servers[0].node.address, traits.join_port));
+        // An agent of an older release cannot join through a server that has only etcd.
+        let entrance = servers.iter().find(|server| member.is_server() || server.role.serves_api());
+        config.set("server", format!("https://{}:{}", entrance.unwrap_or(&servers[0]).node.address, traits.join_port));
     } else if distro.uses_etcd(member) && !traits.always_uses_etcd {
         config.set("cluster-init", true);
     }
