@@ -18,13 +18,13 @@ cluster:
     server-1: {roles: [etcd]}
     server-2: {roles: [control-plane]}
 
+# There is no Service in `default`. Before k3s-io/k3s#3941, a server with only etcd took its pods for the API.
 steps:
-  - use: ../fixtures/web-is-up.yaml
   - name: hop
     upgrade: {to: $(vars.target), method: $(matrix.method)}
     throughout:
       - api: {max-outage: 3m}
-      - service: {name: web, max-outage: 60s}
+      - dns: {max-outage: 3m}
       - writes
   - expect:
       - nodes: {count: 3, state: ready, version: $(vars.target)}
