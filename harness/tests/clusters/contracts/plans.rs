@@ -9,8 +9,14 @@ use super::stand_in::StandIn;
 use super::{artifacts, entries, name_of, own, run_offline, upstream};
 use crate::support::scratch;
 
-/// Runs the script with a Plan's `args`, or else the image's default. Debian's busybox would prefer its own `ps`.
-const ENTRY: &str = r#"ps() { /bin/ps "$@"; }; [ $# != 0 ] || set -- upgrade; set -xe; . /bin/upgrade.sh"#;
+/// Runs the script with a Plan's `args`, or else the image's default. Debian's busybox would prefer its own `ps`, and
+/// its `cp` replaces a running program only when forced, which that of the real images does unasked.
+const ENTRY: &str = r#"
+ps() { /bin/ps "$@"; }
+cp() { /bin/cp -f "$@"; }
+[ $# != 0 ] || set -- upgrade
+set -xe
+. /bin/upgrade.sh"#;
 
 pub fn the_k3s_upgrade_script_follows_the_plans() {
     let target = "v1.21.2+k3s1";

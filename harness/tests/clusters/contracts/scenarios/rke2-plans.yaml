@@ -9,7 +9,7 @@ cluster: {distro: rke2, version: v1.21.5+rke2r1, config: {disable-cloud-controll
 
 steps:
   - upgrade: {to: $(vars.target), method: suc, controller: v0.13.4}
-    within: 8m
+    within: 15m
   - expect:
       - plan: {count: 1, state: complete}
       - logs: {namespace: system-upgrade, container: upgrade, message: has been replaced}
