@@ -161,7 +161,9 @@ fn are_complete(state: &State, titles: &[String], targets: &[Member]) -> Answer 
         };
         if let Some(target) = targets.iter().find(is_behind) {
             let seen = format!("its Plan is done with {}, which still runs {reported}", target.name());
-            return Answer::pending(seen).waiting_on(vec![Suspect::Node(target.name().into())]);
+            // A node that is Ready has only restarted, as the Plan made it. Nothing on it explains the old version.
+            let suspect = (!node.has_condition("Ready")).then(|| Suspect::Node(target.name().into()));
+            return Answer::pending(seen).waiting_on(suspect.into_iter().collect());
         }
     }
     let mut unfinished = plans

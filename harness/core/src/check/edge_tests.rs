@@ -125,3 +125,22 @@ fn a_running_healthy_follows_pods_and_other_kinds_alike() {
         assert_eq!(running.answer.outcome, Pending, "{kind}");
     }
 }
+
+#[test]
+fn a_condition_that_was_never_seen_may_yet_come() {
+    Story::new().assert("object: {kind: Node, condition: Nonesuch}", Pending);
+}
+
+#[test]
+fn a_running_check_notices_a_change_in_a_field_that_only_unchanged_reads() {
+    let mut state = Story::new().add(Record::StepEnded { number: 1, error: None, failure: None }).state.clone();
+    let written: WrittenCheck = parse("object: {kind: Node, unchanged: status.conditions, since: first}");
+    let mut running = Running::new(&written, &state);
+    assert_eq!(running.answer.outcome, Met, "{}", running.answer.seen);
+    let mut node = state.object(kinds::NODE, "agent-1").unwrap().clone();
+    node["status"]["conditions"][0]["reason"] = "Other".into();
+    let entry = Entry { at: state.now, record: Record::Object { kind: kinds::NODE.into(), object: node.into() } };
+    state.apply(&entry);
+    running.follow(&entry, &state);
+    assert!(!running.answer.is_met());
+}

@@ -104,14 +104,24 @@ mod tests {
 
     /// One operation has failed after logging `line`, and Fleet's release is as given.
     fn outcome(line: &str, status: &str, version: &str) -> Outcome {
+        outcome_after(json!({"terminated": {"exitCode": 1}}), line, status, version)
+    }
+
+    fn outcome_after(state: Value, line: &str, status: &str, version: &str) -> Outcome {
         let mut pod = Story::pod("helm-operation-a", "a");
         pod["metadata"]["namespace"] = NAMESPACE.into();
-        pod["status"]["containerStatuses"] = json!([{"name": "helm", "state": {"terminated": {"exitCode": 1}}}]);
+        pod["status"]["containerStatuses"] = json!([{"name": "helm", "state": state}]);
         let labels = json!({"owner": "helm", "name": "fleet", "version": "2", "status": status});
         let metadata = json!({"name": "fleet.v2", "namespace": "cattle-fleet-system", "labels": labels});
         let secret =
             json!({"kind": "Secret", "type": "helm.sh/release.v1", "metadata": metadata, "helm": {"version": version}});
         have_succeeded(&Story::new().object(&pod).pod_logs(&pod, "helm", line).object(&secret).state, 0).outcome
+    }
+
+    #[test]
+    fn an_operation_is_awaited_until_it_succeeds() {
+        assert_eq!(outcome_after(json!({"running": {}}), COMMAND, "deployed", "2.0.0"), Outcome::Pending);
+        assert_eq!(outcome_after(json!({"terminated": {"exitCode": 0}}), COMMAND, "deployed", "1.0.0"), Outcome::Met);
     }
 
     #[test]

@@ -41,6 +41,8 @@ pub fn of_unit(
         |line: &String| !NAMES_A_WORKLOAD.is_match(line) || line.contains(&static_pod) || line.contains("level=fatal");
     // systemd's own lines say that a unit ended, never why.
     let own = log.take(5 * LINES_SEARCHED).filter(|line| !is_from_systemd(line)).filter(is_of_the_node);
+    // The units of k3s and RKE2 run modprobe first, and go on if it fails, as it does in every container.
+    let own = own.filter(|line| !line.starts_with("modprobe: "));
     most_telling(own, LINES_SEARCHED, has_crashed, signatures)
 }
 

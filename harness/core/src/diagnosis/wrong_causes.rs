@@ -172,3 +172,14 @@ fn a_container_that_the_kubelet_ended_is_explained_by_its_probe() {
     story.object(&pod).event(&pod, "Normal", "Killing", "Container main failed liveness probe, will be restarted");
     assert_eq!(cause(&story, "pods: {state: ready}"), "killed-by-probe");
 }
+
+#[test]
+fn a_failed_modprobe_before_a_unit_starts_is_not_why_it_crashed() {
+    let log = "modprobe: FATAL: Module overlay not found\nfailed to open the database";
+    let mut story = Story::new();
+    story
+        .restarts("server-1", "kubelet", 5)
+        .unit_logs("server-1", "kubelet", log)
+        .unit("server-1", "kubelet", "failed");
+    assert_eq!(cause(&story, "unit: {state: active}"), "Log of kubelet on server-1: failed to open the database");
+}

@@ -80,3 +80,20 @@ fn meaning_of(name: &KindName) -> Option<&'static str> {
     };
     ALWAYS_RECORDED.into_iter().find(fits).map(|(key, ..)| key)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::cell_with;
+
+    #[test]
+    fn an_alias_catches_up_only_with_its_own_kind() {
+        let [ran, edited] =
+            ["exec: a", "expect: {object: {kind: deploy}}"].map(|step| cell_with(&format!("steps: [{step}]")).unwrap());
+        let copies = |kind| {
+            let record = Record::CaughtUp { sources: vec![Source::kind(kind)], asked: 0.0 };
+            Aliases::between(&ran, &edited).copies_of(&Entry { at: 0.0, record }).len()
+        };
+        assert_eq!([copies(kinds::DEPLOYMENT), copies(kinds::POD)], [1, 0]);
+    }
+}

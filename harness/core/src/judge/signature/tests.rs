@@ -1,9 +1,9 @@
 //! Which evidence counts for a bug, and for how long a run waits for it.
 
 use crate::base::{TimeScale, Verdict};
-use crate::history::{Entry, Lines, LogSource, Record, Source, State};
+use crate::history::{AuditSight, Entry, Lines, LogSource, Record, Source, State};
 use crate::judge::BugMonitor;
-use crate::testing::cell_with;
+use crate::testing::{Story, cell_with};
 
 const DOWN: &str = "unit: {name: kubelet, state: failed}";
 
@@ -107,4 +107,14 @@ fn a_state_need_hold_only_once_and_an_absence_must_hold_in_the_end() {
         assert_eq!(run.verdict(), Verdict::Reproduced);
         assert_eq!(run.log(5.0, "recovered").verdict(), Verdict::Failed);
     });
+}
+
+#[test]
+fn a_pass_is_an_error_if_enforcement_was_switched_off() {
+    let cell = cell_with("steps: [exec: a]").unwrap();
+    for (sight, verdict) in [(AuditSight::Reading, Verdict::Passed), (AuditSight::Unenforced, Verdict::Error)] {
+        let mut story = Story::new();
+        story.add(Record::Audit { node: "server-1".into(), sight });
+        assert_eq!(BugMonitor::new(&cell, TimeScale::USUAL).decide(&[], &story.state).verdict, verdict);
+    }
 }
