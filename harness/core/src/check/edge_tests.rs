@@ -144,3 +144,9 @@ fn a_running_check_notices_a_change_in_a_field_that_only_unchanged_reads() {
     running.follow(&entry, &state);
     assert!(!running.answer.is_met());
 }
+
+#[test]
+fn a_condition_is_not_called_unknown_for_a_kind_of_which_none_was_seen() {
+    let check = "object: {kind: Pod, namespace: '*', condition: PodScheduled, match: none, count: 0}";
+    Story::new().assert(check, Met);
+}

@@ -120,3 +120,22 @@ fn compare(stored: &Value, edited: &Value, take_secret: &impl Fn(&str)) -> bool 
         _ => plain(stored) == plain(edited),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_marker_in_a_list_stands_for_the_text_in_its_place() {
+        let stored = json!(["login", marker::PLAIN]);
+        let secrets = std::cell::RefCell::new(Vec::new());
+        assert!(compare(&stored, &json!(["login", "hunter22"]), &|secret| secrets
+            .borrow_mut()
+            .push(secret.to_owned())));
+        assert_eq!(secrets.into_inner(), ["hunter22"]);
+        assert!(!is_same(&stored, &json!(["logout", "hunter22"])));
+        assert!(!is_same(&stored, &json!(["login", "hunter22", "again"])));
+    }
+}

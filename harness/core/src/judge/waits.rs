@@ -144,3 +144,19 @@ fn a_wait_gives_up_on_a_hopeless_pod_after_ten_seconds() {
         assert!(wait.look(11.0).told().starts_with("this will not come right by itself"));
     });
 }
+
+#[test]
+fn a_wait_says_what_it_is_waiting_for() {
+    with_wait(&format!("{READY}, for: 10s"), Story::new().object(&web(false)), |mut wait| {
+        assert!(wait.look(1.0).0.status().unwrap().seen.contains("web"));
+        assert_eq!(wait.pod(2.0, web(true)).0.status().unwrap().seen, "holding for 10s");
+    });
+}
+
+#[test]
+fn a_wait_that_is_cut_off_says_how_much_of_it_was_recorded() {
+    with_wait(&format!("{READY}, within: 1m"), &Story::new(), |mut wait| {
+        let warning = wait.look(2.0).0.cut_off(9.0, false).unwrap();
+        assert!(warning.contains("holds 7.0s of the 1m"), "{warning}");
+    });
+}

@@ -118,3 +118,12 @@ fn a_pass_is_an_error_if_enforcement_was_switched_off() {
         assert_eq!(BugMonitor::new(&cell, TimeScale::USUAL).decide(&[], &story.state).verdict, verdict);
     }
 }
+
+#[test]
+fn a_control_that_fails_quotes_the_evidence() {
+    with_run(DOWN, false, |run| {
+        run.kubelet(1.0, "failed").end_step(10.0, None).tick(15.0);
+        let told = run.bugs.decide(&[], &State::default()).message.unwrap();
+        assert!(told.contains("kubelet") && told.contains("server-1"), "{told}");
+    });
+}

@@ -13,7 +13,7 @@ use super::*;
 use crate::base::text::escaped;
 use crate::history::{Lines, LogSource, Writer, kinds};
 use crate::scenario::ScenarioFile;
-use crate::testing::{recorded, seeded};
+use crate::testing::{Story, recorded, seeded};
 
 const PIN: &str = "Planted-pin-77";
 
@@ -45,7 +45,11 @@ fn sightings(secret: &str, has_hopped: bool) -> Vec<Record> {
     let late = if has_hopped { json!({"late": BASE64.encode("Learnt-late-1")}) } else { json!({}) };
     let env = json!([{"name": "DB_PASSWORD", "value": rotated}, {"name": "PIN", "value": secret}]);
     let text = format!("pin {secret}\n{}\n/login?pin={}\nready", json!({"pin": secret}), escaped(secret));
+    let mut pod = Story::pod("planted", "planted");
+    pod["metadata"]["namespace"] = "planted".into();
+    pod["status"]["containerStatuses"][0]["state"] = json!({"waiting": {"reason": "Refused", "message": secret}});
     vec![
+        object(kinds::POD, pod),
         object(kinds::SECRET, json!({"kind": "Secret", "metadata": metadata, "data": data})),
         object(kinds::SECRET, json!({"kind": "Secret", "metadata": {"name": "late", "uid": "late"}, "data": late})),
         object(
@@ -193,6 +197,8 @@ fn an_edited_check_of_a_removed_value_is_right_or_an_error() {
         ("object: {kind: Secret, name: planted, fields: {data.rotated: YWZ0ZXI=}}", Verdict::Error),
         ("object: {kind: deploy, name: planted, fields: {\"env[?@.value=='YWZ0ZXI=']\": null}}", Verdict::Error),
         ("object: {kind: Deployment, name: planted, fields: {\"env[?@.name=='PIN'].name\": PIN}}", Verdict::Passed),
+        ("object: {kind: Deployment, name: web, fields: {note: anything}}", Verdict::Failed),
+        ("pods: {namespace: planted, waiting: Planted-pin-77}", Verdict::Error),
         ("logs: {unit: app, message: ready}", Verdict::Passed),
         ("logs: {unit: app, absent: ready}", Verdict::Failed),
         ("logs: {unit: kubelet, absent: Planted}", Verdict::Passed),
