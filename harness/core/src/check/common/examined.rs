@@ -20,3 +20,21 @@ pub fn has_label(facts: &Facts, wanted: Option<&str>) -> bool {
     let label = fact(facts, "label");
     wanted.is_none_or(|wanted| label == wanted || Context::parse(label).is_some_and(|context| context.kind == wanted))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_label_is_matched_by_its_type_or_as_a_whole() {
+        let context = "system_u:object_r:container_file_t:s0";
+        let facts = Facts::from([("label".to_owned(), context.to_owned())]);
+        for wanted in ["container_file_t", context] {
+            assert!(has_label(&facts, Some(wanted)), "{wanted}");
+        }
+        for wanted in ["var_lib_t", "container_file", "object_r", "system_u:object_r:container_file_t:s0:c1"] {
+            assert!(!has_label(&facts, Some(wanted)), "{wanted}");
+        }
+        assert!(!has_label(&Facts::new(), Some("container_file_t")));
+    }
+}

@@ -206,3 +206,12 @@ fn a_watch_begins_only_once_its_own_pods_have_answered() {
         assert!(super::are_ready_to_watch(&checks, &story.state), "{check}");
     }
 }
+
+#[test]
+fn a_job_is_at_work_only_once_its_pod_is_ready() {
+    for (mut pod, is_flawed) in [(starting_pod(), true), (Story::pod("new", "new"), false)] {
+        pod["metadata"]["ownerReferences"] = json!([{"kind": "Job", "uid": "a"}]);
+        let seen = healthy_cluster().object(&named("Job", "a", json!({}))).object(&pod).answer(HEALTHY).seen;
+        assert_eq!(seen.contains("has not completed"), is_flawed, "{seen}");
+    }
+}
