@@ -120,7 +120,6 @@ fn the_indexed_jobs_pods_partition_the_matrix() {
     let (mut listed, mut all) = (shards.concat(), cells(&succeed(&mut hopcheck(&["list", "scenarios/nightly.yaml"]))));
     listed.sort();
     all.sort();
-    assert_eq!(shards.len(), 3);
-    assert!(shards.iter().all(|shard| !shard.is_empty() && shard.len().abs_diff(all.len() / 3) <= 1), "{shards:?}");
+    assert_eq!(shards.iter().map(Vec::len).collect::<Vec<_>>(), [40; 3]);
     assert_eq!(listed, all);
 }

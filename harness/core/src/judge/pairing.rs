@@ -131,9 +131,8 @@ mod tests {
     fn a_marker_in_a_list_stands_for_the_text_in_its_place() {
         let stored = json!(["login", marker::PLAIN]);
         let secrets = std::cell::RefCell::new(Vec::new());
-        assert!(compare(&stored, &json!(["login", "hunter22"]), &|secret| secrets
-            .borrow_mut()
-            .push(secret.to_owned())));
+        let take_secret = |secret: &str| secrets.borrow_mut().push(secret.to_owned());
+        assert!(compare(&stored, &json!(["login", "hunter22"]), &take_secret));
         assert_eq!(secrets.into_inner(), ["hunter22"]);
         assert!(!is_same(&stored, &json!(["logout", "hunter22"])));
         assert!(!is_same(&stored, &json!(["login", "hunter22", "again"])));
