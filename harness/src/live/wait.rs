@@ -41,7 +41,7 @@ impl Waiter {
             if latest.outcome == Outcome::Unknown {
                 return Err(Stop::Broken(failure));
             }
-            Err(Stop::Failed(failure.suspecting(latest.suspects)))
+            Err(Stop::Failed(failure.suspecting(latest.leads())))
         })
     }
 
@@ -62,7 +62,7 @@ impl Waiter {
         }
         let mut has_given_up = || self.history.read(|state| timer.has_run_out([&answer], state, &self.rules));
         if answer.outcome == Outcome::Impossible || has_given_up() {
-            return Err(Stop::Failed(Failure::new(answer.seen).suspecting(answer.suspects)));
+            return Err(Stop::Failed(Failure::new(&answer.seen).suspecting(answer.leads())));
         }
         self.note(answer);
         Ok(false)

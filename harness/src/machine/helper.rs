@@ -5,11 +5,12 @@ use super::File;
 
 pub const FOLDER: &str = "/opt/hopcheck";
 
-const PROGRAMS: [(&str, &str); 9] = [
+const PROGRAMS: [(&str, &str); 10] = [
     ("denials", include_str!("../../node/denials.py")),
     ("examine", include_str!("../../node/examine.py")),
     ("follow", include_str!("../../node/follow.py")),
     ("image", include_str!("../../node/image.py")),
+    ("inquire", include_str!("../../node/inquire.py")),
     ("probe", include_str!("../../node/probe.py")),
     ("relay", include_str!("../../node/relay.py")),
     ("restricted_runc", include_str!("../../node/restricted_runc.py")),

@@ -4,6 +4,7 @@ mod access;
 mod checkup;
 mod denials;
 mod follower;
+mod inquiry;
 mod logs;
 mod probes;
 mod schemas;

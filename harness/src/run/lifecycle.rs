@@ -95,6 +95,9 @@ impl Lifecycle<'_> {
         };
         nodes.confirm_nodes_are_on().await?;
         session.recorder.catch_up_nodes().await;
+        if let Err(Stop::Failed(failure)) = &done {
+            session.inquire(failure).await;
+        }
         let verdict = done?;
         match origin {
             Origin::ToSave(checkpoint) if verdict == Verdict::Passed => {

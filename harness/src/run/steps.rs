@@ -87,6 +87,10 @@ impl Steps<'_> {
         self.feed_until(history.tick());
         self.follow_past_the_end(&acted).await;
         let ended = self.judge.close_step(&acted);
+        // A failure that the step allows is looked into as well, for `hopcheck judge` with a stricter scenario.
+        if let Record::StepEnded { failure: Some(failure), .. } = &ended.record {
+            self.session.inquire(failure).await;
+        }
         if let (Err(_), Ok(nodes)) = (&ended.result, self.context.nodes()) {
             nodes.until_all_are_on().await;
         }

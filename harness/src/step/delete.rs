@@ -1,7 +1,8 @@
 //! `delete`: deletes the objects that a step names or selects, and waits until they are gone.
 
 use hopcheck_core::base::object::Object;
-use hopcheck_core::history::{Done, KindName};
+use hopcheck_core::check::Answer;
+use hopcheck_core::history::{Done, KindName, Suspect};
 use hopcheck_core::scenario::step::Delete;
 use serde_json::Value;
 
@@ -22,7 +23,8 @@ pub async fn perform(session: &Session<'_>, step: &Delete) -> Done {
         {
             let finalizers = left["metadata"].get("finalizers");
             let finalizers = finalizers.map_or(String::new(), |names| format!(", with the finalizers {names}"));
-            session.waiter.doing(format!("{} {} was still there{finalizers}", resource.kind, object.title()));
+            let seen = format!("{} {} was still there{finalizers}", resource.kind, object.title());
+            session.waiter.note(Answer::pending(seen).suspecting(vec![Suspect::object(&left)]));
             tokio::time::sleep(POLL).await;
         }
     }

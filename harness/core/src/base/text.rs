@@ -1,6 +1,14 @@
 //! Shortening and cleaning text for people to read.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use sha2::{Digest, Sha256};
+
+/// Generated names, numbers, times and versions.
+static PARTICULARS: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"-[bcdfghjklmnpqrstvwxz2456789]{5,10}\b|\b[0-9a-f]{6,}\b|\d+").expect("a valid pattern")
+});
 
 pub fn last_lines(text: &str, count: usize) -> String {
     let lines: Vec<_> = text.trim_end().lines().collect();
@@ -26,6 +34,11 @@ pub fn first_of(count: usize, items: impl IntoIterator<Item = String>, separator
     let shown = if count > SHOWN + 1 { SHOWN } else { count };
     let more = (shown < count).then(|| format!("and {} more", count - shown));
     items.into_iter().take(shown).chain(more).collect::<Vec<_>>().join(separator)
+}
+
+/// The text without its particulars, so that two tellings of one thing are equal.
+pub fn gist(text: &str) -> std::borrow::Cow<'_, str> {
+    PARTICULARS.replace_all(text, "")
 }
 
 pub fn counted(count: usize, noun: &str) -> String {

@@ -32,13 +32,22 @@ pub struct Answer {
     pub suspects: Vec<Suspect>,
     /// The check can be met only if the suspects recover.
     pub needs_suspects: bool,
+    /// Diagnosis starts at these too, but a wait never gives up because of them.
+    pub other_suspects: Vec<Suspect>,
     /// It is met by a state that may be a flicker, unless that lasts until this time.
     pub settles_at: Option<f64>,
 }
 
 impl Answer {
     pub fn new(outcome: Outcome, seen: impl Into<String>) -> Self {
-        Self { outcome, seen: seen.into(), suspects: Vec::new(), needs_suspects: false, settles_at: None }
+        Self {
+            outcome,
+            seen: seen.into(),
+            suspects: Vec::new(),
+            needs_suspects: false,
+            other_suspects: Vec::new(),
+            settles_at: None,
+        }
     }
 
     pub fn met(seen: impl Into<String>) -> Self {
@@ -83,6 +92,11 @@ impl Answer {
     pub fn suspecting(mut self, suspects: Vec<Suspect>) -> Self {
         self.suspects.extend(suspects);
         self
+    }
+
+    /// All the suspects, for the failure that this answer ends in.
+    pub fn leads(&self) -> Vec<Suspect> {
+        [&self.suspects[..], &self.other_suspects].concat()
     }
 
     /// Adds suspects without whose recovery the check cannot be met.

@@ -8,7 +8,9 @@ use serde::Deserialize;
 use super::common::since::start;
 use super::{Answer, Checker, Context, Early, Facets, Outcome, Rejudge, Since};
 use crate::base::text::some_of;
-use crate::history::{Availability, Connections, NodeState, Observations, Probe, Source, State, Target};
+use crate::history::{
+    Availability, Connections, NodeState, Observations, Probe, Source, State, Suspect, Target, kinds,
+};
 use crate::values::{Name, NodeNames, Time};
 use crate::yaml::{Spanned, Validation};
 
@@ -211,7 +213,22 @@ fn judge_outages(budget: &Budget<'_>, state: &State) -> Early<Answer> {
     } else {
         Outcome::Met
     };
-    Ok(Answer::new(outcome, some_of(subjects.iter().map(|(subject, found)| format!("{subject}: {found}")), "\n")))
+    let seen = some_of(subjects.iter().map(|(subject, found)| format!("{subject}: {found}")), "\n");
+    // What is wrong now says nothing of an outage that is over.
+    let is_down = subjects.iter().any(|(_, found)| found.is_open);
+    Ok(Answer::new(outcome, seen).suspecting(if is_down { suspects(target, &nodes) } else { Vec::new() }))
+}
+
+fn suspects(target: &Target, nodes: &[&NodeState]) -> Vec<Suspect> {
+    let names = nodes.iter().map(|node| node.name.clone());
+    match target {
+        Target::Api => vec![Suspect::Api],
+        Target::Dns(_) => names.map(Suspect::Dns).collect(),
+        Target::Service { namespace, name, .. } => {
+            let service = Suspect::Object { kind: kinds::SERVICE.into(), title: format!("{namespace}/{name}") };
+            [service].into_iter().chain(names.map(Suspect::Routing)).collect()
+        }
+    }
 }
 
 /// The target's name, and its availability as these nodes saw it together.

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use super::chain::Chain;
+use super::walk::Walk;
 use crate::base::object::Object;
 use crate::history::{Event, State};
 
@@ -30,4 +32,19 @@ pub fn standing<'a>(state: &'a State, object: &Value) -> Vec<&'a Event> {
 pub fn of_endings<'a>(state: &'a State, pod: &Value) -> Vec<&'a Event> {
     let endings = about(state, pod).into_iter().filter(|event| ENDINGS.contains(&event.reason()));
     standing(state, pod).into_iter().chain(endings).collect()
+}
+
+impl<'a> Walk<'a> {
+    pub(super) fn event(&self, object: &Value) -> Option<Chain<'a>> {
+        self.most_telling(standing(self.state, object))
+    }
+
+    /// The first of these events with a known cause, or else the first warning.
+    pub(super) fn most_telling(&self, events: Vec<&Event>) -> Option<Chain<'a>> {
+        Chain::best(events.into_iter().filter_map(|event| {
+            let text = format!("{}: {}", event.reason(), event.message());
+            let chain = self.evidence("Event", &text, event.changed >= self.state.current_step());
+            (event.severity() == "Warning" || chain.signature.is_some()).then_some(chain)
+        }))
+    }
 }

@@ -23,7 +23,7 @@ static NAMES_A_WORKLOAD: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The line that tells most of a container's log, which is given latest first.
 pub fn of_container(log: impl Iterator<Item = String>, has_crashed: bool, signatures: &Signatures) -> Option<String> {
-    most_telling(log, RECENT_LINES_OF_A_CONTAINER, has_crashed, signatures)
+    most_telling(log, RECENT_LINES_OF_A_CONTAINER, has_crashed, |line| signatures.find(line).is_some())
 }
 
 /// The line that tells most of the log of a unit on the node `hostname`, which is given latest first.
@@ -43,7 +43,7 @@ pub fn of_unit(
     let own = log.take(5 * LINES_SEARCHED).filter(|line| !is_from_systemd(line)).filter(is_of_the_node);
     // The units of k3s and RKE2 run modprobe first, and go on if it fails, as it does in every container.
     let own = own.filter(|line| !line.starts_with("modprobe: "));
-    most_telling(own, LINES_SEARCHED, has_crashed, signatures)
+    most_telling(own, LINES_SEARCHED, has_crashed, |line| signatures.find(line).is_some_and(|known| !known.noisy))
 }
 
 /// The latest of the `recent` lines with a known signature. Of something that crashed, its last words come first, and
@@ -52,12 +52,12 @@ fn most_telling(
     log: impl Iterator<Item = String>,
     recent: usize,
     has_crashed: bool,
-    signatures: &Signatures,
+    is_known: impl Fn(&str) -> bool,
 ) -> Option<String> {
     let lines: Vec<_> = log.filter(|line| !line.trim().is_empty()).take(LINES_SEARCHED).collect();
     let recent = || lines.iter().take(recent);
     let says = |line: &str, markers: &[&str]| markers.iter().any(|marker| line.contains(marker));
-    let known = || recent().find(|line| signatures.find(line).is_some());
+    let known = || recent().find(|line| is_known(line));
     if !has_crashed {
         return known().cloned();
     }

@@ -1,33 +1,83 @@
-//! From a failure to its cause: a chain of evidence through owners, events and logs, read from the history alone.
+//! From a failure to its cause: a walk over what waits for what, read from the history alone.
+//!
+//! `walk` has the walk's footing, and each file with an `impl Walk` follows one sort of thing to what it waits for.
 
 mod chain;
+mod changes;
+mod deletions;
+mod denials;
 mod events;
+mod extensions;
+mod helm;
 mod lines;
+mod listing;
+mod mentions;
+mod needs;
+mod nodes;
+mod plans;
+mod pods;
+mod services;
 mod signatures;
+mod storage;
 mod supervised;
 mod walk;
+mod workloads;
 
+pub use changes::changes;
+pub use listing::kinds_to_list;
 pub use signatures::Signatures;
 
-use crate::history::{Diagnosis, Failure, State, Statement, Suspect};
+use crate::history::{Diagnosis, Failure, State, Statement, Suspect, kinds};
 use chain::Chain;
-use walk::Walk;
+use walk::{MOST_SUSPECTS, Walk};
 
 /// The likeliest cause of a failure, if the history holds evidence of one.
 pub fn diagnose(state: &State, failure: &Failure, signatures: &Signatures) -> Option<Diagnosis> {
-    let walk = Walk { state, signatures };
-    let from_error = failure.statements.iter().filter_map(evidence_in).find_map(|text| {
-        signatures.find(text).map(|signature| Chain::known("The step", signature.line_in(text), signature))
-    });
-    let suspected = failure.suspects.iter().filter_map(|suspect| walk.suspect(suspect)).take(walk::MOST_SUSPECTS);
-    let suspected: Vec<_> = suspected.collect();
-    // A crashing unit may be behind any failure that nothing else explains, and is all there is to go on while the
-    // API is down.
-    let is_explained = suspected.iter().any(Chain::is_explained);
-    let nodes = state.nodes.values().filter(|node| !is_explained && !node.is_removed());
-    let crashing = nodes.filter_map(|node| walk.crashing_units(node));
-    let chains = suspected.into_iter().chain(from_error).chain(crashing).chain(walk.known_denial());
-    Chain::best(chains).map(Chain::into_diagnosis)
+    diagnose_past(None, state, failure, signatures)
+}
+
+/// As `diagnose`, for a failure that was seen at an earlier moment and may be over.
+pub fn diagnose_past(
+    moment: Option<&State>,
+    state: &State,
+    failure: &Failure,
+    signatures: &Signatures,
+) -> Option<Diagnosis> {
+    let walk = Walk::of_failure(state, failure, signatures);
+    let mut chains = of_suspects(&walk, failure);
+    if let Some(moment) = moment.filter(|_| !chains.iter().any(Chain::is_explained)) {
+        chains.extend(of_suspects(&Walk::of_failure(moment, failure, signatures), failure));
+    }
+    let of_error = failure.statements.iter().filter_map(evidence_in).find_map(|text| walk.error(text));
+    // Helm stops at a refusal, so what it would have waited for next had no part in that.
+    let is_of_helm = failure.suspects.iter().all(|suspect| matches!(suspect, Suspect::Release { .. }));
+    let is_refusal = is_of_helm && !failure.statements.iter().any(is_of_a_check);
+    let place = if is_refusal { 0 } else { chains.len() };
+    chains.splice(place..place, of_error);
+    if !chains.iter().any(Chain::is_explained) {
+        chains.extend(beneath_everything(&walk, failure));
+    }
+    Chain::best(chains.into_iter().chain(walk.known_denial())).map(Chain::into_diagnosis)
+}
+
+fn of_suspects<'a>(walk: &Walk<'a>, failure: &Failure) -> Vec<Chain<'a>> {
+    failure.suspects.iter().filter_map(|suspect| walk.suspect(suspect)).take(MOST_SUSPECTS).collect()
+}
+
+/// What is wrong with the API or the nodes, for a failure that can be tied to nothing nearer.
+fn beneath_everything<'a>(walk: &Walk<'a>, failure: &Failure) -> Option<Chain<'a>> {
+    // A check or a command says what it saw. Any other step waits for the cluster as a whole.
+    let has_said_why = failure.command.is_some() || failure.statements.iter().any(is_of_a_check);
+    let is_of_the_cluster = failure.suspects.is_empty() && !has_said_why;
+    if walk.state.can_see(kinds::POD) && !is_of_the_cluster {
+        return None;
+    }
+    let nodes = walk.state.nodes.values().filter(|node| !node.is_removed());
+    Chain::best(walk.api().into_iter().chain(nodes.filter_map(|node| walk.crashing_under_pods(node))))
+}
+
+fn is_of_a_check(statement: &Statement) -> bool {
+    matches!(statement, Statement::Mismatch { .. })
 }
 
 /// The part of a failure's message that tells what happened, without the scenario's own words.
@@ -42,14 +92,16 @@ fn evidence_in(statement: &Statement) -> Option<&str> {
 
 /// Whether none of the suspects will recover by itself.
 pub fn are_hopeless(state: &State, suspects: &[Suspect], signatures: &Signatures) -> bool {
-    let walk = Walk { state, signatures };
+    let walk = Walk::of_wait(state, signatures);
     !suspects.is_empty()
         && suspects
             .iter()
-            .take(walk::MOST_SUSPECTS)
+            .take(MOST_SUSPECTS)
             .all(|suspect| walk.suspect(suspect).is_some_and(|chain| chain.is_hopeless))
 }
 
+#[cfg(test)]
+mod real_causes;
 #[cfg(test)]
 mod tests;
 #[cfg(test)]

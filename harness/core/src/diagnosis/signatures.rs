@@ -1,9 +1,12 @@
 //! Known causes, as data. The built-in ones are in signatures.yaml.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
+use regex::{Captures, Regex};
 use serde::Deserialize;
 
+use crate::base::text::clipped;
 use crate::values::Pattern;
 use crate::yaml::{self, Invalid, OneOrMany, Problem, Source, Spanned};
 
@@ -20,11 +23,26 @@ pub struct Signature {
     /// Whatever shows this signature will not recover by itself.
     #[serde(default)]
     pub hopeless: bool,
+    /// The units of a sound node log this too, so there it counts only as a unit's last words.
+    #[serde(default)]
+    pub noisy: bool,
 }
 
 impl Signature {
     fn matches(&self, evidence: &str) -> bool {
         self.patterns.iter().all(|pattern| pattern.matches(evidence))
+    }
+
+    /// Its cause or its fix, with `{subject}` and each `{group}` of its regexes filled in.
+    pub fn filled(&self, words: &str, subject: &str, evidence: &str) -> String {
+        static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{(\w+)\}").expect("a valid pattern"));
+        let groups = self.patterns.iter().flat_map(|pattern| pattern.groups(evidence));
+        let values: Vec<_> = groups.chain([("subject", subject)]).collect();
+        let fill = |found: &Captures<'_>| match values.iter().find(|(name, _)| *name == &found[1]) {
+            Some((_, value)) => clipped(value, 200),
+            None => found[0].to_owned(),
+        };
+        PLACEHOLDER.replace_all(words, fill).into_owned()
     }
 
     /// The line of a longer text that shows this signature.
@@ -67,6 +85,11 @@ impl Signatures {
         let built_in = Self::parse(&Source::new("signatures.yaml", include_str!("../../signatures.yaml")));
         let sets: Vec<_> = sources.iter().map(Self::parse).chain([built_in]).collect::<Result<_, _>>()?;
         Ok(Self(sets.into_iter().flat_map(|set| set.0).collect()))
+    }
+
+    #[cfg(test)]
+    pub fn all(&self) -> &[Signature] {
+        &self.0
     }
 
     pub fn find(&self, evidence: &str) -> Option<&Signature> {

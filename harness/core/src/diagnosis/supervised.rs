@@ -14,6 +14,16 @@ impl<'a> Walk<'a> {
         })
     }
 
+    /// The crash loop of this one component, if it is in one.
+    pub(super) fn crashing_component(&self, node: &NodeState, name: &str) -> Option<Chain<'a>> {
+        if name == "kubelet" {
+            return self.kubelet(node);
+        }
+        let mut crashing = node.supervised.crashing_static_pods(0, self.state.now);
+        let (_, is_hopeless) = crashing.find(|(component, _)| *component == name)?;
+        Some(self.static_pod(node, name, is_hopeless))
+    }
+
     fn kubelet(&self, node: &NodeState) -> Option<Chain<'a>> {
         let record = &node.supervised.kubelet;
         if !record.is_crash_looping(0, self.state.now) {
@@ -25,7 +35,7 @@ impl<'a> Walk<'a> {
         let logged = Chain::best(logs.filter_map(|log| self.unit_log(node, log, from, true)));
         let symptom = Chain::new(format!("The kubelet of {}", node.name), "is in a crash loop", None);
         let is_hopeless = record.is_crash_looping(self.state.current_step(), self.state.now);
-        Some(Chain { is_hopeless, has_crash: true, ..above(symptom, logged) })
+        Some(above(symptom, logged).conclusive().hopeless_if(is_hopeless))
     }
 
     /// The log is found by the pod's name, since the API may never have heard of the pod.
@@ -37,7 +47,7 @@ impl<'a> Walk<'a> {
         let line = lines::of_container(self.state.lines_of(0, is_its_log).rev(), true, self.signatures);
         let logged = line.map(|line| self.evidence(format!("Log of kube-system/{pod}"), &line, false));
         let symptom = Chain::new(format!("Static pod {component} on {}", node.name), "is in a crash loop", None);
-        Chain { is_hopeless, has_crash: true, ..above(symptom, logged) }
+        above(symptom, logged).conclusive().hopeless_if(is_hopeless)
     }
 }
 

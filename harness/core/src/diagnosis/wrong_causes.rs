@@ -119,11 +119,13 @@ fn a_node_is_not_explained_by_a_pod_that_it_handles_or_by_noise_while_it_is_well
 }
 
 #[test]
-fn a_crashing_unit_explains_only_what_nothing_else_does() {
+fn a_crashing_unit_explains_only_a_pod_that_needs_it() {
     let mut story = Story::new();
     story.object(&crashed("late")).pod_logs(&crashed("late"), "main", "no licence").object(&not_ready("slow"));
     story.restarts("agent-1", "kube-proxy", 3).unit_logs("agent-1", "kube-proxy", "Error: unknown flag: --x");
     assert_eq!(cause(&story, "pods: {name: late, state: succeeded}"), "Log of default/late/main: no licence");
+    assert_eq!(cause(&story, "pods: {name: slow, state: ready}"), "Pod default/slow: is Running and not ready.");
+    story.restarts("server-1", "kubelet", 3).unit_logs("server-1", "kubelet", "Error: unknown flag: --x");
     assert_eq!(cause(&story, "pods: {name: slow, state: ready}"), "setting-removed");
 }
 

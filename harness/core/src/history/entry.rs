@@ -48,6 +48,8 @@ pub enum Record {
     Tick {},
     /// The step's action is over. Its checks are judged at the next tick.
     StepActed(Arc<Acted>),
+    /// What was asked of the cluster because the step has failed.
+    Inquiry(Arc<super::Inquiry>),
     Failed(Arc<FailedStep>),
     /// The verdict of the steps.
     Concluded {
@@ -219,6 +221,7 @@ impl Record {
                 | Self::CaughtUp { .. }
                 | Self::Tick {}
                 | Self::StepActed(_)
+                | Self::Inquiry(_)
                 | Self::Failed(_)
                 | Self::Concluded { .. }
                 | Self::Ended { .. }

@@ -11,6 +11,8 @@ mod entry;
 mod events;
 mod failure;
 mod header;
+mod inquiry;
+mod last_pass;
 mod lines;
 mod node;
 mod objects;
@@ -28,7 +30,7 @@ mod trim;
 mod writer;
 
 pub use activity::{Acted, Command, Ending, PhaseKind, Upload, UploadedFile};
-pub use cause::{Diagnosis, FailedStep, Link, Suspect};
+pub use cause::{Changes, Diagnosis, FailedStep, Link, Suspect};
 pub use checkup::{Checkup, Looked, Pods, Purpose, Round, Survey, Trouble};
 pub use crashes::seconds_run;
 pub use entry::{
@@ -37,6 +39,7 @@ pub use entry::{
 pub use events::{About, Event, Events};
 pub use failure::{CommandError, Done, Failure, Statement, Stop};
 pub use header::{Division, FORMAT, Header, StoredScenario};
+pub use inquiry::{Inquiry, NodeFacts};
 pub use lines::Lines;
 pub use node::{NodeState, UnitRecord};
 pub use objects::{Tracked, asked_image, kinds};

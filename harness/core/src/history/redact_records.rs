@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use regex::Regex;
 
 use super::redact::{OpenKey, has_printed_secret, is_secret_flag, marker};
-use super::{Command, Ending, Failure, Lines, Record, Redactor, Statement, Stop, kinds};
+use super::{Changes, Command, Ending, Failure, Lines, Record, Redactor, Statement, Stop, kinds};
 
 /// How much of a command's output is recorded: the end, where errors are.
 const MOST_OUTPUT: usize = 64 << 10;
@@ -116,8 +116,18 @@ impl Redactor {
                 self.clean_each([&mut failed.step, &mut failed.message]);
                 if let Some(diagnosis) = &mut failed.diagnosis {
                     self.clean_each(diagnosis.chain.iter_mut().map(|link| &mut link.evidence));
-                    self.clean_in_place(&mut diagnosis.cause);
+                    self.clean_each([&mut diagnosis.cause].into_iter().chain(&mut diagnosis.fix));
                 }
+                self.clean_each(failed.changes.iter_mut().flat_map(Changes::texts));
+            }
+            Record::Inquiry(inquiry) => {
+                let inquiry = Arc::make_mut(inquiry);
+                for object in inquiry.objects.values_mut().flatten() {
+                    if let Some(clean) = self.clean_object(object, false) {
+                        *object = clean;
+                    }
+                }
+                self.clean_each(inquiry.nodes.values_mut().flat_map(|node| &mut node.dropping));
             }
             Record::Ended { stop, .. } => stop.iter_mut().for_each(|stop| self.clean_stop(Arc::make_mut(stop))),
             Record::Concluded { message, .. } => self.clean_each(message),

@@ -39,6 +39,9 @@ pub struct State {
     pub lost_writes: Option<Vec<u64>>,
     /// How things stood as the first step ended, and each named one.
     baselines: Vec<Arc<Baseline>>,
+    pub last_pass: super::last_pass::LastPass,
+    /// What was asked of the cluster when the latest step failed.
+    pub inquiry: Option<Arc<super::Inquiry>>,
     /// The errors that steps have ended with.
     pub errors: Vec<String>,
     pub checkups: super::checkup::Checkups,
@@ -74,6 +77,9 @@ impl State {
         self.position += 1;
         self.now = entry.at;
         self.checkups.apply(entry);
+        if let Some(last_pass) = self.last_pass.after(&entry.record, self) {
+            self.last_pass = last_pass;
+        }
         match entry.record.clone() {
             Record::Header(_)
             | Record::PhaseStarted { .. }
@@ -93,11 +99,13 @@ impl State {
             }
             Record::StepActed(acted) if acted.acts => self.acted_at = entry.at,
             Record::StepActed(_) => {}
+            Record::Inquiry(inquiry) => self.inquiry = Some(inquiry),
             Record::Resolved { wanted, version, .. } => drop(self.resolved.insert(wanted, version)),
             Record::StepStarted { name, number } => {
                 let baseline = name.is_some().then(|| self.baseline(None));
                 self.steps.push(StepStart { name, position, at: entry.at, baseline });
                 self.step_number = Some(number);
+                self.inquiry = None;
             }
             Record::StepEnded { error, failure, .. } => {
                 self.errors.extend(failure.map(|failure| failure.happened()).or(error));
@@ -177,10 +185,11 @@ impl State {
     }
 
     fn baseline(&self, step: Option<String>) -> Arc<Baseline> {
-        Arc::new(Baseline {
-            step,
-            state: State { kinds: self.kinds.clone(), nodes: self.nodes.clone(), ..State::default() },
-        })
+        Arc::new(Baseline { step, state: self.objects_and_nodes() })
+    }
+
+    pub(super) fn objects_and_nodes(&self) -> State {
+        State { position: self.position, kinds: self.kinds.clone(), nodes: self.nodes.clone(), ..State::default() }
     }
 
     /// Makes the step that has just started what `since` means when it names none.

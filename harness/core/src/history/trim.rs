@@ -7,6 +7,7 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use serde_json::{Value, json};
 
 use crate::base::object::Object;
+use crate::yaml::{Node, Source};
 
 /// Leaves out the API's and kubectl's own bookkeeping, and unpacks what checks read of a Helm release.
 pub fn trim(object: &mut Value) {
@@ -30,5 +31,17 @@ fn helm_summary(secret: &Value) -> Option<Value> {
     flate2::read::GzDecoder::new(packed.as_slice()).take(64 << 20).read_to_end(&mut text).ok()?;
     let release: Value = serde_json::from_slice(&text).ok()?;
     let chart = &release["chart"]["metadata"];
-    Some(json!({"chart": chart["name"], "version": chart["version"], "description": release["info"]["description"]}))
+    Some(json!({
+        "chart": chart["name"],
+        "version": chart["version"],
+        "description": release["info"]["description"],
+        "objects": objects_in(release.text("/manifest")),
+    }))
+}
+
+/// Each object of a manifest as its kind and title, by which a later revision shows what Helm has deleted.
+fn objects_in(manifest: &str) -> Option<Vec<String>> {
+    let documents = Source::new("manifest", manifest).documents().ok()?;
+    let objects = documents.iter().map(Node::as_manifest).filter(|object| !object.name().is_empty());
+    Some(objects.map(|object| format!("{} {}", object.text("/kind"), object.title())).collect())
 }

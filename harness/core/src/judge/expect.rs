@@ -377,6 +377,6 @@ impl<'a> Expect<'a> {
         if is_void || self.unmet().all(|check| matches!(check.answer.outcome, Outcome::Unknown | Outcome::Open)) {
             return Stop::Broken(failure);
         }
-        Stop::Failed(failure.suspecting(self.unmet().flat_map(|check| check.answer.suspects.clone())))
+        Stop::Failed(failure.suspecting(self.unmet().flat_map(|check| check.answer.leads())))
     }
 }

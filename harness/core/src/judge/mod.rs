@@ -54,7 +54,14 @@ impl Rules {
     /// The failure of a cluster to start, with its cause.
     pub fn failed_start(&self, failure: &Failure, state: &State) -> FailedStep {
         let diagnosis = diagnose(state, failure, &self.signatures);
-        FailedStep { step: "start".into(), number: None, name: None, message: failure.to_string(), diagnosis }
+        FailedStep {
+            step: "start".into(),
+            number: None,
+            name: None,
+            message: failure.to_string(),
+            diagnosis,
+            changes: None,
+        }
     }
 }
 

@@ -59,7 +59,7 @@ impl<'a> Overtime<'a> {
         if self.checks.iter().all(is_unknown) {
             return Err(Stop::Broken(failure.under("it is unknown how this ended")));
         }
-        let suspects = self.checks.iter().flat_map(|check| check.answer.suspects.clone());
+        let suspects = self.checks.iter().flat_map(|check| check.answer.leads());
         Err(Stop::Failed(
             failure.under("this was followed past the end of its time, and did not hold").suspecting(suspects),
         ))

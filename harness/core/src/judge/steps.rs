@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::throughout::ThroughoutMonitor;
 use super::{Expect, Rules, Timetable, together};
 use crate::base::Verdict;
-use crate::diagnosis::diagnose;
+use crate::diagnosis::{changes, diagnose_past};
 use crate::history::{Acted, Done, Entry, FailedStep, Failure, PhaseKind, Record, Source, State, Stop};
 use crate::scenario::Cell;
 use crate::scenario::step::{Action, OnFailure, Step};
@@ -24,6 +24,8 @@ pub struct Judge<'a> {
     scenario_monitor: Option<ThroughoutMonitor<'a>>,
     /// A fault of the step that was closed last has failed.
     has_fault_failed: bool,
+    /// The moment at which a `throughout` broke in that step, if one did.
+    broke_in: Option<State>,
     /// The name of each step whose failure counts, or `None` for a failure that no bug can account for.
     pub failed_steps: Vec<Option<&'a str>>,
 }
@@ -56,6 +58,7 @@ impl<'a> Judge<'a> {
             step_monitor: None,
             scenario_monitor: None,
             has_fault_failed: false,
+            broke_in: None,
             failed_steps: Vec::new(),
         }
     }
@@ -156,6 +159,8 @@ impl<'a> Judge<'a> {
                 }
             }
         };
+        let moments = step_monitor.iter_mut().chain(&mut self.scenario_monitor);
+        self.broke_in = moments.filter_map(|monitor| monitor.broke_in.take()).min_by_key(|moment| moment.position);
         self.scenario_monitor.take_if(|_| self.timetable.closes_at(self.index));
         self.has_fault_failed = parts.faults.is_err();
         let (number, step) = self.timetable.steps[self.index];
@@ -177,7 +182,8 @@ impl<'a> Judge<'a> {
                     number: Some(number),
                     name: name.map(str::to_owned),
                     message: failure.to_string(),
-                    diagnosis: diagnose(state, &failure, &self.rules.signatures),
+                    diagnosis: diagnose_past(self.broke_in.as_ref(), state, &failure, &self.rules.signatures),
+                    changes: changes(state),
                 })));
                 matches!(step.on_failure, OnFailure::Continue)
             }

@@ -14,6 +14,8 @@ pub struct ThroughoutMonitor<'a> {
     from: Position,
     /// The checks that have broken since the last step ended, each as it stood then.
     broken: Vec<(&'a WrittenCheck, Answer)>,
+    /// The moment at which the first of them broke. What broke it may be over when the step ends.
+    pub broke_in: Option<State>,
     /// The first check that could not be judged since then.
     unseen: Option<Statement>,
     /// Once the window has closed: how the checks held in it, and those that are still followed.
@@ -34,7 +36,15 @@ impl<'a> ThroughoutMonitor<'a> {
         state.ignores_events = !check::sources_of(checks.iter()).contains(&Source::kind(kinds::EVENT));
         state.open_window();
         let checks = checks.iter().map(|check| Running::new(check, &state)).collect();
-        let mut monitor = Self { checks, from: state.position, state, broken: Vec::new(), unseen: None, closed: None };
+        let mut monitor = Self {
+            checks,
+            from: state.position,
+            state,
+            broken: Vec::new(),
+            broke_in: None,
+            unseen: None,
+            closed: None,
+        };
         monitor.look(Moment::During);
         monitor
     }
@@ -79,7 +89,7 @@ impl<'a> ThroughoutMonitor<'a> {
         let unseen = self.unseen.take();
         if !broken.is_empty() {
             let failure = Failure::of(broken.iter().map(|(check, answer)| check::mismatch(check, answer)));
-            let suspects = broken.into_iter().flat_map(|(_, answer)| answer.suspects);
+            let suspects = broken.iter().flat_map(|(_, answer)| answer.leads());
             return Err(Stop::Failed(failure.under("this did not hold throughout").suspecting(suspects)));
         }
         match unseen {
@@ -111,6 +121,7 @@ impl<'a> ThroughoutMonitor<'a> {
                 _ if is_cumulative => {}
                 _ => answer.seen = format!("at {:.1}s: {}", self.state.now, answer.seen),
             }
+            self.broke_in.get_or_insert_with(|| self.state.clone());
             self.broken.push((check.written, answer));
             false
         })

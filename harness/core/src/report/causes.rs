@@ -1,18 +1,12 @@
 //! Cells that went wrong, grouped by why.
 
-use std::sync::LazyLock;
-
 use indexmap::IndexMap;
-use regex::Regex;
 use serde::Serialize;
 
 use super::{CellResult, RunResult};
 use crate::base::Verdict;
-
-/// What differs between two tellings of one cause: generated names, numbers, times and versions.
-static PARTICULARS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"-[bcdfghjklmnpqrstvwxz2456789]{5,10}\b|\b[0-9a-f]{6,}\b|\d+").expect("a valid pattern")
-});
+use crate::base::text::gist;
+use crate::history::FailedStep;
 
 #[derive(Serialize)]
 pub struct Cause<'a> {
@@ -21,10 +15,6 @@ pub struct Cause<'a> {
     pub fix: Option<&'a str>,
     /// Their places in the run's list.
     pub cells: Vec<usize>,
-}
-
-pub fn gist(cause: &str) -> std::borrow::Cow<'_, str> {
-    PARTICULARS.replace_all(cause, "")
 }
 
 /// Findings before errors, and then the commonest first.
@@ -41,6 +31,26 @@ pub fn of(run: &RunResult) -> Vec<Cause<'_>> {
     let mut causes: Vec<_> = groups.into_values().collect();
     causes.sort_by_key(|group| std::cmp::Reverse((group.verdict.gravity(), group.cells.len())));
     causes
+}
+
+/// The lines that follow a failure's message: its cause with the evidence and the fix, and what has changed.
+pub fn told(failure: &FailedStep) -> Vec<String> {
+    let mut lines = vec![match &failure.diagnosis {
+        None => "cause: none was found".to_owned(),
+        Some(diagnosis) if diagnosis.inconclusive => "cause: none was found, and the evidence ends here".to_owned(),
+        Some(diagnosis) => format!("cause: {}", diagnosis.cause),
+    }];
+    if let Some(diagnosis) = &failure.diagnosis {
+        lines.extend(diagnosis.chain.iter().enumerate().map(|(index, link)| {
+            format!("  {} {}: {}", if index == 0 { "  " } else { "->" }, link.subject, link.evidence)
+        }));
+        lines.extend(diagnosis.fix.iter().map(|fix| format!("fix:   {fix}")));
+    }
+    if let Some(changes) = &failure.changes {
+        lines.push(format!("changed since {}:", changes.since));
+        lines.extend(changes.lines().map(|line| format!("     {line}")));
+    }
+    lines
 }
 
 fn fix_of(cell: &CellResult) -> Option<&str> {

@@ -59,7 +59,7 @@ impl Changes {
     fn add_of_cell(&mut self, then: &CellResult, now: &CellResult) {
         let mut add = |title, what: String| self.0.push((title, format!("{}: {what}", now.id)));
         let turned = format!("was {}, is {}", then.verdict, told(now));
-        let causes = [then, now].map(|cell| super::causes::gist(cell.cause.as_deref().unwrap_or_default()));
+        let causes = [then, now].map(|cell| crate::base::text::gist(cell.cause.as_deref().unwrap_or_default()));
         match now.verdict {
             _ if is_finding(now) && !is_finding(then) => add("New failures", turned),
             _ if is_finding(now) && causes[0] != causes[1] => add("Failing for another cause", told(now)),

@@ -251,12 +251,7 @@ impl CellResult {
             self.repeats().into_iter().chain(self.origin()).chain(self.message.clone()).collect();
         for failure in &self.failures {
             parts.push(format!("{} failed:\n{}", failure.step, indented(&failure.message, "  ")));
-            let Some(diagnosis) = &failure.diagnosis else { continue };
-            parts.push(format!("cause: {}", diagnosis.cause));
-            let links = diagnosis.chain.iter().enumerate().map(|(index, link)| {
-                format!("  {} {}: {}", if index == 0 { "  " } else { "->" }, link.subject, link.evidence)
-            });
-            parts.extend(links.chain(diagnosis.fix.iter().map(|fix| format!("fix:   {fix}"))));
+            parts.extend(super::causes::told(failure));
         }
         if self.verdict.is_bad() {
             parts.push(format!("rerun: {}", self.rerun));

@@ -81,6 +81,18 @@ impl Pattern {
         Ok(Self { written: text, regex: None })
     }
 
+    /// Each named group of the regex, with what it stands for in the text. One that took no part is empty.
+    pub fn groups<'a>(&'a self, text: &'a str) -> Vec<(&'a str, &'a str)> {
+        let Some((regex, found)) = self.regex.as_ref().and_then(|regex| Some((regex, regex.captures(text)?))) else {
+            return Vec::new();
+        };
+        regex
+            .capture_names()
+            .flatten()
+            .map(|name| (name, found.name(name).map_or("", |group| group.as_str())))
+            .collect()
+    }
+
     pub fn regex(written: String) -> Result<Self, String> {
         // The cells of a matrix mostly share their regexes, and compiling one costs more than all else in a cell.
         static COMPILED: Mutex<BTreeMap<String, Regex>> = Mutex::new(BTreeMap::new());

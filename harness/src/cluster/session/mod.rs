@@ -10,7 +10,7 @@ pub(super) use addons::addons_are_up;
 use std::sync::OnceLock;
 
 use hopcheck_core::check::Answer;
-use hopcheck_core::history::{Done, Source, State};
+use hopcheck_core::history::{Done, Failure, Source, State};
 
 use crate::api::Api;
 use crate::live::{History, Waiter};
@@ -39,6 +39,11 @@ impl<'a> Session<'a> {
     /// Returns once the history is at least as new as this call for each source, or says that it is not.
     pub async fn catch_up(&self, sources: &[Source]) {
         self.recorder.catch_up(self.api(), sources).await;
+    }
+
+    /// Records what diagnosis needs to explain this failure, and no watch follows.
+    pub async fn inquire(&self, failure: &Failure) {
+        self.recorder.inquire(self.api.get(), failure).await;
     }
 
     /// Reads the history once it is up to date for these sources.

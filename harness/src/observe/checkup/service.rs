@@ -18,8 +18,6 @@ pub struct Service {
     pub address: Result<String, String>,
     /// What DNS is asked for, as `NAME.NAMESPACE`, if the cluster is meant to have DNS.
     pub dns_name: Option<String>,
-    /// A pod of cluster DNS that is not ready.
-    unready_dns: Option<Suspect>,
 }
 
 impl Service {
@@ -41,12 +39,9 @@ impl Service {
         // A cluster that was installed without DNS lacks nothing. One that has lost it does.
         let has_dns = services.iter().any(serves_dns)
             || history.read(|state| state.ever(kinds::POD).any(|seen| is_of_dns(&seen.object)));
-        let unready_dns = history.read(|state| {
-            state.objects(kinds::POD).find(|pod| is_of_dns(pod) && !pod.has_condition("Ready")).map(Suspect::object)
-        });
         let dns_name = if service.is_ok() { format!("{name}.{NAMESPACE}") } else { "kubernetes.default".into() };
         let address = service.map(|service| service.text("/spec/clusterIP").to_owned());
-        Ok(Self { address, dns_name: has_dns.then_some(dns_name), unready_dns })
+        Ok(Self { address, dns_name: has_dns.then_some(dns_name) })
     }
 
     /// `printed` is what the script said in this node's pod, if it could be run.
@@ -65,8 +60,12 @@ impl Service {
             None => Some(format!("no pod on {node} could ask cluster DNS")),
             Some(printed) => Some(format!("cluster DNS {} a pod on {node}", self.fault_of_dns(printed)?)),
         });
-        let of_service = of_service.map(|what| trouble(Trouble::SERVICE, what, None));
-        of_service.into_iter().chain(of_dns.map(|what| trouble(Trouble::DNS, what, self.unready_dns.clone()))).collect()
+        let of_service = of_service
+            .map(|what| trouble(Trouble::SERVICE, what, self.address.is_ok().then(|| Suspect::Routing(node.into()))));
+        of_service
+            .into_iter()
+            .chain(of_dns.map(|what| trouble(Trouble::DNS, what, Some(Suspect::Dns(node.into())))))
+            .collect()
     }
 
     fn fault_of_dns(&self, printed: &str) -> Option<&'static str> {

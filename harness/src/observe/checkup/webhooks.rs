@@ -9,7 +9,7 @@ use futures::future::try_join_all;
 use hopcheck_core::base::object::{Object, list};
 use hopcheck_core::base::text::clipped;
 use hopcheck_core::check::WEBHOOK_PREFIX;
-use hopcheck_core::history::{KindName, Trouble};
+use hopcheck_core::history::{KindName, Suspect, Trouble};
 use hopcheck_core::values::Selector;
 use serde_json::{Value, json};
 use tokio::time::timeout;
@@ -94,7 +94,7 @@ impl Webhook<'_> {
         Ok(why.map(|why| Trouble {
             what: format!("the webhook {} fails closed and does not answer: {}", self.name(), clipped(&why, 400)),
             names: names(self.configuration, self.spec),
-            suspect: None,
+            suspect: Some(Suspect::Webhook(self.name().to_owned())),
             is_underway: false,
         }))
     }

@@ -150,8 +150,10 @@ fn answer(mut flaws: Vec<Flaw>) -> Answer {
         flaws.iter_mut().filter(|flaw| !is_of_a_unit(flaw)).for_each(|flaw| flaw.suspect = None);
     }
     let needs_suspects = flaws.iter().any(|flaw| flaw.suspect.is_some() && flaw.may_be_hopeless);
-    let suspects = flaws.iter().filter(|flaw| flaw.may_be_hopeless || !needs_suspects);
-    let suspects = suspects.filter_map(|flaw| flaw.suspect.clone()).collect();
-    Answer { needs_suspects, ..Answer::pending(some_of(flaws.into_iter().map(|flaw| flaw.what), "\n")) }
-        .suspecting(suspects)
+    let [suspects, other_suspects] = [true, false].map(|may_be_hopeless| {
+        let alike = flaws.iter().filter(|flaw| flaw.may_be_hopeless == may_be_hopeless);
+        alike.filter_map(|flaw| flaw.suspect.clone()).collect()
+    });
+    let seen = some_of(flaws.into_iter().map(|flaw| flaw.what), "\n");
+    Answer { needs_suspects, suspects, other_suspects, ..Answer::pending(seen) }
 }

@@ -26,7 +26,7 @@ fn a_cluster_that_did_not_start_keeps_its_failure() {
     let mut entries = recorded("quickstart");
     entries.truncate(entries.iter().rposition(begins_the_start).unwrap() + 1);
     let (at, message) = (entries.last().unwrap().at, "the kubelet never came up".to_owned());
-    let failed = FailedStep { step: "start".into(), number: None, name: None, message, diagnosis: None };
+    let failed = FailedStep { step: "start".into(), number: None, name: None, message, diagnosis: None, changes: None };
     let ending = [
         Record::PhaseEnded { ok: false },
         Record::Failed(failed.into()),

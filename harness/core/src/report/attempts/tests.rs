@@ -34,8 +34,14 @@ fn end(stop: Option<Stop>, interrupted: bool) -> Record {
 
 /// The result of a cell whose first step failed, and whose history went on with these records.
 fn after_a_failure(later: Vec<Record>) -> CellResult {
-    let failed =
-        FailedStep { step: "1. exec".into(), number: Some(1), name: None, message: "boom".into(), diagnosis: None };
+    let failed = FailedStep {
+        step: "1. exec".into(),
+        number: Some(1),
+        name: None,
+        message: "boom".into(),
+        diagnosis: None,
+        changes: None,
+    };
     let has_ended = matches!(later.last(), Some(Record::Ended { .. }));
     let mut fold = Fold::new(unfinished());
     let first = [step(1), Record::PhaseEnded { ok: false }, Record::Failed(failed.into())];
