@@ -125,7 +125,7 @@
   cause: The service account {account} lacks a permission, so a Role or a binding is missing from what was applied.
   fix: Apply the release's complete manifest, with its Namespace first.
 - name: node-forbidden
-  match: {regex: 'User \\*"system:node:(?<node>[^"\\]+)\\*" cannot (?<verb>\w+) resource \\*"(?<resource>[^"\\]+)'}
+  match: {regex: 'system:node:(?<node>[\w.-]+)(?:\\*" cannot| may not) (?<verb>\w+) (?:resource \\*")?(?<resource>[\w./-]+)'}
   cause: The node {node} may not {verb} {resource}. A node may read only what it and its own pods need.
   fix: Give what uses the node's credentials a service account of its own, with a ClusterRole.
   noisy: true
@@ -134,6 +134,10 @@
   cause: The user {user} may not {verb} {resource}.
   fix: Bind a role that allows it.
   noisy: true
+- name: not-allowed
+  match: {regex: '^(?<what>\S+ may not \w+ \S+) in '}
+  cause: No role allows it, so {what}.
+  fix: Bind a role that allows it. A new version may need more than the old one had.
 - name: namespace-terminating
   match: {regex: 'unable to create new content in namespace (?<name>\S+) because it is being terminated'}
   cause: The Namespace {name} is still being deleted, so nothing can be made in it.
@@ -318,7 +322,7 @@
   fix: Use the name that it accepts, or leave `profile` out and let hopcheck choose.
 - name: container-definition-changed
   match: definition changed, will be restarted
-  cause: The new kubelet hashes containers differently, and so restarts them.
+  cause: The kubelet restarted the container for a change in its definition. After a hop, the new kubelet hashes it differently.
   fix: Drain the node before the hop, or accept one restart.
 - name: killed-by-probe
   match: {regex: 'failed (liveness|startup) probe'}
@@ -338,7 +342,7 @@
   fix: Add replicas on other nodes, relax the budget, or drain without eviction.
 - name: pod-readmission
   match: {regex: '\b(NodeAffinity|OutOf(cpu|memory|pods))\b'}
-  cause: The kubelet admitted its pods again after a restart, and refused this one.
+  cause: The kubelet refused to admit the pod. After each restart it admits all its pods again.
   fix: Restore the node's label or resources, and delete the failed pods.
 - name: cni-plugin-missing
   match: {regex: 'failed to find plugin|incompatible CNI versions'}
@@ -380,7 +384,7 @@
   hopeless: true
 
 - name: lease-lost
-  match: leaderelection lost
+  match: {regex: '[Ll]eaderelection lost'}
   cause: The server could not renew its lease in time, and exited. A busy host or a restart of etcd does that.
   fix: If it keeps happening, give the host more cores or run less beside this.
 - name: etcd-quota

@@ -21,9 +21,9 @@ pub fn about<'a>(state: &'a State, object: &Value) -> Vec<&'a Event> {
 
 /// The events since the object last made progress, latest first.
 pub fn standing<'a>(state: &'a State, object: &Value) -> Vec<&'a Event> {
-    // The scheduler's later event may be lost, and the pod's node tells the same.
-    let is_overtaken =
-        |event: &Event| event.reason() == "FailedScheduling" && !object.text("/spec/nodeName").is_empty();
+    // The scheduler's later event may be lost, and the pod's node or its condition tells the same.
+    let has_verdict = !object.text("/spec/nodeName").is_empty() || object.condition("PodScheduled").is_some();
+    let is_overtaken = |event: &Event| event.reason() == "FailedScheduling" && has_verdict;
     let events = about(state, object).into_iter().take_while(|event| !PROGRESS.contains(&event.reason()));
     events.filter(|event| !is_overtaken(event)).collect()
 }

@@ -11,8 +11,19 @@ const LINES_SEARCHED: usize = 2000;
 /// A container that has logged this many lines since it complained has got past that.
 const RECENT_LINES_OF_A_CONTAINER: usize = 20;
 
-const LAST_WORDS: [&str; 7] =
-    ["level=fatal", "leaderelection lost", "panic:", "Error: ", "\"command failed\"", "fatal: ", "FATAL"];
+const LAST_WORDS: [&str; 9] = [
+    "level=fatal",
+    r#""level":"fatal""#,
+    r#""level":"panic""#,
+    "eaderelection lost",
+    "panic:",
+    "Error: ",
+    "\"command failed\"",
+    "fatal: ",
+    "FATAL",
+];
+/// A program may say its last words twice within this many lines, and more fully the first time.
+const LINES_OF_LAST_WORDS: usize = 3;
 const COMPLAINTS: [&str; 3] = ["rror", "ERROR", "ailed"];
 
 /// How Kubernetes' components name the pod or the workload that a line is about.
@@ -61,7 +72,8 @@ fn most_telling(
     if !has_crashed {
         return known().cloned();
     }
-    let last_words = lines.iter().find(|line| are_last_words(line));
+    let ending = || lines.iter().skip_while(|line| !are_last_words(line)).take(LINES_OF_LAST_WORDS);
+    let last_words = ending().find(|line| are_last_words(line) && is_known(line)).or_else(|| ending().next());
     last_words.or_else(known).or_else(|| recent().find(|line| says(line, &COMPLAINTS))).or(lines.first()).cloned()
 }
 

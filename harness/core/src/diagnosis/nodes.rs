@@ -9,8 +9,9 @@ use crate::history::{LogSource, NodeFacts, NodeState, Position, kinds};
 
 impl<'a> Walk<'a> {
     pub(super) fn node(&self, node: &'a NodeState) -> Option<Chain<'a>> {
-        if let Some(crashing) = self.crashing_units(node) {
-            return Some(crashing);
+        // What is known of the units of a node that is away is from before it went.
+        if let Some(chain) = self.further(|| self.standing_fault(node)).or_else(|| self.crashing_units(node)) {
+            return Some(chain);
         }
         let object = self.state.object(kinds::NODE, &node.hostname);
         let not_ready = self.not_ready_node(node);
@@ -31,8 +32,7 @@ impl<'a> Walk<'a> {
         let is_cordoned = object.is_some_and(|object| object["spec"]["unschedulable"] == true);
         let cordon = (is_cordoned && self.is_about_any(&["is cordoned", "schedulable: true"]))
             .then(|| self.fact(format!("Node {}", node.name), "is marked unschedulable"));
-        let beneath =
-            self.further(|| self.standing_fault(node).or_else(|| self.frozen(node, "kubelet")).or_else(|| self.api()));
+        let beneath = self.further(|| self.frozen(node, "kubelet").or_else(|| self.api()));
         Chain::best(beneath.into_iter().chain(units).chain(not_ready).chain(logged).chain(cordon))
     }
 
@@ -177,8 +177,11 @@ impl<'a> Walk<'a> {
         Chain::worst(units.chain(self.crashing_components(node)))
     }
 
-    /// The crash loop of the kubelet or the runtime, without which no pod comes up.
+    /// The crash loop of the kubelet or the runtime, without which no pod comes up, or the node's absence.
     pub(super) fn crashing_under_pods(&self, node: &NodeState) -> Option<Chain<'a>> {
+        if let Some(fault) = self.further(|| self.standing_fault(node)) {
+            return Some(fault);
+        }
         let is_looping =
             |unit: &&String| node.units.get(*unit).is_some_and(|record| record.is_crash_looping(0, self.state.now));
         let units = node

@@ -23,7 +23,9 @@ impl<'a> Walk<'a> {
         if phase == "Succeeded" || (is_ready && !self.has_changed_lately(pod)) {
             return None;
         }
-        let mut chain = match Chain::best(pod.containers().filter_map(|container| self.container(pod, container))) {
+        // A kubelet that evicts a pod ends its containers, which then have no say in that.
+        let containers = pod.containers().filter(|_| phase != "Failed" || pod.text("/status/reason").is_empty());
+        let mut chain = match Chain::best(containers.filter_map(|container| self.container(pod, container))) {
             Some(chain) => chain,
             None if is_ready => return None,
             None => self.not_ready(pod),
@@ -43,6 +45,10 @@ impl<'a> Walk<'a> {
         let unscheduled = pod.condition("PodScheduled").map_or("", |condition| condition.text("/message"));
         let reasons = [pod.text("/status/reason"), pod.text("/status/message"), unscheduled].join(" ");
         let text = format!("is {} and not ready. {}", pod.text("/status/phase"), reasons.trim());
+        let symptom = self.evidence(subject(pod), &text, true);
+        if pod["status"]["phase"] == "Failed" && !pod.text("/status/reason").is_empty() {
+            return symptom.conclusive();
+        }
         let node = self.node_called(pod.text("/spec/nodeName"));
         let logged = pod.containers().filter_map(|container| self.pod_log(pod, container.text("/name"), false));
         let causes = (node.and_then(|node| self.crashing_under_pods(node)).into_iter())
@@ -52,7 +58,7 @@ impl<'a> Walk<'a> {
             .chain(self.further(|| self.gate(pod)))
             .chain(node.and_then(|node| self.forgotten_probes(pod, node)))
             .chain(self.further(|| self.unfinished_init(pod)));
-        above(self.evidence(subject(pod), &text, true), Chain::best(causes))
+        above(symptom, Chain::best(causes))
     }
 
     /// Why no scheduler has looked at the pod, if none has.

@@ -36,8 +36,8 @@ steps:
   - {name: provisioner-silent, expect: {object: {kind: pvc, name: cloud, fields: {status.phase: Bound}}}, <<: *fails}
   - {name: volume-on-another-node, expect: {pods: {name: far, state: ready}}, <<: *fails}
   - {name: csi-driver-missing, expect: {pods: {name: driverless, state: ready}}, <<: *fails}
-  - {name: service-selects-nothing, expect: {service: {name: lonely, max-outage: 0s}}, for: 1s, fails: {regex: .}}
-  - {name: service-port, expect: {service: {name: misdirected, max-outage: 0s}}, for: 1s, fails: {regex: .}}
+  - {name: service-selects-nothing, exec: sleep 1, throughout: {service: {name: lonely, max-outage: 0s}}, fails: {regex: .}}
+  - {name: service-port, exec: sleep 1, throughout: {service: {name: misdirected, max-outage: 0s}}, fails: {regex: .}}
   - name: port-taken
     apply: {apiVersion: v1, kind: Service, metadata: {name: second}, spec: {type: NodePort, ports: [{port: 80, nodePort: 30080}]}}
     fails: {regex: .}
