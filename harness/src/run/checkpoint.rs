@@ -7,6 +7,7 @@ use std::time::SystemTime;
 use anyhow::Result;
 use hopcheck_core::base::text::sha256_of_text;
 use hopcheck_core::scenario::Cell;
+use hopcheck_core::scenario::step::Action;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -44,6 +45,9 @@ async fn inputs(cell: &Cell, environment: &Environment, uses_psp: bool) -> Resul
         inputs.extend(step::load(cell, environment, &action.manifests().cloned().collect::<Vec<_>>()).await?);
         if action.controller().is_some() {
             inputs.extend(step::controller_manifests(cell, environment, action.controller()).await?);
+        }
+        if let Action::Put(put) = action {
+            inputs.push(step::put_fingerprint(cell, put).await?);
         }
         for values in action.values() {
             inputs.push(sha256_of_text(step::helm_values(cell, environment, values).await?).into());

@@ -20,6 +20,7 @@ pub fn are_run_by(action: &Action) -> bool {
         Action::Apply(_)
         | Action::Patch(_)
         | Action::Delete(_)
+        | Action::Put(_)
         | Action::Expect(_)
         | Action::Upgrade(_)
         | Action::Join(_)

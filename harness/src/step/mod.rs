@@ -16,6 +16,7 @@ mod partition;
 mod patch;
 mod pause;
 mod power_off;
+mod put;
 mod rancher;
 mod reboot;
 mod remove;
@@ -32,6 +33,7 @@ pub use controller::{assets as controller_assets, manifests as controller_manife
 pub use expect::{Poller, keep_polling};
 pub use faults::{has_standing_faults, undo_standing_faults, with_faults};
 pub use helm::values as helm_values;
+pub use put::fingerprint as put_fingerprint;
 
 use std::time::Duration;
 
@@ -103,6 +105,7 @@ pub async fn perform(context: Context<'_>, step: &Step) -> Done {
         Action::Apply(keys) => context.within(limit, apply::perform(context, keys)).await,
         Action::Patch(keys) => context.within(limit, patch::perform(session, keys)).await,
         Action::Delete(keys) => context.within(limit, delete::perform(session, keys)).await,
+        Action::Put(keys) => context.within(limit, put::perform(context, keys)).await,
         Action::Exec(keys) => context.within(limit, exec::perform(context, keys)).await,
         Action::Upgrade(keys) => context.within(limit, upgrade::perform(context, keys)).await,
         Action::Join(keys) => context.within(limit, join::perform(context, keys)).await,

@@ -41,6 +41,20 @@ pub fn remove_folder(folder: &Path) -> Result<()> {
     }
 }
 
+/// The file itself, or all the files in the folder at any depth, in order. Links are followed.
+pub fn all_under(path: &Path) -> Result<Vec<std::path::PathBuf>> {
+    let unreadable = || format!("cannot read {}", path.display());
+    if !path.metadata().with_context(unreadable)?.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let mut files = Vec::new();
+    for entry in path.read_dir().with_context(unreadable)? {
+        files.extend(all_under(&entry.with_context(unreadable)?.path())?);
+    }
+    files.sort();
+    Ok(files)
+}
+
 /// Of a file, or of all in a folder.
 pub fn size(path: &Path) -> u64 {
     match path.symlink_metadata() {

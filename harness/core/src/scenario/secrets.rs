@@ -6,9 +6,14 @@ use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::Cell;
+use super::step::{Action, Put};
+use crate::base::files;
 use crate::history::Redactor;
 use crate::values::Document;
 use crate::yaml::{Node, Source, manifest};
+
+/// A larger file is a program or data, and is not searched for secrets.
+const LARGEST_SETTINGS_FILE: u64 = 1 << 20;
 
 /// The words that a scenario chooses among, such as `enforcing`. A stored one could not be read without them.
 static KEYWORDS: LazyLock<Vec<String>> = LazyLock::new(|| {
@@ -41,6 +46,25 @@ impl Cell {
             let files = action.values().iter().filter_map(beside).filter_map(|path| Source::read(&path).ok());
             let documents = files.flat_map(|file| file.documents().unwrap_or_default());
             documents.for_each(|values| redactor.learn_named_in(&values.as_typed()));
+            if let Action::Put(put) = action {
+                self.teach_secrets_of_put(put, redactor);
+            }
+        }
+    }
+
+    /// A file's name says whether all of it is secret, as a key's name does for its value.
+    fn teach_secrets_of_put(&self, put: &Put, redactor: &Redactor) {
+        let learn = |path: &str, text: &str| redactor.learn_named(path.rsplit('/').next().unwrap_or_default(), text);
+        let learn_under_each_path = |text: &str| put.path.iter().for_each(|path| learn(path, text));
+        put.content.iter().for_each(|text| learn_under_each_path(text));
+        let Some(source) = put.file.as_ref().map(|file| self.beside(file, file.span)) else { return };
+        for file in files::all_under(&source).unwrap_or_default() {
+            let is_small = file.metadata().is_ok_and(|found| found.len() <= LARGEST_SETTINGS_FILE);
+            match is_small.then(|| std::fs::read_to_string(&file)) {
+                Some(Ok(text)) if file == source => learn_under_each_path(&text),
+                Some(Ok(text)) => learn(&file.to_string_lossy(), &text),
+                _ => {}
+            }
         }
     }
 

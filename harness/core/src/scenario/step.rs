@@ -24,6 +24,7 @@ pub use super::verb::join::Join;
 pub use super::verb::kill::Victim;
 pub use super::verb::partition::Partition;
 pub use super::verb::patch::Patch;
+pub use super::verb::put::Put;
 pub use super::verb::rancher::{CertManager, RANCHER_CHANNELS, Rancher};
 pub use super::verb::reboot::Machines;
 pub use super::verb::remove::Remove;

@@ -3,10 +3,12 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+use crate::base::files::all_under;
 use crate::base::version::Wanted;
 use crate::scenario::Cell;
+use crate::scenario::step::Action;
 use crate::values::{Document, is_url};
-use crate::yaml::{Invalid, Problem, Source, Span, manifest};
+use crate::yaml::{Invalid, Problem, Source, Span, Spanned, manifest};
 
 /// Files already found sound, since the cells of a matrix mostly share theirs.
 #[derive(Default)]
@@ -50,12 +52,26 @@ impl SeenFiles {
                     Source::read(&path)?.documents()?;
                 }
             }
-
+            if let Action::Put(put) = action
+                && let Some(file) = &put.file
+            {
+                self.verify_source_of_put(cell, file)?;
+            }
             if let Some(path) = action.facets().chart.filter(|path| !is_url(path) && !path.starts_with("oci://")) {
                 self.unseen(cell, path, path.span)?;
             }
         }
         Ok(())
+    }
+
+    fn verify_source_of_put(&mut self, cell: &Cell, file: &Spanned<String>) -> Result<(), Invalid> {
+        let Some(path) = self.unseen(cell, file, file.span)? else { return Ok(()) };
+        let problem = match all_under(&path) {
+            Ok(files) if !files.is_empty() => return Ok(()),
+            Ok(_) => Problem::at(file.span, format!("{} holds no files", path.display())).fix("add one"),
+            Err(error) => Problem::at(file.span, format!("{error:#}")).fix("make it readable, or remove it"),
+        };
+        Err(cell.file.explain(problem))
     }
 
     /// The path of a file that has not been seen before, once it is known to exist.

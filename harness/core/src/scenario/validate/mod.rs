@@ -8,6 +8,8 @@ mod files;
 mod known;
 mod layout;
 #[cfg(test)]
+mod step_tests;
+#[cfg(test)]
 mod tests;
 
 pub use config::doubtful_settings;

@@ -7,7 +7,7 @@ use crate::base::version::Wanted;
 use crate::scenario::{Cell, ScenarioFile, warnings};
 use crate::yaml::Source;
 
-fn load_in(folder: &std::path::Path, cluster: &str, steps: &str) -> Result<Cell, String> {
+pub(super) fn load_in(folder: &std::path::Path, cluster: &str, steps: &str) -> Result<Cell, String> {
     let text = format!("{{hopcheck: 1, name: x, cluster: {{{cluster}}}, steps: [{steps}]}}");
     let file = ScenarioFile::parse(Source::new(folder.join("x.yaml"), &text));
     file.and_then(|file| file.cells(&Default::default())).map(|mut cells| cells.remove(0)).map_err(|invalid| invalid.0)
@@ -18,7 +18,7 @@ fn k3s(keys: &str, steps: &str) -> Result<Cell, String> {
 }
 
 #[track_caller]
-fn assert_refused(loaded: Result<Cell, String>, words: &str) {
+pub(super) fn assert_refused(loaded: Result<Cell, String>, words: &str) {
     let refusal = loaded.err().unwrap_or_else(|| panic!("it was taken, and should say: {words}"));
     assert!(refusal.starts_with("x.yaml:1:") && refusal.contains("help:"), "{refusal}");
     assert!(refusal.lines().next().unwrap().contains(words), "{refusal}");

@@ -24,6 +24,7 @@ pub mod partition;
 pub mod patch;
 pub mod pause;
 pub mod power_off;
+pub mod put;
 pub mod rancher;
 pub mod reboot;
 pub mod remove;
@@ -132,6 +133,8 @@ verbs! {
     apply: Apply(Documents),
     patch: Patch(patch::Patch),
     delete: Delete(delete::Delete),
+    /// Writes a file on nodes.
+    put: Put(put::Put),
     /// Runs a command on nodes or in a pod.
     exec: Exec(exec::Exec),
     /// Waits until all the checks hold at one moment.

@@ -1,0 +1,52 @@
+//! The keys of steps that set a cluster up: what is taken and what is refused.
+
+use super::tests::{assert_refused, load_in};
+use crate::history::Redactor;
+use crate::scenario::Cell;
+use crate::scenario::step::Action;
+
+fn load(keys: &str, steps: &str) -> Result<Cell, String> {
+    load_in("".as_ref(), &format!("version: 1.33.4, {keys}"), steps)
+}
+
+#[test]
+fn put_needs_a_place_and_one_source() {
+    for (keys, words) in [
+        ("path: etc/a, content: b", "is absolute"),
+        ("path: /etc/, content: b", "does not end in a name"),
+        ("path: [], content: b", "nowhere to put"),
+        ("path: /a", "what it puts there"),
+        ("path: /a, content: b, file: Cargo.toml", "what it puts there"),
+        ("path: /a, file: absent", "absent does not exist"),
+        ("path: /a, content: b, mode: 0688", "not a mode"),
+        ("path: /a, content: b, mode: u+x", "not a mode"),
+        ("path: /a, content: b, nodes: agent-1", "agent-1"),
+    ] {
+        assert_refused(load("", &format!("put: {{{keys}}}")), words);
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let refusal = load_in(folder.path(), "version: 1.33.4", "put: {path: /a, file: .}").err().unwrap();
+    assert!(refusal.contains("holds no files"), "{refusal}");
+}
+
+#[test]
+fn a_mode_is_octal_however_it_is_typed_and_stays_so_when_stored() {
+    for typed in ["0640", "640", "'0640'"] {
+        let cell = load("", &format!("put: {{path: /a, content: '', mode: {typed}}}")).unwrap();
+        let stored = Cell::from_stored(&cell.stored(&[], &Redactor::default()).unwrap()).unwrap();
+        for cell in [cell, stored] {
+            let Some(Action::Put(put)) = cell.actions().next() else { panic!("the step is a `put`") };
+            assert_eq!(put.mode.unwrap().0, 0o640);
+        }
+    }
+}
+
+#[test]
+fn the_secrets_that_put_writes_are_removed() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("settings"), "DB_PASSWORD=SECRET-1\n").unwrap();
+    let steps = "put: {path: /etc/app, file: settings}, put: {path: /etc/token, content: SECRET-2}";
+    let redactor = Redactor::default();
+    load_in(folder.path(), "version: 1.33.4", steps).unwrap().teach_secrets(&redactor);
+    assert!(redactor.knows_secret_in("SECRET-1") && redactor.knows_secret_in("SECRET-2"));
+}
