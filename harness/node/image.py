@@ -77,7 +77,8 @@ def main() -> None:
     config = {
         "architecture": ARCHITECTURES[os.uname().machine],
         "os": "linux",
-        "config": {"Cmd": json.loads(command), "Env": ["PATH=/usr/bin:/bin"]},
+        # The label gives each name an image of its own. Otherwise a pod's status may show another tag than its spec.
+        "config": {"Cmd": json.loads(command), "Env": ["PATH=/usr/bin:/bin"], "Labels": {"hopcheck.local/name": name}},
         "rootfs": {"type": "layers", "diff_ids": ["sha256:" + hashlib.sha256(content).hexdigest()]},
     }
     manifest = [{"Config": "config.json", "RepoTags": [name], "Layers": ["layer.tar"]}]

@@ -5,14 +5,16 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use async_trait::async_trait;
+use hopcheck_core::base::labels::BUSYBOX_IMAGE;
 use hopcheck_core::base::version::Wanted;
 use hopcheck_core::base::{TimeScale, Used};
 use hopcheck_core::history::Redactor;
 use hopcheck_core::scenario::Cell;
 use hopcheck_core::yaml::Spanned;
+use hopcheck_core::yaml::manifest::is_image_archive;
 use tokio::task::JoinHandle;
 
-use crate::distro::{Release, Releases, build};
+use crate::distro::{Image, Release, Releases, build};
 use crate::fetch::{Egress, Store};
 use crate::live::Console;
 use crate::provider::{Backend, Backends, Fetching, ImageSource, PullThroughMirror};
@@ -45,6 +47,18 @@ impl Environment {
         };
         let read_build = build::read(distro, &wanted, self, &self.store);
         self.releases.resolve(distro, &wanted, &self.store, Box::pin(read_build)).await
+    }
+
+    /// Finds an image that this cell names, and fetches it if need be.
+    pub async fn image(&self, cell: &Cell, written: &Spanned<String>) -> Result<Image> {
+        let repository = |name: &str| name.rsplit_once(':').map(|(repository, _)| repository.to_owned());
+        Ok(if is_image_archive(written) {
+            Image::Archive(cell.beside(written, written.span))
+        } else if repository(written) == repository(BUSYBOX_IMAGE) {
+            Image::Busybox(written.value.clone())
+        } else {
+            Image::Archive(self.engine()?.image_archive(written, &self.store).await?)
+        })
     }
 
     /// Describes hopcheck's own system, and each host that a backend has connected to.

@@ -3,11 +3,11 @@
 use hopcheck_core::base::Role;
 use hopcheck_core::scenario::cluster::{Args, Cis, ClusterSpec, Component};
 use hopcheck_core::yaml::{boolean, plain};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value};
 
-use super::Release;
 use super::rancher::items;
+use super::{Image, Release};
 use crate::machine::Node;
 
 #[derive(Clone)]
@@ -43,6 +43,8 @@ pub struct Settings {
     pub config: Map<String, Value>,
     args: IndexMap<Component, Vec<String>>,
     pub labels: IndexMap<String, String>,
+    /// The images that the node has besides those of every node. They are fetched, so `of_node` leaves them out.
+    pub images: IndexSet<Image>,
     pub memory: Option<i64>,
     pub cpus: Option<u8>,
     pub cis: Option<Cis>,

@@ -4,6 +4,7 @@
 
 pub mod build;
 pub mod cis;
+pub mod image;
 mod k3s;
 mod kubernetes;
 mod member;
@@ -14,6 +15,7 @@ mod rke2;
 pub mod suc;
 
 pub use build::Build;
+pub use image::Image;
 pub use member::{Member, Settings};
 pub use release::{Release, Releases};
 
@@ -260,6 +262,10 @@ pub trait Distro: Send + Sync {
     async fn load_images(&self, _member: &Member, _store: &Store) -> Result<()> {
         Ok(())
     }
+
+    /// The command that loads an image archive into a member's running container runtime. It takes one more
+    /// argument: the archive's path, or `-` for its input.
+    fn import_command(&self) -> Vec<String>;
 
     /// Writes the member's settings, to take effect at its next start.
     async fn configure(&self, member: &Member, servers: &[Member]) -> Result<()>;

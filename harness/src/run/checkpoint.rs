@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{gather, hosting, needs};
-use crate::distro::{Secrets, cis};
+use crate::distro::{Image, Secrets, cis};
 use crate::environment::Environment;
 use crate::fetch::{Cache, fingerprint};
 use crate::provider::{Backends, CheckpointLocation};
@@ -59,6 +59,13 @@ async fn inputs(cell: &Cell, environment: &Environment, uses_psp: bool) -> Resul
     Ok(inputs)
 }
 
+fn fingerprint_of_image(image: &Image) -> Result<Value> {
+    match image {
+        Image::Archive(path) => fingerprint(path),
+        Image::Busybox(name) => Ok(name.as_str().into()),
+    }
+}
+
 impl Checkpoint {
     /// Names the cell's checkpoint, which need not exist yet. `steps_before` is how many of the file's steps it holds.
     pub async fn of(cell: &Cell, steps_before: usize, environment: &Environment) -> Result<Self> {
@@ -77,13 +84,14 @@ impl Checkpoint {
         let system = snapshots.identity(&needs.node_image).await?;
         let site = &needs.site;
         let egress = &environment.egress;
+        let images = needs.supplies.images.iter().chain(needs.supplies.images_of_nodes.values());
         let makings = json!({
             "hopcheck": fingerprint(&std::env::current_exe()?)?,
             "system": system,
             "time_scale": hosting::time_scale(cell, environment).0,
             "cluster": [resolved["cluster"], release.version, files, builds],
             "site": [site.is_isolated, site.is_highly_available, needs.supplies.needs_python],
-            "images": needs.supplies.image_archives.iter().map(|path| fingerprint(path)).collect::<Result<Vec<_>>>()?,
+            "images": images.map(fingerprint_of_image).collect::<Result<Vec<_>>>()?,
             "egress": (!site.is_isolated).then(|| json!([egress.proxy, egress.no_proxy, egress.ca, egress.dns])),
             "mirrors": environment.mirrors.iter().map(|mirror| &mirror.host).collect::<Vec<_>>(),
             "steps": hopcheck_core::base::object::list(&resolved["steps"])[..before.steps().count()],

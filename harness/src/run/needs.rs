@@ -11,11 +11,11 @@ use hopcheck_core::scenario::Cell;
 use hopcheck_core::scenario::cluster::{Datastore, Network};
 use hopcheck_core::scenario::step::{Action, Method, OnFailure};
 use hopcheck_core::values::Document;
-use hopcheck_core::yaml::manifest::is_image_archive;
-use indexmap::IndexSet;
+use hopcheck_core::yaml::Spanned;
+use indexmap::{IndexMap, IndexSet};
 
 use crate::cluster::NodeSupplies;
-use crate::distro::{self, Distro, Release, Settings, Site, cis, suc};
+use crate::distro::{self, Distro, Image, Release, Settings, Site, cis, suc};
 use crate::environment::Environment;
 use crate::fetch::chart::{self, Chart};
 use crate::fetch::{Artifact, Missing, Store};
@@ -112,33 +112,31 @@ pub async fn gather(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str)
     for chart in &charts {
         lacking.note(chart.fetch(cell, &environment.store, &environment.egress).await)?;
     }
-    let mut images: Vec<String> = spec.images.iter().map(|image| image.value.clone()).collect();
+    let mut names = spec.images.clone();
     let of_plans = images_of_plans(cell, environment, &releases, &mut lacking).await?;
-    images.extend(
-        of_plans
-            .into_iter()
-            .filter(|image| site.is_isolated && !spec.images.iter().any(|declared| declared.value == *image)),
-    );
+    names.extend(of_plans.into_iter().filter(|_| site.is_isolated).map(Spanned::from));
     // A build's image may be in no registry.
-    images.extend(images_of_builds(cell).filter(|_| !site.is_isolated));
+    names.extend(images_of_builds(cell).filter(|_| !site.is_isolated).map(Spanned::from));
     if let Some(database) = spec.datastore.as_ref().and_then(|datastore| datastore.database()) {
         lacking.note(environment.engine()?.image_archive(&database.image(), store).await)?;
     }
-    let mut image_archives: Vec<PathBuf> = Vec::new();
-    for image in images {
-        let archive = if is_image_archive(&image) {
-            Ok(cell.beside(&image, spec.span))
-        } else {
-            environment.engine()?.image_archive(&image, store).await
-        };
-        image_archives.extend(lacking.note(archive)?);
+    let mut images = IndexSet::new();
+    for name in &names {
+        images.extend(lacking.note(environment.image(cell, name).await)?);
+    }
+    let mut images_of_nodes = IndexMap::new();
+    for name in spec.images_of_nodes() {
+        let image = lacking.note(environment.image(cell, name).await)?;
+        images_of_nodes.extend(image.map(|image| (name.value.clone(), image)));
+    }
+    for name in cell.images_of_hops() {
+        lacking.note(environment.image(cell, name).await)?;
     }
     if site.is_isolated {
         // The scenario may bring these in an archive of its own, so one that is not found stops nothing.
         for image in images_of_applied_controllers(cell, environment).await {
-            image_archives.extend(environment.engine()?.image_archive(&image, store).await.ok());
+            images.extend(environment.engine()?.image_archive(&image, store).await.ok().map(Image::Archive));
         }
-        image_archives = IndexSet::<_>::from_iter(image_archives).into_iter().collect();
     }
 
     if !lacking.0.is_empty() {
@@ -150,7 +148,7 @@ pub async fn gather(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str)
     }
     let needs_python = actions().any(|action| matches!(action, Action::Webhook(_)));
     let supplies =
-        NodeSupplies { is_isolated: site.is_isolated, image_archives, needs_python, releases: releases.clone() };
+        NodeSupplies { is_isolated: site.is_isolated, images: images.into_iter().collect(), images_of_nodes, needs_python, releases: releases.clone() };
     Ok(Needs { site, node_image, supplies, releases, has_charts: !charts.is_empty(), first_files, later_files })
 }
 
@@ -282,10 +280,9 @@ impl Needs {
                         && upgrade.method != Method::Replace
                         && matches!(step.on_failure, OnFailure::Stop) =>
                 {
-                    let keeps_settings = upgrade.config.is_empty() && upgrade.args.is_empty() && upgrade.cis.is_none();
                     for to in upgrade.to.iter() {
                         let next = release(to)?;
-                        if next == everywhere && keeps_settings {
+                        if next == everywhere && !upgrade.changes_settings() {
                             return Some(format!("the hop to {} would change nothing", next.version));
                         }
                         everywhere = next;

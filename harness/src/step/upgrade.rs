@@ -5,7 +5,7 @@ use hopcheck_core::scenario::step::{Method, Upgrade};
 
 use super::Context;
 use crate::cluster::Nodes;
-use crate::distro::{Member, Release};
+use crate::distro::{Image, Member, Release};
 
 /// One node's part in a hop.
 pub struct Change {
@@ -22,19 +22,24 @@ pub async fn perform(context: Context<'_>, step: &Upgrade) -> Done {
     if releases.is_empty() {
         releases.push(None);
     }
+    let mut images = Vec::new();
+    for written in step.images.iter() {
+        images.push(context.environment.image(context.cell, written).await?);
+    }
     let mut targets = nodes.select(&step.nodes)?;
     for release in releases {
-        let changes = changes_of(context, step, targets.clone(), release.as_ref())?;
+        let changes = changes_of(context, step, targets.clone(), release.as_ref(), &images)?;
         load_images_ahead(nodes, step, &changes).await;
         let baseline = nodes.baseline().await;
         let mut hopped: Vec<_> = changes.iter().map(|change| change.after.clone()).collect();
         match step.method {
             Method::InPlace => {
                 for change in &changes {
-                    in_place(context, change, step.drain == Some(true)).await?;
+                    let hop = in_place(context, change, step.drain == Some(true));
+                    with_images(nodes, std::slice::from_ref(change), &images, hop).await?;
                 }
             }
-            Method::Suc => super::suc::upgrade(context, step, &changes).await?,
+            Method::Suc => with_images(nodes, &changes, &images, super::suc::upgrade(context, step, &changes)).await?,
             Method::Replace => {
                 hopped.clear();
                 for change in &changes {
@@ -59,12 +64,14 @@ fn changes_of(
     step: &Upgrade,
     targets: Vec<Member>,
     release: Option<&Release>,
+    images: &[Image],
 ) -> Done<Vec<Change>> {
     let nodes = context.nodes()?;
     let change = |before: Member| {
         let mut after = before.clone();
         after.release = release.unwrap_or(&before.release).clone();
         after.settings.merge(&step.config, &step.args, step.cis.as_ref());
+        after.settings.images.extend(images.iter().cloned());
         let is_change = !after.runs_as(&before) || nodes.is_in_mid_hop(&before) || step.method == Method::Replace;
         is_change.then_some(Change { before, after })
     };
@@ -96,6 +103,20 @@ async fn load_images_ahead(nodes: &Nodes<'_>, step: &Upgrade, changes: &[Change]
         member.settings.merge(&step.config, &step.args, None);
     }
     nodes.load_images(&members).await;
+}
+
+/// Loads the step's images into these nodes, and then makes their `hop`. A node that is down gets them afterwards.
+async fn with_images(nodes: &Nodes<'_>, changes: &[Change], images: &[Image], hop: impl Future<Output = Done>) -> Done {
+    let (running, down): (Vec<_>, Vec<_>) = changes.iter().partition(|change| nodes.can_import_images(&change.before));
+    for Change { before, .. } in running {
+        let lacking: Vec<_> = images.iter().filter(|image| !before.settings.images.contains(*image)).cloned().collect();
+        nodes.import_images(before, &lacking).await?;
+    }
+    Box::pin(hop).await?;
+    for Change { after, .. } in down {
+        nodes.import_images(after, images).await?;
+    }
+    Ok(())
 }
 
 async fn in_place(context: Context<'_>, Change { before, after }: &Change, drain: bool) -> Done {

@@ -128,6 +128,11 @@ impl ClusterSpec {
         [&self.version].into_iter().chain(self.nodes.values().filter_map(|node| node.version.as_ref()))
     }
 
+    /// The images that `nodes` gives to some of the nodes.
+    pub fn images_of_nodes(&self) -> impl Iterator<Item = &Spanned<String>> {
+        self.nodes.values().flat_map(|node| node.images.iter())
+    }
+
     pub fn has_external_datastore(&self) -> bool {
         self.datastore.as_ref().is_some_and(|datastore| datastore.is_external())
     }
@@ -213,6 +218,9 @@ pub struct NodeSpec {
     pub args: Args,
     #[serde(default)]
     pub labels: IndexMap<String, String>,
+    /// Image names, or archives beside this file, loaded into these nodes only.
+    #[serde(default)]
+    pub images: OneOrMany<Spanned<String>>,
     pub memory: Option<Memory>,
     pub cpus: Option<std::num::NonZeroU8>,
 }

@@ -118,6 +118,11 @@ impl Cell {
         self.scenario.cluster.versions().chain(self.actions().flat_map(Action::versions))
     }
 
+    /// The images that the cell's hops bring.
+    pub fn images_of_hops(&self) -> impl Iterator<Item = &Spanned<String>> {
+        self.actions().flat_map(|action| if let Action::Upgrade(upgrade) = action { &upgrade.images[..] } else { &[] })
+    }
+
     /// Whether a step adds a server, if only in place of another.
     pub fn adds_servers(&self) -> bool {
         self.steps().any(|(_, step)| match &step.action {

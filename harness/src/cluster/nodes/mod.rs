@@ -5,6 +5,7 @@ mod checkpoint;
 mod faults;
 mod guard;
 mod hop;
+mod images;
 mod membership;
 mod packaged;
 mod policy;
@@ -17,8 +18,9 @@ mod units;
 
 pub use checkpoint::save;
 pub use faults::{Fault, FaultKind};
+pub use images::PYTHON_IMAGE;
 pub use packaged::Baseline;
-pub use prepare::{NodeSupplies, PYTHON_IMAGE};
+pub use prepare::NodeSupplies;
 
 use std::collections::HashMap;
 use std::ops::Deref;

@@ -1,26 +1,24 @@
 //! From nothing to a node that has its distro installed and has not yet started it.
 
-use std::path::PathBuf;
-
 use anyhow::{Context, Result};
 use futures::TryFutureExt;
 use hopcheck_core::base::Role;
-use hopcheck_core::base::labels::BUSYBOX_IMAGE;
 use hopcheck_core::base::version::Wanted;
 use hopcheck_core::history::{Done, Record, Stop};
+use indexmap::IndexMap;
 
 use super::{KUBECONFIG, Nodes};
-use crate::distro::{Layout, Member, Release, Settings, as_config, cis};
+use crate::distro::{Image, Layout, Member, Release, Settings, as_config, cis};
 use crate::machine::{File, Node, helper, script, systemd};
 use crate::provider::NodeRequest;
-
-pub const PYTHON_IMAGE: &str = "hopcheck.local/python:1";
 
 /// What every node of a cell gets besides its distro.
 #[derive(Default)]
 pub struct NodeSupplies {
     pub is_isolated: bool,
-    pub image_archives: Vec<PathBuf>,
+    pub images: Vec<Image>,
+    /// What each of the `images` in `cluster.nodes` stands for. Only the nodes that it is listed for get it.
+    pub images_of_nodes: IndexMap<String, Image>,
     /// The scenario has a webhook, whose pod needs the Python image.
     pub needs_python: bool,
     /// The release that each version of `cluster` stands for.
@@ -52,7 +50,9 @@ impl Nodes<'_> {
         let release = own_release.map_or(release, |(_, own)| own.clone());
         let chosen = self.spec.nodes.get(&name).and_then(|node| node.hostname.as_ref());
         let hostname = chosen.map_or(name.clone(), |hostname| hostname.0.clone());
-        let settings = Settings::of_node(self.spec, &name, role);
+        let mut settings = Settings::of_node(self.spec, &name, role);
+        let own_images = self.spec.overlays(&name, role).flat_map(|node| node.images.iter());
+        settings.images.extend(own_images.map(|written| self.supplies.images_of_nodes[&written.value].clone()));
         let number = made.len().try_into().unwrap_or(u8::MAX);
         let request = NodeRequest { name, hostname, number, memory: settings.memory, cpus: settings.cpus };
         PlannedNode { request, role, release, settings }
@@ -121,7 +121,7 @@ impl Nodes<'_> {
         };
         tokio::try_join!(
             link_kubeconfig,
-            self.supply_images(node, layout.image_folder).err_into(),
+            self.stage_images(member).err_into(),
             self.distro.install(member, &self.environment.store)
         )?;
         Ok(())
@@ -151,32 +151,6 @@ impl Nodes<'_> {
             node.script(script!("trust-ca.sh"), &[path]).await?;
         }
         Ok(())
-    }
-
-    async fn supply_images(&self, node: &Node, folder: &str) -> Result<()> {
-        node.run(&helper::command("image", &[&format!("{folder}/busybox.tar"), BUSYBOX_IMAGE, r#"["sh"]"#])).await?;
-        if self.supplies.needs_python {
-            let make = helper::command(
-                "image",
-                &[
-                    &format!("{folder}/python.tar"),
-                    PYTHON_IMAGE,
-                    r#"["python3", "/webhook.py"]"#,
-                    &format!("{}:/webhook.py", helper::path("webhook")),
-                ],
-            );
-            node.script(script!("make-python-image.sh"), &make.iter().map(String::as_str).collect::<Vec<_>>()).await?;
-        }
-        let archives = self.supplies.image_archives.iter().enumerate();
-        let files: Vec<_> = archives
-            .map(|(n, path)| {
-                File::from_host(
-                    format!("{folder}/{n}-{}", path.file_name().unwrap_or_default().display()),
-                    path.clone(),
-                )
-            })
-            .collect();
-        if files.is_empty() { Ok(()) } else { node.upload(files).await }
     }
 
     /// Writes the member's settings and what they depend on.

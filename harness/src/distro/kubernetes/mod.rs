@@ -155,6 +155,10 @@ impl Distro for Kubernetes {
         Ok(())
     }
 
+    fn import_command(&self) -> Vec<String> {
+        ["ctr", "--namespace", "k8s.io", "images", "import"].map(String::from).into()
+    }
+
     async fn configure(&self, member: &Member, servers: &[Member]) -> Result<()> {
         let mut files = units::files(member, &self.site)?;
         if member.role.holds_data() {

@@ -1,15 +1,13 @@
 //! Which files of a release a node needs, where they come from, and how they get onto it.
 
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result};
-use tokio_util::io::SyncIoBridge;
+use anyhow::Result;
 
 use super::{Rancher, STAGE};
-use crate::distro::{Member, Release, Settings};
+use crate::distro::{Distro, Member, Release, Settings, image};
 use crate::fetch::{Artifact, Store};
-use crate::machine::{File, Invocation, Node, script};
+use crate::machine::{File, script};
 
 /// The names of a release's own image archives start with this on a node.
 const RELEASE_IMAGES: &str = "hopcheck-release-";
@@ -103,27 +101,9 @@ impl Rancher {
     /// Loads the release's images into the containerd that runs on the member.
     pub(super) async fn import_archives(&self, member: &Member, store: &Store) -> Result<()> {
         for archive in self.image_archives(&member.release, &member.settings, store) {
-            import(&member.node, self.name(), &fetch(&member.release, &archive, store).await?).await?;
+            let archive = fetch(&member.release, &archive, store).await?;
+            image::import(&member.node, &self.import_command(), &archive).await?;
         }
         Ok(())
     }
-}
-
-/// The archive is unpacked on this side, since an old `ctr` cannot do that and a box may have no zstd.
-async fn import(node: &Node, distro: &str, archive: &Path) -> Result<()> {
-    let file = std::fs::File::open(archive).with_context(|| format!("cannot read {}", archive.display()))?;
-    let mut content: Box<dyn Read + Send> = match archive.extension().and_then(|ending| ending.to_str()) {
-        Some("zst") => Box::new(zstd::Decoder::new(file)?),
-        Some("gz") => Box::new(flate2::read::MultiGzDecoder::new(file)),
-        _ => Box::new(file),
-    };
-    let script = script!("import-images.sh");
-    let importing = async {
-        let mut process = node.spawn(&script.command_line(&[distro])).await?;
-        let mut input = SyncIoBridge::new(std::mem::replace(&mut process.stdin, Box::pin(tokio::io::sink())));
-        let feed = move || std::io::copy(&mut content, &mut input).and_then(|_| input.shutdown());
-        // If the input breaks off, the script's own words say why.
-        tokio::join!(tokio::task::spawn_blocking(feed), process.finish()).1
-    };
-    Invocation::new(&node.name, script.name, &[distro]).run(importing).await.map(drop)
 }

@@ -179,6 +179,10 @@ impl Distro for Rancher {
         self.import_archives(member, store).await
     }
 
+    fn import_command(&self) -> Vec<String> {
+        script!("import-images.sh").command_line(&[self.name()])
+    }
+
     async fn configure(&self, member: &Member, servers: &[Member]) -> Result<()> {
         let folder = format!("/etc/rancher/{}", self.name());
         let config = to_yaml(&config::generate(self, member, servers))?;

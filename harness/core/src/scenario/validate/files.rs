@@ -17,8 +17,14 @@ pub struct SeenFiles(HashSet<PathBuf>);
 impl SeenFiles {
     pub fn verify(&mut self, cell: &Cell) -> Result<(), Invalid> {
         let scenario = &cell.scenario;
-        for archive in scenario.cluster.images.iter().filter(|image| manifest::is_image_archive(image)) {
-            self.unseen(cell, archive, archive.span)?;
+        let cluster = &scenario.cluster;
+        for image in cluster.images.iter().chain(cluster.images_of_nodes()).chain(cell.images_of_hops()) {
+            if manifest::is_image_archive(image) {
+                self.unseen(cell, image, image.span)?;
+            } else if image.is_empty() || image.starts_with(['.', '/']) || image.contains(char::is_whitespace) {
+                let problem = Problem::at(image.span, "this is neither the name of an image nor an archive");
+                return Err(cell.file.explain(problem.fix("write NAME:TAG, or a path that ends in .tar, .tar.gz or .tar.zst")));
+            }
         }
         for wanted in cell.installed_versions().chain(cell.checks().filter_map(|check| check.check().version())) {
             if let Wanted::File(path) = &wanted.value

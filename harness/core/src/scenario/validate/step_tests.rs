@@ -50,3 +50,11 @@ fn the_secrets_that_put_writes_are_removed() {
     load_in(folder.path(), "version: 1.33.4", steps).unwrap().teach_secrets(&redactor);
     assert!(redactor.knows_secret_in("SECRET-1") && redactor.knows_secret_in("SECRET-2"));
 }
+
+#[test]
+fn the_images_of_a_node_and_of_a_hop_are_names_or_archives_that_exist() {
+    assert_eq!(load("nodes: {servers: {images: 'a/b:1'}}", "upgrade: {images: ['a/b:2']}").err(), None);
+    assert_refused(load("nodes: {servers: {images: absent.tar}}", "exec: a"), "absent.tar does not exist");
+    assert_refused(load("", "upgrade: {to: 1.34.3, images: [absent.tar.zst]}"), "absent.tar.zst does not exist");
+    assert_refused(load("", "upgrade: {to: 1.34.3, images: ./images}"), "neither the name of an image");
+}

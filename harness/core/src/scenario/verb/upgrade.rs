@@ -33,11 +33,21 @@ pub struct Upgrade {
     #[serde(default)]
     pub args: Args,
     pub cis: Option<Cis>,
+    /// Image names, or archives beside this file, that each node gets at its own hop.
+    #[serde(default)]
+    pub images: OneOrMany<Spanned<String>>,
     /// For `suc`: the controller to install first.
     pub controller: Option<Controller>,
     /// For `suc`: your own Plans instead of generated ones.
     #[serde(default)]
     pub plans: Documents,
+}
+
+impl Upgrade {
+    /// Whether it asks for anything besides a version.
+    pub fn changes_settings(&self) -> bool {
+        !self.config.is_empty() || !self.args.is_empty() || self.cis.is_some() || !self.images.is_empty()
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -71,12 +81,11 @@ pub fn title_detail(upgrade: &Upgrade) -> String {
 }
 
 pub fn validate(upgrade: &Upgrade, known: &mut Known<'_>, span: Span) -> Validation {
-    let changes_settings = !upgrade.config.is_empty() || !upgrade.args.is_empty() || upgrade.cis.is_some();
     require(
-        changes_settings || !upgrade.to.is_empty(),
+        upgrade.changes_settings() || !upgrade.to.is_empty(),
         span,
         "this upgrade changes nothing",
-        "give `to`, `config`, `args` or `cis`",
+        "give `to`, `config`, `args`, `cis` or `images`",
     )?;
     if upgrade.method == Method::Suc {
         validate_suc(upgrade, known.distro(), span)?;
