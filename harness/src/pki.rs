@@ -23,6 +23,10 @@ fn subject(name: &str, group: Option<&str>) -> DistinguishedName {
     subject
 }
 
+fn for_hosts(hosts: &[&str]) -> Result<CertificateParams> {
+    Ok(CertificateParams::new(hosts.iter().map(|host| (*host).to_owned()).collect::<Vec<_>>())?)
+}
+
 impl Authority {
     pub fn new(name: &str) -> Result<Self> {
         Self::with_key(name, &new_key()?)
@@ -43,7 +47,17 @@ impl Authority {
 
     /// Issues a certificate that serves for a client, and for a server at `hosts`.
     pub fn issue(&self, name: &str, group: Option<&str>, hosts: &[&str]) -> Result<Identity> {
-        let mut params = CertificateParams::new(hosts.iter().map(|host| (*host).to_owned()).collect::<Vec<_>>())?;
+        self.sign(for_hosts(hosts)?, name, group)
+    }
+
+    /// Issues a server's certificate that is sound but for having expired.
+    pub fn issue_expired(&self, name: &str, hosts: &[&str]) -> Result<Identity> {
+        let mut params = for_hosts(hosts)?;
+        params.not_after = rcgen::date_time_ymd(2020, 1, 1);
+        self.sign(params, name, None)
+    }
+
+    fn sign(&self, mut params: CertificateParams, name: &str, group: Option<&str>) -> Result<Identity> {
         params.distinguished_name = subject(name, group);
         params.extended_key_usages = vec![ServerAuth, ClientAuth];
         let key = KeyPair::generate()?;

@@ -39,13 +39,28 @@ pub async fn perform(context: Context<'_>, step: &Webhook) -> Done {
     session.apply(&[setup.service(), setup.deployment(1, &hostnames)]).await?;
     setup.await_replicas(session, 1).await?;
     session.apply(&[setup.configuration(&authority)]).await?;
-    setup.await_probe(session, nodes, &format!("reached /probe/{}", setup.edition)).await?;
+    // A refused certificate is told with the address that was called, so each of these answers names the edition.
+    let outcome = match step.behaviour {
+        Behaviour::Untrusted => "certificate signed by unknown authority",
+        Behaviour::Expired => "certificate has expired",
+        Behaviour::Allow | Behaviour::Deny | Behaviour::Hang | Behaviour::Down => "reached /probe/",
+    };
+    setup.await_probe(session, nodes, &[outcome, &format!("/probe/{}", setup.edition)]).await?;
     if step.behaviour == Behaviour::Down {
         session.apply(&[setup.deployment(0, &hostnames)]).await?;
         setup.await_replicas(session, 0).await?;
-        setup.await_probe(session, nodes, "failed calling webhook").await?;
+        setup.await_probe(session, nodes, &["failed calling webhook"]).await?;
     }
     Ok(())
+}
+
+/// The keys of the webhook's Secret that hold the certificate of this behaviour, and its private key.
+fn keys_in_secret(behaviour: Behaviour) -> [&'static str; 2] {
+    match behaviour {
+        Behaviour::Untrusted => ["untrusted.crt", "untrusted.key"],
+        Behaviour::Expired => ["expired.crt", "expired.key"],
+        Behaviour::Allow | Behaviour::Deny | Behaviour::Hang | Behaviour::Down => ["tls.crt", "tls.key"],
+    }
 }
 
 impl Setup<'_> {
@@ -71,12 +86,21 @@ impl Setup<'_> {
         Ok(secret.text("/data/ca.crt").to_owned())
     }
 
+    /// The Secret has a certificate for each behaviour, so that the authority stays the same when that changes.
     fn secret(&self) -> Result<Value> {
         let authority = Authority::new("hopcheck webhook")?;
-        let server = authority.issue(&self.name, None, &[&format!("{}.{NAMESPACE}.svc", self.name)])?;
-        let [authority, certificate, key] =
-            [authority.identity().certificate, server.certificate, server.key].map(|pem| BASE64.encode(pem));
-        let data = json!({"ca.crt": authority, "tls.crt": certificate, "tls.key": key});
+        let host = format!("{}.{NAMESPACE}.svc", self.name);
+        let identities = [
+            (Behaviour::Allow, authority.issue(&self.name, None, &[&host])?),
+            (Behaviour::Untrusted, Authority::new("another authority")?.issue(&self.name, None, &[&host])?),
+            (Behaviour::Expired, authority.issue_expired(&self.name, &[&host])?),
+        ];
+        let mut data = json!({"ca.crt": BASE64.encode(authority.identity().certificate)});
+        for (behaviour, identity) in identities {
+            let [certificate, key] = keys_in_secret(behaviour);
+            data[certificate] = BASE64.encode(identity.certificate).into();
+            data[key] = BASE64.encode(identity.key).into();
+        }
         Ok(json!({"apiVersion": "v1", "kind": "Secret", "metadata": self.metadata(), "data": data}))
     }
 
@@ -86,6 +110,8 @@ impl Setup<'_> {
     }
 
     fn deployment(&self, replicas: u8, hostnames: &[String]) -> Value {
+        let [certificate, key] = keys_in_secret(self.step.behaviour);
+        let items = json!([{"key": certificate, "path": "tls.crt"}, {"key": key, "path": "tls.key"}]);
         let mut pod = json!({
             "automountServiceAccountToken": false,
             "containers": [{
@@ -95,7 +121,7 @@ impl Setup<'_> {
                 "readinessProbe": {"tcpSocket": {"port": 8443}, "periodSeconds": 1, "timeoutSeconds": 5},
                 "volumeMounts": [{"name": "tls", "mountPath": "/tls"}],
             }],
-            "volumes": [{"name": "tls", "secret": {"secretName": self.name}}],
+            "volumes": [{"name": "tls", "secret": {"secretName": self.name, "items": items}}],
         });
         if !hostnames.is_empty() {
             let term =
@@ -187,8 +213,8 @@ impl Setup<'_> {
         session.until(&[Source::kind(kinds::DEPLOYMENT)], is_as_asked).await
     }
 
-    /// Waits until every server's answer to the probe says `expected`, which proves that it has this configuration.
-    async fn await_probe(&self, session: &Session<'_>, nodes: &Nodes<'_>, expected: &str) -> Done {
+    /// Waits until every server's answer to the probe says all that is `expected`, which proves that it has this configuration.
+    async fn await_probe(&self, session: &Session<'_>, nodes: &Nodes<'_>, expected: &[&str]) -> Done {
         let labels = json!({OWN_LABEL: self.step.name.0, PROBE_LABEL: self.edition});
         let probe = json!({"metadata": {"name": "hopcheck-probe", "labels": labels}});
         let path = Resource::built_in("v1", "ConfigMap").path(Some(NAMESPACE));
@@ -200,7 +226,7 @@ impl Setup<'_> {
                     .await
                     .err()
                     .map_or("it was not called".into(), |error| error.to_string());
-                if answer.contains(expected) {
+                if expected.iter().all(|words| answer.contains(words)) {
                     break;
                 }
                 session.waiter.doing(format!("the webhook was not as asked for {}: {answer}", server.name()));

@@ -57,6 +57,10 @@ pub enum Behaviour {
     Deny,
     Hang,
     Down,
+    /// It serves a certificate from another authority than that of its `caBundle`.
+    Untrusted,
+    /// It serves a certificate that has expired.
+    Expired,
 }
 
 pub fn facets(webhook: &Webhook) -> Facets<'_> {
