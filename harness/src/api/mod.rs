@@ -13,6 +13,7 @@ use anyhow::{Context, Result};
 use futures::Stream;
 use hopcheck_core::base::text::{clipped, escaped};
 use hopcheck_core::history::Stop;
+use hopcheck_core::scenario::step::Cascade;
 use http::Method;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::core::WatchEvent;
@@ -180,7 +181,16 @@ impl Api {
 
     /// Dependants go too, as with kubectl.
     pub async fn delete(&self, path: &str) -> Reply {
-        self.send_patiently(Method::DELETE, &format!("{path}?propagationPolicy=Background"), JSON, &Value::Null).await
+        self.delete_with(path, Cascade::Background).await
+    }
+
+    pub async fn delete_with(&self, path: &str, cascade: Cascade) -> Reply {
+        let policy = match cascade {
+            Cascade::Background => "Background",
+            Cascade::Foreground => "Foreground",
+            Cascade::Orphan => "Orphan",
+        };
+        self.send_patiently(Method::DELETE, &format!("{path}?propagationPolicy={policy}"), JSON, &Value::Null).await
     }
 
     /// Server-side apply, taking over fields that others own.

@@ -21,6 +21,7 @@ use crate::fetch::chart::{self, Chart};
 use crate::machine::{File, Output};
 
 const PROGRAM: &str = "/usr/local/bin/helm";
+const UNINSTALL: &str = "uninstall";
 
 /// One release, and how Helm is to treat it.
 pub struct Call<'a> {
@@ -36,10 +37,24 @@ pub async fn perform(context: Context<'_>, step: &Helm, within: Duration) -> Don
     let call = Call { release: &step.release.0, namespace, hooks: step.hooks, wait: step.wait, within };
     let mut arguments = match Chart::of_helm(step) {
         Some(chart) => call.upgrade(stage(context, &chart, None, &step.values).await?),
+        None if step.uninstall => vec![UNINSTALL.into(), call.release.into()],
         None => vec!["rollback".into(), call.release.into(), step.rollback.unwrap_or_default().to_string()],
     };
     arguments.extend(step.args.iter().map(|argument| argument.0.clone()));
-    call.run(context, arguments).await
+    call.run(context, arguments).await?;
+    if step.uninstall { prove_uninstalled(context, &call).await } else { Ok(()) }
+}
+
+/// The release may keep its history, and must be in no other state than `uninstalled`.
+async fn prove_uninstalled(context: Context<'_>, call: &Call<'_>) -> Done {
+    let namespace = format!("--namespace={}", call.namespace);
+    let filter = format!("--filter=^{}$", regex::escape(call.release));
+    let list = ["list", "--short", "--deployed", "--failed", "--pending", "--uninstalling", &namespace, &filter];
+    match helm(context, &list.map(String::from)).await? {
+        Output { code: 0, stdout, .. } if stdout.trim().is_empty() => Ok(()),
+        Output { code: 0, .. } => Err(Stop::failed(format!("Helm still lists the release {}", call.release))),
+        output => Err(Stop::broken(format!("Helm cannot list its releases: {}", last_lines(&output.both(), 12)))),
+    }
 }
 
 /// Copies a chart and its values to the server, and returns the arguments that name them there.
@@ -126,7 +141,8 @@ impl Call<'_> {
         let suspects = vec![Suspect::Release {
             namespace: self.namespace.into(),
             name: self.release.into(),
-            with_workloads: self.wait,
+            // An uninstall does not wait for its workloads to be well.
+            with_workloads: self.wait && arguments[0] != UNINSTALL,
         }];
         let waiting = Answer::pending(format!("Helm was still waiting for the release {}", self.release))
             .waiting_on(suspects.clone());

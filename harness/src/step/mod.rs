@@ -104,7 +104,7 @@ pub async fn perform(context: Context<'_>, step: &Step) -> Done {
     let done = match &step.action {
         Action::Apply(keys) => context.within(limit, apply::perform(context, keys)).await,
         Action::Patch(keys) => context.within(limit, patch::perform(session, keys)).await,
-        Action::Delete(keys) => context.within(limit, delete::perform(session, keys)).await,
+        Action::Delete(keys) => context.within(limit, delete::perform(context, keys)).await,
         Action::Put(keys) => context.within(limit, put::perform(context, keys)).await,
         Action::Exec(keys) => context.within(limit, exec::perform(context, keys)).await,
         Action::Upgrade(keys) => context.within(limit, upgrade::perform(context, keys)).await,

@@ -16,7 +16,7 @@ use crate::yaml::{OneOrMany, Spanned};
 
 pub use super::verb::Action;
 pub use super::verb::controller::Controller;
-pub use super::verb::delete::Delete;
+pub use super::verb::delete::{Cascade, Delete};
 pub use super::verb::exec::Exec;
 pub use super::verb::helm::Helm;
 pub use super::verb::interrupt::Signal;

@@ -58,3 +58,22 @@ fn the_images_of_a_node_and_of_a_hop_are_names_or_archives_that_exist() {
     assert_refused(load("", "upgrade: {to: 1.34.3, images: [absent.tar.zst]}"), "absent.tar.zst does not exist");
     assert_refused(load("", "upgrade: {to: 1.34.3, images: ./images}"), "neither the name of an image");
 }
+
+#[test]
+fn keys_of_helm_delete_and_patch_that_contradict_each_other_are_refused() {
+    let object = "{apiVersion: v1, kind: Pod, metadata: {name: a}}";
+    for (step, words) in [
+        ("helm: {release: a, uninstall: true, rollback: 0}", "install, roll back or uninstall"),
+        ("helm: {release: a, uninstall: false}", "install, roll back or uninstall"),
+        ("helm: {release: a, uninstall: true, values: {a: b}}", "has no use for"),
+        ("delete: {name: a}", "what it deletes"),
+        ("delete: absent.yaml", "absent.yaml does not exist"),
+        (&format!("delete: {{kind: Pod, manifests: {object}}}"), "what it deletes"),
+        (&format!("delete: {{namespace: b, manifests: {object}}}"), "already say which"),
+        ("delete: [{apiVersion: v1, kind: Pod, metadata: {generateName: a}}]", "no name"),
+        ("delete: {kind: Pod, name: a, cascade: orphans}", "orphans"),
+        ("patch: {kind: Pod, name: a, subresource: ../b, merge: {}}", "not the name of a subresource"),
+    ] {
+        assert_refused(load("", step), words);
+    }
+}

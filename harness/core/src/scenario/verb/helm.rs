@@ -1,4 +1,4 @@
-//! `helm`: installs, upgrades or rolls back a Helm release.
+//! `helm`: installs, upgrades, rolls back or uninstalls a Helm release.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -22,6 +22,9 @@ pub struct Helm {
     pub values: Documents,
     /// Roll back to this revision instead; 0 is the previous one.
     pub rollback: Option<u32>,
+    /// Uninstall the release instead.
+    #[serde(default)]
+    pub uninstall: bool,
     #[serde(default = "yes")]
     pub hooks: bool,
     /// Wait for the release's workloads.
@@ -50,15 +53,22 @@ pub fn facets(helm: &Helm) -> Facets<'_> {
 }
 
 pub fn title_detail(helm: &Helm) -> String {
-    helm.release.0.clone()
+    format!("{}{}", if helm.uninstall { "uninstall " } else { "" }, helm.release.0)
 }
 
 pub fn validate(helm: &Helm, _: &mut Known<'_>, span: Span) -> Validation {
+    let aims = [helm.chart.is_some(), helm.rollback.is_some(), helm.uninstall];
     require(
-        helm.chart.is_some() != helm.rollback.is_some(),
+        aims.into_iter().filter(|is_given| *is_given).count() == 1,
         span,
-        "this step must install or roll back",
-        "give either `chart` or `rollback`",
+        "this step must install, roll back or uninstall",
+        "give one of `chart`, `rollback` and `uninstall: true`",
+    )?;
+    require(
+        !helm.uninstall || (helm.repo.is_none() && helm.version.is_none() && helm.values.is_empty()),
+        span,
+        "`uninstall` has no use for `repo`, `version` or `values`",
+        "remove them",
     )?;
     let is_remote = helm.repo.is_some() || helm.chart.as_ref().is_some_and(|chart| chart.starts_with("oci://"));
     require(

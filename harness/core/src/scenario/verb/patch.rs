@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::{Deadline, Facets, Placement, require_one_target};
 use crate::scenario::validate::Known;
 use crate::values::Selector;
-use crate::yaml::{Manifest, Span, Validation, require};
+use crate::yaml::{Manifest, Span, Spanned, Validation, require};
 
 /// Changes objects by one of `merge`, `strategic` and `json`.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -17,6 +17,8 @@ pub struct Patch {
     pub name: Option<String>,
     pub selector: Option<Selector>,
     pub namespace: Option<String>,
+    /// Such as `status`, `scale` or `resize`.
+    pub subresource: Option<Spanned<String>>,
     /// A JSON merge patch.
     pub merge: Option<Manifest>,
     /// A strategic merge patch.
@@ -43,11 +45,15 @@ pub fn facets(_: &Patch) -> Facets<'_> {
 }
 
 pub fn title_detail(patch: &Patch) -> String {
-    patch.kind.clone()
+    patch.subresource.as_ref().map_or(patch.kind.clone(), |subresource| format!("{}/{}", patch.kind, subresource.value))
 }
 
 pub fn validate(patch: &Patch, _: &mut Known<'_>, span: Span) -> Validation {
     require_one_target(patch.name.is_some(), patch.selector.is_some(), span)?;
+    if let Some(name) = &patch.subresource {
+        let is_word = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_lowercase());
+        require(is_word, name.span, "this is not the name of a subresource", "write one such as status or scale")?;
+    }
     let given = [&patch.merge, &patch.strategic, &patch.json].into_iter().flatten().count();
     require(given == 1, span, "this step needs exactly one patch", "give `merge`, `strategic` or `json`")
 }
