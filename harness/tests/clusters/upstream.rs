@@ -4,6 +4,7 @@ use crate::support::{Run, hopcheck, run};
 
 crate::tests!(
     each_step_and_check_passes_and_fails_as_it_should,
+    each_set_up_step_passes_and_fails_as_it_should,
     each_fault_and_probe_passes_and_fails_as_it_should,
     healthy_passes_what_is_routine_or_excepted,
     a_failure_without_the_signature_is_failed,
@@ -20,6 +21,10 @@ fn each_step_and_check_passes_and_fails_as_it_should() {
     assert!(!run.holds_anywhere(secret));
     assert!(!run.holds_anywhere("PRIVATE KEY"));
     assert!(run.holds_anywhere("the password is [removed]"));
+}
+
+fn each_set_up_step_passes_and_fails_as_it_should() {
+    run("harness/tests/scenarios/set-up/set-up-steps.yaml").assert_passed();
 }
 
 fn each_fault_and_probe_passes_and_fails_as_it_should() {

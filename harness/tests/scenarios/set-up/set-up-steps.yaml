@@ -1,0 +1,74 @@
+hopcheck: 1
+name: set-up-steps
+about: The steps and the keys that set a cluster up, passing and failing, on one real cluster.
+
+cluster:
+  version: 1.33.4
+  agents: 1
+  nodes:
+    agent-1: {images: 'hopcheck.local/busybox:own'}
+
+steps:
+  - put: {path: ['/etc/new folder/$HOME; `id`', /run/put/a], content: "$HOME `id` 'x'\n", mode: 0640, nodes: agents}
+  - exec:
+      nodes: agents
+      run: [sh, -ec, 'stat -c %a "$0" "$1"; cat "$0" "$1"', '/etc/new folder/$HOME; `id`', /run/put/a]
+      output: "640\n640\n$HOME `id` 'x'\n$HOME `id` 'x'"
+  - expect: {file: {path: /run/put/a, nodes: servers, exists: false}}
+  - put: {path: /opt/files, file: files}
+  - exec: {nodes: all, run: /opt/files/greet && stat -c %a /opt/files/inner/note, output: "hello\n644"}
+  - put: {path: /etc/hostname, content: "agent-1\n", nodes: agent-1}
+  - {put: {path: /opt/files/inner, content: x}, fails: cannot overwrite directory}
+
+  - exec: {nodes: agents, run: &images ctr -n k8s.io images list --quiet, output: 'busybox:own'}
+  - {exec: {nodes: servers, run: *images, output: 'busybox:own'}, fails: did not print}
+  - {upgrade: {nodes: agents, images: not-an-image.tar}, fails: '`import-images` failed on agent-1'}
+  - upgrade: {nodes: agents, images: 'hopcheck.local/busybox:2'}
+  - apply:
+      apiVersion: apps/v1
+      kind: DaemonSet
+      metadata: {name: new}
+      spec:
+        selector: {matchLabels: {app: new}}
+        template:
+          metadata: {labels: {app: new}}
+          spec:
+            terminationGracePeriodSeconds: 0
+            tolerations: [{operator: Exists}]
+            containers: [{name: main, image: 'hopcheck.local/busybox:2', imagePullPolicy: Never, command: [sleep, '9999']}]
+  - expect:
+      - pods: {selector: app=new, nodes: agent-1, state: running, image: 'busybox:2'}
+      - pods: {selector: app=new, nodes: server-1, waiting: ErrImageNeverPull}
+
+  - webhook: &hook {name: rules, resources: configmaps, selector: guarded, behaviour: untrusted}
+  - apply: &guarded {apiVersion: v1, kind: ConfigMap, metadata: {name: guarded, labels: {guarded: 'yes'}}}
+    fails: certificate signed by unknown authority
+  - webhook: {<<: *hook, behaviour: expired}
+  - {apply: *guarded, fails: certificate has expired}
+  - webhook: {<<: *hook, behaviour: allow}
+  - apply: *guarded
+
+  - helm: {release: app, chart: ../chart}
+  - {helm: {release: app, uninstall: true, args: [--dry-run]}, fails: Helm still lists the release app}
+  - helm: {release: app, uninstall: true}
+  - expect: {object: {kind: ConfigMap, name: app, count: 0}}
+  - {helm: {release: app, uninstall: true}, fails: 'release: not found'}
+
+  - apply: sleepers.yaml
+  - patch: {kind: ReplicaSet, name: sleepers, subresource: scale, merge: {spec: {replicas: 2}}}
+  - patch: {kind: Node, name: agent-1, subresource: status, json: [{op: add, path: /status/capacity/example.test~1dongle, value: '4'}]}
+  - expect:
+      - pods: {selector: app=sleeper, count: 2, state: running}
+      - object: {kind: Node, name: agent-1, fields: {"status.capacity['example.test/dongle']": 4}}
+  - patch: {kind: ReplicaSet, name: sleepers, subresource: status, merge: {spec: {replicas: 3}}}
+    fails: ignored the change of spec.replicas
+  - {patch: {kind: ConfigMap, name: sleepers, subresource: scale, merge: {}}, fails: has no subresource scale}
+
+  - delete: {kind: ReplicaSet, name: sleepers, cascade: orphan}
+  - expect: {object: {kind: Pod, selector: app=sleeper, count: 2, fields: {metadata.ownerReferences: null}}}
+  - {delete: sleepers.yaml, fails: no ReplicaSet matches sleepers}
+  - {expect: {object: {kind: ConfigMap, name: sleepers, count: 0}}, within: 0s}
+  - apply: sleepers.yaml
+  - expect: {object: {kind: Pod, selector: app=sleeper, count: 1, fields: {'metadata.ownerReferences[0].name': sleepers}}}
+  - delete: {manifests: sleepers.yaml, cascade: foreground}
+  - {expect: {pods: {selector: app=sleeper, count: 0}}, within: 0s}
