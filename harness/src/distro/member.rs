@@ -1,7 +1,7 @@
 //! A node as part of a cluster: its role, its release and its settings.
 
 use hopcheck_core::base::Role;
-use hopcheck_core::scenario::cluster::{Args, Cis, ClusterSpec, Component};
+use hopcheck_core::scenario::cluster::{Args, Cis, ClusterSpec, Component, Taint};
 use hopcheck_core::yaml::{boolean, plain};
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value};
@@ -43,6 +43,7 @@ pub struct Settings {
     pub config: Map<String, Value>,
     args: IndexMap<Component, Vec<String>>,
     pub labels: IndexMap<String, String>,
+    pub taints: Vec<Taint>,
     /// The images that the node has besides those of every node. They are fetched, so `of_node` leaves them out.
     pub images: IndexSet<Image>,
     pub memory: Option<i64>,
@@ -58,7 +59,7 @@ const CLUSTER_WIDE_KEYS: [&str; 4] = ["cni", "disable", "disable-kube-proxy", "i
 impl Settings {
     /// The cluster's settings, overlaid by the node's groups' and then by its own.
     pub fn of_node(cluster: &ClusterSpec, name: &str, role: Role) -> Self {
-        let mut settings = Self { repels_pods: !cluster.is_worker(name, role), ..Self::default() };
+        let mut settings = Self { repels_pods: !cluster.is_worker(name, role), taints: cluster.taints_of(name, role), ..Self::default() };
         settings.merge(&cluster.config, &cluster.args, cluster.cis.as_ref());
         for overlay in cluster.overlays(name, role) {
             settings.merge(&overlay.config, &overlay.args, None);

@@ -25,6 +25,8 @@ pub fn are_run_by(action: &Action) -> bool {
         | Action::Upgrade(_)
         | Action::Join(_)
         | Action::Remove(_)
+        | Action::Drain(_)
+        | Action::Uncordon(_)
         | Action::Snapshot(_)
         | Action::Rollback(_)
         | Action::Start(_)

@@ -4,6 +4,7 @@ mod apply;
 mod commands;
 mod controller;
 mod delete;
+mod drain;
 mod exec;
 mod expect;
 mod faults;
@@ -24,6 +25,7 @@ mod rollback;
 mod selinux;
 mod snapshot;
 mod suc;
+mod uncordon;
 mod units;
 mod upgrade;
 mod webhook;
@@ -110,6 +112,8 @@ pub async fn perform(context: Context<'_>, step: &Step) -> Done {
         Action::Upgrade(keys) => context.within(limit, upgrade::perform(context, keys)).await,
         Action::Join(keys) => context.within(limit, join::perform(context, keys)).await,
         Action::Remove(keys) => context.within(limit, remove::perform(context, keys)).await,
+        Action::Drain(keys) => context.within(limit, drain::perform(context, keys)).await,
+        Action::Uncordon(keys) => context.within(limit, uncordon::perform(context, keys)).await,
         Action::Snapshot(name) => context.within(limit, snapshot::perform(context, name)).await,
         Action::Rollback(name) => context.within(limit, rollback::perform(context, name)).await,
         Action::Start(keys) => context.within(limit, units::perform(context, "start", keys)).await,

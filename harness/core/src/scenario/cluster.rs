@@ -2,9 +2,11 @@
 
 mod datastore;
 mod registries;
+mod taint;
 
 pub use datastore::{Database, DatabaseProduct, Datastore};
 pub use registries::Registries;
+pub use taint::Taint;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -113,6 +115,13 @@ impl ClusterSpec {
         self.duties_of(name, role).map_or(is_usually, |duties| duties.contains(&Duty::Worker))
     }
 
+    /// A node's taints. Of two with the same key and effect, the one that is given more narrowly counts.
+    pub fn taints_of(&self, name: &str, role: Role) -> Vec<Taint> {
+        let all = self.overlays(name, role).flat_map(|node| node.taints.iter());
+        let distinct: IndexMap<_, _> = all.map(|taint| ((&taint.key, &taint.effect), taint.clone())).collect();
+        distinct.into_values().collect()
+    }
+
     /// The version that `nodes` gives a node, if it gives one.
     pub fn own_version(&self, name: &str, role: Role) -> Option<&Spanned<Wanted>> {
         self.overlays(name, role).rev().find_map(|node| node.version.as_ref())
@@ -218,6 +227,9 @@ pub struct NodeSpec {
     pub args: Args,
     #[serde(default)]
     pub labels: IndexMap<String, String>,
+    /// The taints that the node registers with, such as `pool=db:NoSchedule`.
+    #[serde(default)]
+    pub taints: OneOrMany<Taint>,
     /// Image names, or archives beside this file, loaded into these nodes only.
     #[serde(default)]
     pub images: OneOrMany<Spanned<String>>,

@@ -17,6 +17,7 @@ use crate::yaml::{OneOrMany, Spanned};
 pub use super::verb::Action;
 pub use super::verb::controller::Controller;
 pub use super::verb::delete::{Cascade, Delete};
+pub use super::verb::drain::Drain;
 pub use super::verb::exec::Exec;
 pub use super::verb::helm::Helm;
 pub use super::verb::interrupt::Signal;

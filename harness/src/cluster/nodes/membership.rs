@@ -21,6 +21,7 @@ impl Nodes<'_> {
         self.connect_all().await?;
         let started = self.launch(&member, &self.servers()).await?;
         self.settle(&member, started).await?;
+        self.prove_taints(&member).await?;
         self.prove_policy(std::slice::from_ref(&member)).await?;
         self.prove_selinux(std::slice::from_ref(&member)).await?;
         self.session.recorder.run_on(self.session.api(), &self.vantages()).await;

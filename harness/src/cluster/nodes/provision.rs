@@ -33,6 +33,7 @@ impl Nodes<'_> {
             Err(crashed) = self.until_a_unit_keeps_crashing(last_server, started) => return Err(crashed),
         };
         self.await_packaged(&baseline, servers).await?;
+        try_join_all(members.iter().map(|member| self.prove_taints(member))).await?;
         self.prove_policy(servers).await?;
         self.prove_selinux(&members).await
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use futures::FutureExt;
-use hopcheck_core::base::object::Object;
+use hopcheck_core::base::object::{Object, list};
 use hopcheck_core::base::version::Version;
 use hopcheck_core::check::{self, Answer, Outcome};
 use hopcheck_core::history::{Done, KindName, LogSource, Position, State, Stop, Suspect, kinds};
@@ -165,6 +165,21 @@ impl Nodes<'_> {
             Some(_) => Answer::met(""),
             None => Answer::pending(format!("{unit} on {} had not logged '{expected}'", member.name())),
         }
+    }
+
+    /// Proves that a new member has registered with its taints. Later on, a step may have taken them off.
+    pub(super) async fn prove_taints(&self, member: &Member) -> Done {
+        for wanted in &member.settings.taints {
+            let path = Resource::built_in("v1", "Node").object_path(None, &member.hostname);
+            let node = self.session.api().get(&path).await?;
+            let is_it = |taint: &serde_json::Value| {
+                ["/key", "/value", "/effect"].map(|field| taint.text(field)) == [&wanted.key, &wanted.value, &wanted.effect]
+            };
+            if !list(&node["spec"]["taints"]).iter().any(is_it) {
+                return Err(Stop::failed(format!("{} has registered without the taint {wanted}", member.name())));
+            }
+        }
+        Ok(())
     }
 
     /// Puts the labels on the Node, and waits until an API server has that of its role.

@@ -13,12 +13,28 @@ use super::Session;
 use crate::api::{MERGE_PATCH, Resource};
 
 const EVICTION_PAUSE: Duration = Duration::from_secs(1);
+const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";
 
 impl Session<'_> {
     pub async fn set_schedulable(&self, hostname: &str, schedulable: bool) -> Done {
         let path = Resource::built_in("v1", "Node").object_path(None, hostname);
         self.api().patch(&path, MERGE_PATCH, &json!({"spec": {"unschedulable": !schedulable}})).await?;
         Ok(())
+    }
+
+    /// Waits until the Node says so. A cordon holds at once, but pods come back only when its taint has gone too.
+    pub async fn await_schedulable(&self, hostname: &str, schedulable: bool) -> Done {
+        let is_as_asked = |node: &Value| {
+            let is_tainted = list(&node["spec"]["taints"]).iter().any(|taint| taint["key"] == CORDON_TAINT);
+            let is_cordoned = node["spec"]["unschedulable"] == true;
+            if schedulable { !is_cordoned && !is_tainted } else { is_cordoned }
+        };
+        let judge = |state: &State| match state.object(kinds::NODE, hostname).filter(|_| state.can_see(kinds::NODE)) {
+            Some(node) if is_as_asked(node) => Answer::met(""),
+            _ if schedulable => Answer::pending(format!("the Node {hostname} still kept pods off")),
+            _ => Answer::pending(format!("the Node {hostname} did not yet keep pods off")),
+        };
+        self.until(&[Source::kind(kinds::NODE)], judge).await
     }
 
     /// Drains the Node called `hostname`. Messages call it `name`.

@@ -126,6 +126,10 @@ fn kubelet(member: &Member) -> Vec<String> {
         format!("--node-ip={}", member.node.address),
         "--container-runtime-endpoint=unix:///run/containerd/containerd.sock".into(),
     ];
+    let taints: Vec<_> = member.settings.taints.iter().map(ToString::to_string).collect();
+    if !taints.is_empty() {
+        arguments.push(format!("--register-with-taints={}", taints.join(",")));
+    }
     if member.release.version.line() < (1, 24) {
         arguments.push("--container-runtime=remote".into());
     }

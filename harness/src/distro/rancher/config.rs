@@ -57,6 +57,8 @@ pub fn generate(distro: &Rancher, member: &Member, servers: &[Member]) -> Map<St
         config.set("datastore-endpoint", endpoint.as_str());
     }
     split_roles(&mut config, member);
+    let taints: Vec<Value> = member.settings.taints.iter().map(|taint| taint.to_string().into()).collect();
+    config.append("node-taint", &taints);
     if distro.site.has_selinux {
         config.set("selinux", true);
     }
@@ -108,6 +110,10 @@ fn split_roles(config: &mut Config, member: &Member) {
     left_out.iter().for_each(|key| config.set(key, true));
     if member.settings.repels_pods {
         let taint = if member.role.serves_api() { "control-plane:NoSchedule" } else { "etcd:NoExecute" };
-        config.append("node-taint", &[format!("node-role.kubernetes.io/{taint}").into()]);
+        let taint = format!("node-role.kubernetes.io/{taint}");
+        // The API refuses a Node that has a taint twice.
+        if !member.settings.taints.iter().any(|own| format!("{}:{}", own.key, own.effect) == taint) {
+            config.append("node-taint", &[taint.into()]);
+        }
     }
 }

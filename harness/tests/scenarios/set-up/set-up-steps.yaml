@@ -6,7 +6,7 @@ cluster:
   version: 1.33.4
   agents: 1
   nodes:
-    agent-1: {images: 'hopcheck.local/busybox:own'}
+    agent-1: {images: 'hopcheck.local/busybox:own', taints: ['pool=blue:NoSchedule', 'example.test/slow:PreferNoSchedule']}
 
 steps:
   - put: {path: ['/etc/new folder/$HOME; `id`', /run/put/a], content: "$HOME `id` 'x'\n", mode: 0640, nodes: agents}
@@ -63,6 +63,7 @@ steps:
   - patch: {kind: ReplicaSet, name: sleepers, subresource: status, merge: {spec: {replicas: 3}}}
     fails: ignored the change of spec.replicas
   - {patch: {kind: ConfigMap, name: sleepers, subresource: scale, merge: {}}, fails: has no subresource scale}
+  - {expect: {pods: {selector: app=sleeper, nodes: server-1, count: 2}}, within: 0s}
 
   - delete: {kind: ReplicaSet, name: sleepers, cascade: orphan}
   - expect: {object: {kind: Pod, selector: app=sleeper, count: 2, fields: {metadata.ownerReferences: null}}}
@@ -72,3 +73,26 @@ steps:
   - expect: {object: {kind: Pod, selector: app=sleeper, count: 1, fields: {'metadata.ownerReferences[0].name': sleepers}}}
   - delete: {manifests: sleepers.yaml, cascade: foreground}
   - {expect: {pods: {selector: app=sleeper, count: 0}}, within: 0s}
+
+  - {uncordon: all, fails: none of these nodes was cordoned}
+  - apply:
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: kept, labels: {app: kept}}
+        spec:
+          nodeName: agent-1
+          terminationGracePeriodSeconds: 0
+          containers: [{name: main, image: 'hopcheck.local/busybox:own', command: [sleep, '9999']}]
+      - &budget
+        apiVersion: policy/v1
+        kind: PodDisruptionBudget
+        metadata: {name: kept}
+        spec: {minAvailable: 1, selector: {matchLabels: {app: kept}}}
+  - expect: {pods: {name: kept, state: running}}
+  - {drain: agent-1, within: 2s, fails: disruption budget}
+  - delete: [*budget]
+  - drain: agent-1
+  - expect: [pods: {name: kept, count: 0}, nodes: {nodes: agent-1, schedulable: false}]
+    within: 0s
+  - uncordon: all
+  - {expect: {nodes: {schedulable: true}}, within: 0s}

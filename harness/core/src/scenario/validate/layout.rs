@@ -3,7 +3,7 @@
 use super::{Known, distros_with};
 use crate::base::Role;
 use crate::scenario::Cell;
-use crate::scenario::cluster::{ClusterSpec, Datastore, Duty, Network};
+use crate::scenario::cluster::{ClusterSpec, Datastore, Duty, Network, Taint};
 use crate::scenario::step::Action;
 use crate::yaml::{Problem, Span, Validation, boolean, require};
 
@@ -120,6 +120,12 @@ fn verify_roles(cell: &Cell) -> Validation {
         span,
         "no node has the role `worker`, so pods could run nowhere",
         "give it to a server, or add `agents: 1`",
+    )?;
+    require(
+        has(&|name, role| cluster.is_worker(name, role) && !cluster.taints_of(name, role).iter().any(Taint::repels_pods)),
+        span,
+        "every worker is tainted, so add-ons such as DNS could run nowhere",
+        "leave one without a taint, or taint it in a `patch` step",
     )
 }
 

@@ -1,6 +1,7 @@
 //! The keys of steps that set a cluster up: what is taken and what is refused.
 
 use super::tests::{assert_refused, load_in};
+use crate::base::Role;
 use crate::history::Redactor;
 use crate::scenario::Cell;
 use crate::scenario::step::Action;
@@ -76,4 +77,24 @@ fn keys_of_helm_delete_and_patch_that_contradict_each_other_are_refused() {
     ] {
         assert_refused(load("", step), words);
     }
+}
+
+#[test]
+fn taints_add_up_and_must_leave_a_node_for_pods() {
+    let nodes = "all: {taints: 'a.test/b:PreferNoSchedule'}, agents: {taints: 'c=1:NoExecute'}, agent-2: {taints: 'c=2:NoExecute'}";
+    let cluster = load(&format!("agents: 2, nodes: {{{nodes}}}"), "drain: agents").unwrap().scenario.cluster;
+    let taints: Vec<_> = cluster.taints_of("agent-2", Role::Agent).iter().map(ToString::to_string).collect();
+    assert_eq!(taints, ["a.test/b:PreferNoSchedule", "c=2:NoExecute"]);
+    for (taint, words) in [
+        ("a=b", "has no effect"),
+        ("a=b:noschedule", "has no effect"),
+        ("a=b,c=d:NoSchedule", "cannot be the key and value"),
+        ("A.test/b:NoSchedule", "cannot be the key and value"),
+        (":NoSchedule", "cannot be the key and value"),
+        ("a=b:NoSchedule", "every worker is tainted"),
+    ] {
+        assert_refused(load(&format!("nodes: {{servers: {{taints: '{taint}'}}}}"), "exec: a"), words);
+    }
+    assert_refused(load("", "drain: []"), "names no node");
+    assert_refused(load("", "uncordon: agent-1"), "agent-1");
 }

@@ -12,6 +12,7 @@
 pub mod apply;
 pub mod controller;
 pub mod delete;
+pub mod drain;
 pub mod exec;
 pub mod expect;
 mod facets;
@@ -34,6 +35,7 @@ pub mod selinux;
 pub mod snapshot;
 pub mod start;
 pub mod stop;
+pub mod uncordon;
 pub mod upgrade;
 pub mod webhook;
 
@@ -144,6 +146,10 @@ verbs! {
     join: Join(join::Join),
     /// Takes nodes out of the cluster and destroys them.
     remove: Remove(remove::Remove),
+    /// Cordons nodes and evicts their pods.
+    drain: Drain(drain::Drain),
+    /// Lets pods onto cordoned nodes again.
+    uncordon: Uncordon(drain::Drain),
     /// Saves the datastore under this name.
     snapshot: Snapshot(Spanned<Name>),
     /// Returns to the versions, settings and data of this snapshot.
