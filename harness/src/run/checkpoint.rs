@@ -43,6 +43,11 @@ async fn inputs(cell: &Cell, environment: &Environment, uses_psp: bool) -> Resul
     let mut inputs = Vec::new();
     for action in cell.actions() {
         inputs.extend(step::load(cell, environment, &action.manifests().cloned().collect::<Vec<_>>()).await?);
+        for folder in action.manifests().filter_map(|document| step::kustomize_folder(cell, document)) {
+            for file in step::kustomize_sources(&folder)? {
+                inputs.push(json!([file.display().to_string(), fingerprint(&file)?]));
+            }
+        }
         if action.controller().is_some() {
             inputs.extend(step::controller_manifests(cell, environment, action.controller()).await?);
         }

@@ -19,7 +19,7 @@ pub async fn perform(context: Context<'_>, step: &Delete) -> Done {
         let kind = KindName::new(kind, step.api_version.as_deref());
         targets.push(session.find(&kind, step.name.as_deref(), step.selector.as_ref(), step.namespace.as_deref()).await?);
     }
-    for manifest in apply::load(context.cell, context.environment, &step.manifests).await? {
+    for manifest in apply::objects_of(context, &step.manifests).await? {
         match find_object_of(session, &manifest).await {
             Ok(found) => targets.push(found),
             Err(Stop::Failed(failure)) => failures.push(failure),

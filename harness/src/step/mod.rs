@@ -13,6 +13,7 @@ mod helm;
 mod interrupt;
 mod join;
 mod kill;
+mod kustomize;
 mod partition;
 mod patch;
 mod pause;
@@ -35,6 +36,7 @@ pub use controller::{assets as controller_assets, manifests as controller_manife
 pub use expect::{Poller, keep_polling};
 pub use faults::{has_standing_faults, undo_standing_faults, with_faults};
 pub use helm::values as helm_values;
+pub use kustomize::{folder_of as kustomize_folder, sources as kustomize_sources};
 pub use put::fingerprint as put_fingerprint;
 
 use std::time::Duration;

@@ -4,6 +4,7 @@
 //! at its line and column.
 
 mod de;
+pub mod kustomization;
 pub mod manifest;
 mod parse;
 mod problem;

@@ -74,6 +74,12 @@ steps:
   - delete: {manifests: sleepers.yaml, cascade: foreground}
   - {expect: {pods: {selector: app=sleeper, count: 0}}, within: 0s}
 
+  - apply: kustomize/overlay
+  - {expect: {object: {kind: ConfigMap, selector: made-by=kustomize, count: 1, fields: {data.colour: blue}}}, within: 0s}
+  - delete: kustomize/overlay
+  - {expect: {object: {kind: ConfigMap, selector: made-by=kustomize, count: 0}}, within: 0s}
+  - {apply: kustomize/broken, fails: already registered id}
+
   - {uncordon: all, fails: none of these nodes was cordoned}
   - apply:
       - apiVersion: v1

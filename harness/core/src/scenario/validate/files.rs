@@ -8,7 +8,7 @@ use crate::base::version::Wanted;
 use crate::scenario::Cell;
 use crate::scenario::step::Action;
 use crate::values::{Document, is_url};
-use crate::yaml::{Invalid, Problem, Source, Span, Spanned, manifest};
+use crate::yaml::{Invalid, Problem, Source, Span, Spanned, kustomization, manifest};
 
 /// Files already found sound, since the cells of a matrix mostly share theirs.
 #[derive(Default)]
@@ -44,6 +44,13 @@ impl SeenFiles {
                 match &document.value {
                     Document::Inline(object) => {
                         manifest::verify(object).map_err(|problem| cell.file.explain(problem.or_at(document.span)))?
+                    }
+                    Document::Path(path) if kustomization::file_in(&cell.beside(path, document.span)).is_some() => {
+                        if !matches!(action, Action::Apply(_) | Action::Delete(_)) {
+                            let problem = Problem::at(document.span, "only `apply` and `delete` run kustomize");
+                            return Err(cell.file.explain(problem.fix("apply this folder in a step of its own")));
+                        }
+                        kustomization::folders(&cell.beside(path, document.span))?;
                     }
                     Document::Path(path) => self
                         .unseen(cell, path, document.span)?

@@ -98,3 +98,12 @@ fn taints_add_up_and_must_leave_a_node_for_pods() {
     assert_refused(load("", "drain: []"), "names no node");
     assert_refused(load("", "uncordon: agent-1"), "agent-1");
 }
+
+#[test]
+fn a_kustomize_folder_serves_only_where_it_is_built() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("kustomization.yaml"), "configMapGenerator: [{name: a}]").unwrap();
+    let load = |steps| load_in(folder.path(), "distro: k3s, version: v1.33", steps).err();
+    assert_eq!(load("apply: ., delete: ."), None);
+    assert!(load("apply: ., controller: {manifests: .}").unwrap().contains("only `apply` and `delete` run kustomize"));
+}
