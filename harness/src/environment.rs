@@ -24,6 +24,8 @@ pub struct Environment {
     pub backends: Backends,
     /// The time scale that the user asked for, if any.
     pub time_scale: Option<TimeScale>,
+    /// The user has let scenarios run commands on the host.
+    pub allows_local: bool,
     pub store: Store,
     pub releases: Releases,
     pub egress: Egress,

@@ -243,6 +243,18 @@ fn a_run_without_docker_is_an_error() {
     assert!(String::from_utf8_lossy(&output.stderr).contains("no Docker engine answers"));
 }
 
+#[test]
+fn a_local_step_is_valid_and_is_refused_before_anything_starts_unless_allowed() {
+    for steps in ["[local: 'true']", "[{exec: a, faults: [local: 'true']}]"] {
+        let scenario = format!("{START}steps: {steps}");
+        assert_eq!(on(&scenario, &["check"]).0, 0);
+        for command in ["run", "up"] {
+            let (code, printed) = on(&scenario, &[command]);
+            assert!(code == 2 && printed.contains("demo.yaml:4:") && printed.contains("--allow-local"), "{printed}");
+        }
+    }
+}
+
 fn scenarios_under(folder: &Path) -> Vec<String> {
     let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let texts = paths.flat_map(|path| {

@@ -4,13 +4,13 @@ use std::io::IsTerminal;
 use std::os::unix::process::CommandExt;
 
 use anyhow::{Context, Result};
-use hopcheck_core::yaml::{Invalid, Problem, Source};
+use hopcheck_core::yaml::{Invalid, Problem};
 use indexmap::IndexMap;
 use tokio::net::TcpListener;
 
 use super::{Exit, print};
 use crate::api::PORT;
-use crate::cluster::KUBECONFIG;
+use crate::cluster::kubeconfig;
 use crate::machine::Node;
 use crate::provider::{BackendOptions, Backends, ExistingCluster};
 
@@ -89,7 +89,7 @@ impl Command {
             }
             Self::Kubeconfig { cluster, forward } => {
                 let server = node_of(clusters.find(cluster.as_deref())?, None)?;
-                kubeconfig(server, forward || !server.is_container).await?
+                print_kubeconfig(server, forward || !server.is_container).await?
             }
             Self::Down { clusters: named, all } => {
                 let chosen = match (all, named.is_empty()) {
@@ -114,22 +114,11 @@ fn node_of<'a>(cluster: &'a ExistingCluster, name: Option<&str>) -> Result<&'a N
     node.ok_or_else(|| Problem::unknown("node", name.unwrap_or("server-1"), names).into())
 }
 
-async fn kubeconfig(node: &Node, forward: bool) -> Result<()> {
-    let listener = if forward { Some(TcpListener::bind(("127.0.0.1", 0)).await?) } else { None };
+async fn print_kubeconfig(node: &Node, forward: bool) -> Result<()> {
+    let listener = if forward { Some(kubeconfig::listen().await?) } else { None };
     let address = listener.as_ref().map_or(Ok((node.address, PORT).into()), TcpListener::local_addr)?;
-    let documents = Source::new(KUBECONFIG, &node.run(&["cat", KUBECONFIG]).await?).documents()?;
-    let mut config = documents.first().context("the server's kubeconfig is empty")?.as_typed();
-    config["clusters"][0]["cluster"]["server"] = format!("https://{address}").into();
-    // A node from a checkpoint has another address in its certificate than the one that the host reaches.
-    config["clusters"][0]["cluster"]["tls-server-name"] = "localhost".into();
-    print(hopcheck_core::yaml::to_yaml(&config)?.trim_end());
+    print(hopcheck_core::yaml::to_yaml(&kubeconfig::for_host(node, address).await?)?.trim_end());
     let Some(listener) = listener else { return Ok(()) };
     eprintln!("serving the API at {address} until interrupted");
-    loop {
-        let (mut client, _) = listener.accept().await?;
-        let node = node.clone();
-        tokio::spawn(async move {
-            anyhow::Ok(tokio::io::copy_bidirectional(&mut client, &mut node.connect(PORT).await?).await?)
-        });
-    }
+    Err(kubeconfig::forward(listener, || vec![node.clone()]).await)
 }

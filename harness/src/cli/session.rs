@@ -10,7 +10,9 @@ use hopcheck_core::history::marker;
 use hopcheck_core::report::{self, CellResult, RunResult};
 use hopcheck_core::scenario::Cell;
 use hopcheck_core::scenario::cluster::Memory;
+use hopcheck_core::scenario::step::{Action, Local};
 use hopcheck_core::values::Time;
+use hopcheck_core::yaml::{Invalid, Problem};
 
 use super::selection::Selection;
 use super::share::Portion;
@@ -50,6 +52,9 @@ pub(super) struct Shared {
     /// Run libvirt's VMs without KVM [default: only if this user has no working KVM]
     #[arg(long, env = "HOPCHECK_EMULATE", value_parser = FalseyValueParser::new())]
     emulate: bool,
+    /// Let `local` steps run their commands on this machine, as you
+    #[arg(long, env = "HOPCHECK_ALLOW_LOCAL", value_parser = FalseyValueParser::new())]
+    allow_local: bool,
     #[command(flatten)]
     sources: Sources,
 }
@@ -93,6 +98,17 @@ impl RunSession {
     }
 }
 
+fn first_local_step(cell: &Cell) -> Option<&Local> {
+    cell.actions().find_map(|action| if let Action::Local(local) = action { Some(&**local) } else { None })
+}
+
+/// A scenario may come from anyone, so by itself it acts only on its own cluster.
+fn refuse_local_steps(cell: &Cell) -> Result<(), Invalid> {
+    let Some(local) = first_local_step(cell) else { return Ok(()) };
+    let problem = Problem::at(local.run.span, "this `local` step would run a command on this machine");
+    Err(cell.file.explain(problem.fix("give --allow-local if you trust the scenario")))
+}
+
 impl Shared {
     /// Prepares a run of these cells. `resumed` is the folder of an earlier run to go on in.
     pub async fn open(
@@ -100,6 +116,9 @@ impl Shared {
         Portion { mut cells, places, shards }: Portion,
         resumed: Option<&std::path::Path>,
     ) -> Result<RunSession> {
+        if !self.allow_local {
+            cells.iter().try_for_each(refuse_local_steps)?;
+        }
         let started = jiff::Timestamp::now();
         let id = format!("{}-{:04x}", started.strftime("%Y%m%d-%H%M%S"), fastrand::u16(..));
         let folder = match resumed {
@@ -117,7 +136,8 @@ impl Shared {
         for registry in &self.mirror {
             mirrors.push(PullThroughMirror::start(registry, &self.mirror_image, &id, &connected.egress).await?);
         }
-        let environment = connected.into_environment(self.time_scale, mirrors);
+        let mut environment = connected.into_environment(self.time_scale, mirrors);
+        environment.allows_local = self.allow_local;
         let unfinished = cells.iter().zip(places).map(|(cell, index)| {
             let matrix = cell.matrix_without_secrets(&REDACTOR);
             CellResult { matrix, ..CellResult::unfinished(cell, index, self.rerun(cell)) }.redacted(&REDACTOR)
@@ -168,6 +188,7 @@ impl Shared {
         let flags = mirrors
             .chain(self.time_scale.map(|time_scale| format!("--time-scale={}", time_scale.0)))
             .chain(self.emulate.then(|| "--emulate".into()))
+            .chain((self.allow_local && first_local_step(cell).is_some()).then(|| "--allow-local".into()))
             .chain(checkpoints.map(|which| format!("--checkpoints={}", which.get_name())))
             .chain(
                 self.max_history.as_ref().map(|size| format!("--max-history={}Mi", size.0 as f64 / f64::from(1 << 20))),

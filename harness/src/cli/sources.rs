@@ -70,6 +70,7 @@ impl Connected {
         Environment {
             backends: self.backends,
             time_scale,
+            allows_local: false,
             store: self.store,
             releases: Default::default(),
             egress: self.egress,

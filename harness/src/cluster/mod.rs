@@ -1,6 +1,7 @@
 //! One cell's cluster, in two parts. Every cluster has a [`Session`] with its API. One that hopcheck made also has
 //! [`Nodes`], which use that session.
 
+pub mod kubeconfig;
 mod nodes;
 mod session;
 

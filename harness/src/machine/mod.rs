@@ -3,6 +3,7 @@
 pub mod archive;
 mod command;
 pub mod helper;
+pub mod host;
 mod node;
 pub mod ssh;
 pub mod systemd;

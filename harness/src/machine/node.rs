@@ -22,7 +22,7 @@ use super::{Invocation, Script};
 use crate::live;
 
 /// How much of a command's output is kept: the end, where errors are.
-const OUTPUT_LIMIT: usize = 4 << 20;
+pub(super) const OUTPUT_LIMIT: usize = 4 << 20;
 
 /// What a provider implements for each of its nodes. One that has no control of their power leaves out
 /// `power_off` and `power_on`.

@@ -21,6 +21,7 @@ pub fn are_run_by(action: &Action) -> bool {
         | Action::Patch(_)
         | Action::Delete(_)
         | Action::Put(_)
+        | Action::Local(_)
         | Action::Expect(_)
         | Action::Upgrade(_)
         | Action::Join(_)

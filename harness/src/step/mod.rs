@@ -14,6 +14,7 @@ mod interrupt;
 mod join;
 mod kill;
 mod kustomize;
+mod local;
 mod partition;
 mod patch;
 mod pause;
@@ -133,6 +134,8 @@ pub async fn perform(context: Context<'_>, step: &Step) -> Done {
         Action::Reboot(keys) => reboot::perform(context, keys, timing).await,
         Action::PowerOff(keys) => power_off::perform(context, keys, timing).await,
         Action::Partition(keys) => partition::perform(context, keys, timing).await,
+        // This keeps its deadline itself, so that what the command printed until then is recorded.
+        Action::Local(keys) => Box::pin(local::perform(context, keys, limit)).await,
         // The judge runs `expect`, and `with_faults` runs `interrupt`. Validation lets neither come here.
         Action::Expect(_) | Action::Interrupt(_) => {
             Err(Stop::broken(format!("`{}` cannot run here", step.action.verb())))

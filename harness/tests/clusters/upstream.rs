@@ -24,7 +24,12 @@ fn each_step_and_check_passes_and_fails_as_it_should() {
 }
 
 fn each_set_up_step_passes_and_fails_as_it_should() {
-    run("harness/tests/scenarios/set-up/set-up-steps.yaml").assert_passed();
+    let mut command = hopcheck(&["run", "--allow-local", "harness/tests/scenarios/set-up/set-up-steps.yaml"]);
+    let run = Run::of(&mut command, "set-up-steps");
+    run.assert_passed();
+    assert!(run.holds_anywhere("printed 42 before its deadline"));
+    // This is how a key in PEM starts, once it is in base64.
+    assert!(!run.holds_anywhere("LS0tLS1CRUdJTiBQUklWQVRF") && !run.holds_anywhere("PRIVATE KEY"));
 }
 
 fn each_fault_and_probe_passes_and_fails_as_it_should() {

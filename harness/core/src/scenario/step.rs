@@ -23,6 +23,7 @@ pub use super::verb::helm::Helm;
 pub use super::verb::interrupt::Signal;
 pub use super::verb::join::Join;
 pub use super::verb::kill::Victim;
+pub use super::verb::local::Local;
 pub use super::verb::partition::Partition;
 pub use super::verb::patch::Patch;
 pub use super::verb::put::Put;

@@ -45,9 +45,13 @@ pub fn warnings<'a>(cells: impl IntoIterator<Item = &'a Cell>) -> Vec<String> {
 }
 
 fn unchecked_lines(step: &Step, span: Span) -> Option<Problem> {
-    let Action::Exec(exec) = &step.action else { return None };
-    has_unchecked_lines(&exec.run).then(|| {
-        Problem::at(span, "only the last line of this `exec` can fail it")
+    let command = match &step.action {
+        Action::Exec(exec) => &exec.run,
+        Action::Local(local) => &local.run.value,
+        _ => return None,
+    };
+    has_unchecked_lines(command).then(|| {
+        Problem::at(span, format!("only the last line of this `{}` can fail it", step.action.verb()))
             .fix("start it with `set -e`, or with `set +e` if that is meant")
     })
 }

@@ -125,6 +125,11 @@ impl<'a> Nodes<'a> {
         self.roster().servers().swap_remove(0)
     }
 
+    /// Returns the nodes that serve the API. Those that have no fault come first.
+    pub fn ways_to_the_api(&self) -> Vec<Node> {
+        self.roster().servers().into_iter().map(|server| server.node).collect()
+    }
+
     /// Where probes run: each node, and whether it serves the API.
     pub fn vantages(&self) -> Vec<(Node, bool)> {
         self.members().into_iter().map(|member| (member.node.clone(), member.role.serves_api())).collect()

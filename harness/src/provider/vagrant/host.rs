@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use tokio::process::Command;
 
 use crate::fetch::{Missing, Store};
+use crate::machine::host::tied;
 use crate::machine::{HOST, Invocation, Output};
 
 /// The box that vagrant/build-box builds.
@@ -44,14 +45,6 @@ pub fn is_emulated() -> bool {
 fn cannot_virtualise(cpuinfo: &str) -> bool {
     let flags = cpuinfo.lines().find(|line| line.starts_with("flags"));
     flags.is_some_and(|flags| !flags.split_whitespace().any(|flag| matches!(flag, "vmx" | "svm")))
-}
-
-/// Returns a command for `run` whose processes all end if hopcheck gives up on it or is killed, so that it does not
-/// go on making VMs.
-fn tied(program: &str) -> Command {
-    let mut command = Command::new("sh");
-    command.args(["-c", include_str!("tied.sh"), program]);
-    command
 }
 
 pub(super) fn libvirt_uri() -> String {

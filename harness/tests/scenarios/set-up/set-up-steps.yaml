@@ -102,3 +102,10 @@ steps:
     within: 0s
   - uncordon: all
   - {expect: {nodes: {schedulable: true}}, within: 0s}
+
+  - local: {run: [python3, ask-api.py, /api/v1/nodes/agent-1], output: '"name":"agent-1"'}
+  - local: {run: cat "$KUBECONFIG", output: 'server: https://127.0.0.1:'}
+  - local: {run: [echo, '$HOME; `id`'], output: '$HOME; `id`'}
+  - {local: echo oops >&2; exit 3, fails: "exited 3 on the host, not 0\noops"}
+  - {local: {run: echo this, output: that}, fails: did not print}
+  - {local: echo printed $((6 * 7)) before its deadline; sleep 60, within: 1s, fails: had not ended}

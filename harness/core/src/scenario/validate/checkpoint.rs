@@ -19,7 +19,7 @@ pub fn verify(cell: &Cell, steps: &[String]) -> Validation {
                 && step.faults.is_empty()
                 && !matches!(step.on_failure, OnFailure::Continue),
             cell.scenario.steps[number - 1].span,
-            "a checkpoint cannot hold a change of nodes or versions, a fault or a failure",
+            "a checkpoint cannot hold a change of nodes or versions, a `local`, a fault or a failure",
             "name an earlier step in `checkpoint`",
         )?;
     }

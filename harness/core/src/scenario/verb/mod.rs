@@ -21,6 +21,7 @@ pub mod helm;
 pub mod interrupt;
 pub mod join;
 pub mod kill;
+pub mod local;
 pub mod partition;
 pub mod patch;
 pub mod pause;
@@ -139,6 +140,8 @@ verbs! {
     put: Put(put::Put),
     /// Runs a command on nodes or in a pod.
     exec: Exec(exec::Exec),
+    /// Runs a command on the host, with the cluster's kubeconfig. It needs `--allow-local`.
+    local: Local(local::Local),
     /// Waits until all the checks hold at one moment.
     expect: Expect(Checks),
     upgrade: Upgrade(upgrade::Upgrade),

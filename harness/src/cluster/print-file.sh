@@ -1,0 +1,3 @@
+# shellcheck shell=sh
+# print-file.sh FILE: prints the file.
+cat "$1"
