@@ -80,6 +80,8 @@ pub struct Site {
     pub wants_etcd: bool,
     /// The address of the external datastore, if there is one.
     pub datastore_endpoint: Option<String>,
+    /// The scenario asks for the add-on `storage`.
+    pub wants_storage: bool,
     /// Variables for the distro's installer.
     pub install_env: IndexMap<String, String>,
     /// The minor line that the cluster starts on.

@@ -8,7 +8,7 @@ use futures::{StreamExt, stream};
 use hopcheck_core::base::Role;
 use hopcheck_core::base::version::Wanted;
 use hopcheck_core::scenario::Cell;
-use hopcheck_core::scenario::cluster::{Datastore, Network};
+use hopcheck_core::scenario::cluster::{Addon, Datastore, Network};
 use hopcheck_core::scenario::step::{Action, Method, OnFailure};
 use hopcheck_core::values::Document;
 use hopcheck_core::yaml::Spanned;
@@ -64,6 +64,7 @@ fn site(cell: &Cell, environment: &Environment) -> Result<Site> {
         is_highly_available: cluster.servers > 1 || cell.adds_servers(),
         wants_etcd: datastore == Some(&Datastore::Etcd),
         datastore_endpoint,
+        wants_storage: cluster.has_addon(Addon::Storage),
         install_env: cluster.install_env.value.clone(),
         first_line: None,
         secrets: distro::Secrets::new()?,
@@ -146,7 +147,7 @@ pub async fn gather(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str)
             list.join("\n  ")
         );
     }
-    let needs_python = actions().any(|action| matches!(action, Action::Webhook(_)));
+    let needs_python = site.wants_storage || actions().any(|action| matches!(action, Action::Webhook(_)));
     let supplies =
         NodeSupplies { is_isolated: site.is_isolated, images: images.into_iter().collect(), images_of_nodes, needs_python, releases: releases.clone() };
     Ok(Needs { site, node_image, supplies, releases, has_charts: !charts.is_empty(), first_files, later_files })

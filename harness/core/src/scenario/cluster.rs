@@ -45,6 +45,9 @@ pub struct ClusterSpec {
     pub cis: Option<Cis>,
     /// Unless given, k3s has SQLite for one server and etcd for more, and the other distros have etcd.
     pub datastore: Option<Spanned<Datastore>>,
+    /// For `kubernetes`: what it gets besides DNS.
+    #[serde(default)]
+    pub addons: OneOrMany<Spanned<Addon>>,
     /// Variables for the installer of k3s or RKE2.
     #[serde(default)]
     pub install_env: Spanned<IndexMap<String, String>>,
@@ -142,6 +145,10 @@ impl ClusterSpec {
         self.nodes.values().flat_map(|node| node.images.iter())
     }
 
+    pub fn has_addon(&self, addon: Addon) -> bool {
+        self.addons.iter().any(|own| own.value == addon)
+    }
+
     pub fn has_external_datastore(&self) -> bool {
         self.datastore.as_ref().is_some_and(|datastore| datastore.is_external())
     }
@@ -152,6 +159,13 @@ impl ClusterSpec {
 pub enum Network {
     Isolated,
     Open,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Addon {
+    /// A default StorageClass, whose volumes are folders on nodes.
+    Storage,
 }
 
 /// `true`, or `{profile, exempt}`.

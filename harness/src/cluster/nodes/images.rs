@@ -64,7 +64,7 @@ async fn make_busybox(node: &Node, archive: &str, name: &str) -> Result<()> {
 }
 
 async fn make_python(node: &Node, archive: &str) -> Result<()> {
-    let webhook = format!("{}:/webhook.py", helper::path("webhook"));
-    let make = helper::command("image", &[archive, PYTHON_IMAGE, r#"["python3", "/webhook.py"]"#, &webhook]);
+    let [webhook, storage] = ["webhook", "storage"].map(|program| format!("{}:/{program}.py", helper::path(program)));
+    let make = helper::command("image", &[archive, PYTHON_IMAGE, r#"["python3", "/webhook.py"]"#, &webhook, &storage]);
     node.script(script!("make-python-image.sh"), &make.iter().map(String::as_str).collect::<Vec<_>>()).await.map(drop)
 }

@@ -19,7 +19,7 @@ pub struct NodeSupplies {
     pub images: Vec<Image>,
     /// What each of the `images` in `cluster.nodes` stands for. Only the nodes that it is listed for get it.
     pub images_of_nodes: IndexMap<String, Image>,
-    /// The scenario has a webhook, whose pod needs the Python image.
+    /// The scenario has a webhook or the storage add-on, whose pods need the Python image.
     pub needs_python: bool,
     /// The release that each version of `cluster` stands for.
     pub releases: Vec<(Wanted, Release)>,

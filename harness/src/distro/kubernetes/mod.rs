@@ -216,7 +216,11 @@ impl Distro for Kubernetes {
     }
 
     fn addons(&self) -> Vec<Value> {
-        super::built_in_objects(include_str!("../../../manifests/kubernetes-addons.yaml"))
+        let mut objects = super::built_in_objects(include_str!("../../../manifests/kubernetes-addons.yaml"));
+        if self.site.wants_storage {
+            objects.extend(super::built_in_objects(include_str!("../../../manifests/kubernetes-storage.yaml")));
+        }
+        objects
     }
 
     async fn snapshot(&self, server: &Member, file: &str) -> Result<()> {

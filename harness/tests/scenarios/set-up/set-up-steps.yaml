@@ -5,10 +5,14 @@ about: The steps and the keys that set a cluster up, passing and failing, on one
 cluster:
   version: 1.33.4
   agents: 1
+  addons: [storage]
   nodes:
     agent-1: {images: 'hopcheck.local/busybox:own', taints: ['pool=blue:NoSchedule', 'example.test/slow:PreferNoSchedule']}
 
 steps:
+  # The volume is bound while the next steps run.
+  - apply: ../../../../scenarios/fixtures/volume.yaml
+
   - put: {path: ['/etc/new folder/$HOME; `id`', /run/put/a], content: "$HOME `id` 'x'\n", mode: 0640, nodes: agents}
   - exec:
       nodes: agents
@@ -39,6 +43,9 @@ steps:
   - expect:
       - pods: {selector: app=new, nodes: agent-1, state: running, image: 'busybox:2'}
       - pods: {selector: app=new, nodes: server-1, waiting: ErrImageNeverPull}
+
+  - exec: {pod: volume-0, run: echo kept >/data/note, retry: true}
+  - delete: {kind: Pod, name: volume-0}
 
   - webhook: &hook {name: rules, resources: configmaps, selector: guarded, behaviour: untrusted}
   - apply: &guarded {apiVersion: v1, kind: ConfigMap, metadata: {name: guarded, labels: {guarded: 'yes'}}}
@@ -79,6 +86,19 @@ steps:
   - delete: kustomize/overlay
   - {expect: {object: {kind: ConfigMap, selector: made-by=kustomize, count: 0}}, within: 0s}
   - {apply: kustomize/broken, fails: already registered id}
+
+  - exec: {pod: volume-0, run: cat /data/note, output: kept, retry: true}
+  - delete: {manifests: ../../../../scenarios/fixtures/volume.yaml, cascade: foreground}
+  - delete: {kind: PersistentVolumeClaim, name: data-volume-0}
+  - apply:
+      - apiVersion: v1
+        kind: PersistentVolumeClaim
+        metadata: {name: shared, annotations: {volume.kubernetes.io/selected-node: agent-1}}
+        spec: {accessModes: [ReadWriteMany], resources: {requests: {storage: 1Mi}}}
+  - expect:
+      - object: {kind: PersistentVolume, count: 0}
+      - events: {kind: PersistentVolumeClaim, name: shared, reason: ProvisioningFailed, message: does not support ReadWriteMany}
+  - exec: {nodes: all, run: rmdir /var/lib/hopcheck/volumes/*, exit: 1, output: No such file}
 
   - {uncordon: all, fails: none of these nodes was cordoned}
   - apply:

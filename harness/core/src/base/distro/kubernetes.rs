@@ -20,5 +20,6 @@ pub static FACTS: DistroFacts = DistroFacts {
     is_isolated_by_default: true,
     starter_hop: ["1.32.3", "1.33.4"],
     needs_container_runtime: true,
+    takes_addons: true,
     weight: Weight { cores_for_each_server: 1, cores_for_each_agent: 0, gibibytes_for_each_node: 1 },
 };

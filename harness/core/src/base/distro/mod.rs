@@ -54,6 +54,8 @@ pub struct DistroFacts {
     pub starter_hop: [&'static str; 2],
     /// Whether a node must already have containerd and runc, because the distro brings none.
     pub needs_container_runtime: bool,
+    /// Whether it takes `cluster.addons`. The others choose their add-ons by their own settings.
+    pub takes_addons: bool,
     pub weight: Weight,
 }
 

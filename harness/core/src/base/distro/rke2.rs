@@ -20,5 +20,6 @@ pub static FACTS: DistroFacts = DistroFacts {
     is_isolated_by_default: false,
     starter_hop: ["v1.35", "v1.36"],
     needs_container_runtime: false,
+    takes_addons: false,
     weight: Weight { cores_for_each_server: 1, cores_for_each_agent: 1, gibibytes_for_each_node: 3 },
 };

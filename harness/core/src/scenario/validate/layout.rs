@@ -1,4 +1,4 @@
-//! The rules of a cluster's layout: its roles, its datastore, its registries and its installer's variables.
+//! The rules of a cluster's layout: its roles, its datastore, its add-ons, its registries and its installer's variables.
 
 use super::{Known, distros_with};
 use crate::base::Role;
@@ -28,6 +28,11 @@ pub fn verify(cell: &Cell) -> Validation {
         let problem =
             Problem::at(typed.map_or(cluster.span, |typed| typed.span), format!("`{key}` is among the mirrors"));
         return Err(problem.fix("indent it as far as `mirrors`"));
+    }
+    if let Some(addon) = cluster.addons.first().filter(|_| !cluster.distro.facts().takes_addons) {
+        let others = distros_with(|facts| facts.takes_addons).join(" and ");
+        let problem = Problem::at(addon.span, format!("only the {others} distro takes `addons`"));
+        return Err(problem.fix(format!("remove it, and choose those of {} under `config`", cluster.distro)));
     }
     verify_install_env(cluster)?;
     verify_roles(cell)?;

@@ -107,3 +107,10 @@ fn a_kustomize_folder_serves_only_where_it_is_built() {
     assert_eq!(load("apply: ., delete: ."), None);
     assert!(load("apply: ., controller: {manifests: .}").unwrap().contains("only `apply` and `delete` run kustomize"));
 }
+
+#[test]
+fn addons_are_for_the_distro_that_has_none_of_its_own() {
+    assert_eq!(load("addons: storage", "exec: a").err(), None);
+    assert_refused(load("addons: [ingress]", "exec: a"), "ingress");
+    assert_refused(load_in("".as_ref(), "distro: k3s, version: v1.33, addons: storage", "exec: a"), "only the kubernetes distro");
+}
