@@ -14,8 +14,11 @@ import shutil
 import subprocess
 import sys
 import tarfile
+from pathlib import Path
 
 ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+# Where the applets' links lead in an image whose wget is a script.
+WITHOUT_WGET = "busybox-without-wget"
 PASSWD = b"root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534:nobody:/:/bin/false\n"
 
 
@@ -49,6 +52,19 @@ def libraries(paths: list[str]) -> dict[str, str]:
     return {path: path for path in re.findall(r"(/\S+) \(0x", listed)}
 
 
+def mended_wget(busybox: str) -> dict[str, bytes]:
+    """Returns the files that give an image `wget -T`, if this busybox lacks that. Debian's crashes on it.
+
+    Its shell runs an applet in place of any program of that name. So the applets come from a copy in which wget has
+    another name, one that keeps its place in the sorted list.
+    """
+    usage = subprocess.run(["busybox", "wget", "--help"], capture_output=True, text=True, check=False)
+    if "-T SEC" in usage.stdout + usage.stderr:
+        return {}
+    renamed = Path(busybox).read_bytes().replace(b"\0wget\0which\0", b"\0wge_\0which\0")
+    return {f"/bin/{WITHOUT_WGET}": renamed, "/bin/wget": Path(__file__).with_name("wget.sh").read_bytes()}
+
+
 def layer(wanted: list[str]) -> bytes:
     """Returns the image's only layer, as a tar archive."""
     files = {"/bin/busybox": shutil.which("busybox") or sys.exit("this node has no busybox")}
@@ -57,14 +73,17 @@ def layer(wanted: list[str]) -> bytes:
         files.update(files_under(source, target or source))
     files.update(libraries(list(files.values())))
     applets = subprocess.run(["busybox", "--list"], capture_output=True, text=True, check=True).stdout.split()
+    mended = mended_wget(files["/bin/busybox"])
     content = io.BytesIO()
     with tarfile.open(fileobj=content, mode="w") as archive:
         for folder, mode in (("bin", 0o755), ("etc", 0o755), ("root", 0o700), ("tmp", 0o1777)):
             add_special(archive, folder, tarfile.DIRTYPE, mode)
         add_bytes(archive, "etc/passwd", PASSWD)
         for applet in applets:
-            if f"/bin/{applet}" not in files:
-                add_special(archive, f"bin/{applet}", tarfile.SYMTYPE, 0o777, "busybox")
+            if f"/bin/{applet}" not in [*files, *mended]:
+                add_special(archive, f"bin/{applet}", tarfile.SYMTYPE, 0o777, WITHOUT_WGET if mended else "busybox")
+        for target, program in mended.items():
+            add_bytes(archive, target, program, 0o755)
         for target, source in sorted(files.items()):
             with open(source, "rb") as file:
                 add_bytes(archive, target, file.read(), 0o755)

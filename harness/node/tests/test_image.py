@@ -26,7 +26,8 @@ class Image(TestCase):
             "ldd": f"\tlinux-vdso.so.1 (0x01)\n\tlibc.so.6 => {self.library} (0x02)\n\tlibz.so => not found\n",
         }
         self.patch(shutil, "which", lambda name: str(busybox))
-        self.patch(subprocess, "run", lambda command, **_: mock.Mock(stdout=outputs[command[0]]))
+        self.wget_usage = "Usage: wget [-T SEC] URL"
+        self.patch(subprocess, "run", lambda command, **_: mock.Mock(stdout=outputs[command[0]], stderr=self.wget_usage))
 
     def layer(self, *wanted):
         return tarfile.open(fileobj=io.BytesIO(image.layer(list(wanted))))
@@ -37,6 +38,14 @@ class Image(TestCase):
         self.assertEqual([entry.name for entry in layer if entry.linkname == "busybox"], ["bin/sh", "bin/ls"])
         self.assertEqual(read(layer, str(self.library).lstrip("/")), b"library")
         self.assertEqual(layer.getmember("tmp").mode, 0o1777)
+
+    def test_a_wget_without_timeouts_is_hidden_from_the_shell_behind_a_script(self):
+        self.wget_usage = "Usage: wget URL"
+        self.append("node/bin/busybox", "\0wc\0wget\0which\0")
+        layer = self.layer()
+        self.assertEqual(read(layer, "bin/sh"), b"busybox\0wc\0wge_\0which\0")
+        self.assertEqual(read(layer, "bin/busybox"), b"busybox\0wc\0wget\0which\0")
+        self.assertTrue(read(layer, "bin/wget").startswith(b"#!/bin/sh"))
 
     def test_a_wanted_program_takes_the_place_of_an_applet(self):
         layer = self.layer(f"{self.append('dash', 'a real shell')}:/bin/sh")

@@ -23,7 +23,9 @@ pub fn path(program: &str) -> String {
 }
 
 pub fn files() -> Vec<File> {
-    PROGRAMS.iter().map(|(name, source)| File::text(path(name), *source).executable()).collect()
+    // image.py puts this script into its images.
+    let wget = File::text(format!("{FOLDER}/wget.sh"), include_str!("../../node/wget.sh"));
+    PROGRAMS.iter().map(|(name, source)| File::text(path(name), *source).executable()).chain([wget]).collect()
 }
 
 pub fn command(program: &str, arguments: &[&str]) -> Vec<String> {

@@ -44,6 +44,19 @@ steps:
       - pods: {selector: app=new, nodes: agent-1, state: running, image: 'busybox:2'}
       - pods: {selector: app=new, nodes: server-1, waiting: ErrImageNeverPull}
 
+  - exec:
+      selector: app=new
+      nodes: agent-1
+      run: 'echo served >/tmp/index.html && httpd -p 8080 -h /tmp && wget -qT 30 -O- http://127.0.0.1:8080'
+      output: served
+  # This listener takes the connection, and never answers.
+  - exec:
+      selector: app=new
+      nodes: agent-1
+      run: 'nc -ll -p 8081 -e sleep 60 >/dev/null 2>&1 & until netstat -ltn | grep -q 8081; do :; done; wget -T 1 http://127.0.0.1:8081'
+      exit: 1
+      output: download timed out
+
   - exec: {pod: volume-0, run: echo kept >/data/note, retry: true}
   - delete: {kind: Pod, name: volume-0}
 
