@@ -38,6 +38,7 @@ impl Pull {
             cell.scenario.cluster.value.network.get_or_insert(Network::Isolated);
             let needs = gather(&cell, &environment, &|doing| terminal.progress(&format!("  {doing}"))).await?;
             fetch_all(&needs.later_files, &environment.store).await?;
+            needs.warnings.iter().for_each(|warning| super::warn(warning));
             has_charts |= needs.has_charts;
         }
         let files = environment.store.used();

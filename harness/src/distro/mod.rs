@@ -13,11 +13,13 @@ mod rancher;
 mod release;
 mod rke2;
 pub mod suc;
+mod tool;
 
 pub use build::Build;
 pub use image::Image;
 pub use member::{Member, Settings};
 pub use release::{Release, Releases};
+pub use tool::Tool;
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -29,7 +31,7 @@ use hopcheck_core::scenario::cluster::Registries;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use crate::fetch::{Artifact, Store};
+use crate::fetch::{Arch, Artifact, Store};
 use crate::machine::File;
 
 /// From this minor line on, a kubelet refuses cgroup v1 unless told not to. A container has its host's cgroups.
@@ -249,6 +251,11 @@ pub trait Distro: Send + Sync {
 
     /// The release files that a node with these settings needs.
     fn artifacts(&self, release: &Release, role: Role, settings: &Settings, store: &Store) -> Vec<Artifact>;
+
+    /// The programs that people expect on a node, and that the distro's own release does not bring.
+    fn tools(&self, arch: Arch) -> Vec<Tool> {
+        vec![Tool::helm(arch)]
+    }
 
     /// Puts the member's release on its disk, and starts nothing.
     ///

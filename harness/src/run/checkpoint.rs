@@ -97,6 +97,7 @@ impl Checkpoint {
             "cluster": [resolved["cluster"], release.version, files, builds],
             "site": [site.is_isolated, site.is_highly_available, needs.supplies.needs_python],
             "images": images.map(fingerprint_of_image).collect::<Result<Vec<_>>>()?,
+            "tools": needs.supplies.tools.iter().map(|(_, program)| &program.sha256).collect::<Vec<_>>(),
             "egress": (!site.is_isolated).then(|| json!([egress.proxy, egress.no_proxy, egress.ca, egress.dns])),
             "mirrors": environment.mirrors.iter().map(|mirror| &mirror.host).collect::<Vec<_>>(),
             "steps": hopcheck_core::base::object::list(&resolved["steps"])[..before.steps().count()],

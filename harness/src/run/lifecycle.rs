@@ -9,7 +9,7 @@ use hopcheck_core::scenario::{Cell, doubtful_settings};
 use indexmap::IndexSet;
 
 use super::checkpoint::{Checkpoint, Saved};
-use super::{Keep, Needs, fetch_all, gather, hosting, steps};
+use super::{Keep, Needs, fetch_all, gather, hosting, steps, tools};
 use crate::cluster::{self, Nodes, Session};
 use crate::distro::{self, Release};
 use crate::environment::Environment;
@@ -67,7 +67,7 @@ impl Lifecycle<'_> {
         let [starting, _] = needs.starting_and_later(cell);
         let versions: IndexSet<_> = starting.iter().map(|(_, release)| release.version.to_string()).collect();
         let versions = format!("{} {}", spec.distro, Vec::from_iter(versions).join(" and "));
-        let Needs { mut site, node_image, supplies, releases, later_files, .. } = needs;
+        let Needs { mut site, node_image, mut supplies, releases, later_files, mut warnings, .. } = needs;
         if let Origin::Restored(_, saved) = origin {
             site.secrets = saved.secrets.clone();
             site.restored_nodes = spec.node_names().count() as u8;
@@ -81,6 +81,11 @@ impl Lifecycle<'_> {
         let provider = waiter.within(START_DEADLINE_PER_NODE, async { Ok(opening.await?) }).await?;
         site.datastore_endpoint.iter().for_each(|address| environment.redactor.learn_named("datastore", address));
         let distro = distro::new(spec.distro, site)?;
+        // Nothing tells what a person will type on a cluster that is kept.
+        if self.keep.cluster && matches!(origin, Origin::Fresh) {
+            (supplies.tools, warnings) = tools::fetch(distro.tools(environment.store.arch), &environment.store).await;
+        }
+        warnings.into_iter().for_each(|warning| history.warn(warning));
         let session = Session::new(waiter);
         let nodes = Nodes::new(&session, environment, spec, &*distro, &*provider, supplies);
         let work = async {

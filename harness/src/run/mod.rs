@@ -11,6 +11,7 @@ mod schedule;
 mod settings;
 mod shard;
 mod steps;
+mod tools;
 
 pub use attempt::run_cell;
 pub use capacity::fitting_jobs;

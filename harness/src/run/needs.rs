@@ -14,6 +14,7 @@ use hopcheck_core::values::Document;
 use hopcheck_core::yaml::Spanned;
 use indexmap::{IndexMap, IndexSet};
 
+use super::tools;
 use crate::cluster::NodeSupplies;
 use crate::distro::{self, Distro, Image, Release, Settings, Site, cis, suc};
 use crate::environment::Environment;
@@ -30,6 +31,8 @@ pub struct Needs {
     /// Each version that the cell names, the cluster's first.
     pub releases: Vec<(Wanted, Release)>,
     pub has_charts: bool,
+    /// What the nodes will lack, though a command names it.
+    pub warnings: Vec<String>,
     /// The files of the cluster's first release.
     pub first_files: Vec<Artifact>,
     /// The files of its later releases, which `fetch_all` can get while the cluster starts.
@@ -90,7 +93,8 @@ pub async fn gather(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str)
     }
     site.first_line = releases.first().map(|(_, release)| release.version.line());
 
-    let (first_files, later_files) = release_files(cell, &*distro::new(spec.distro, site.clone())?, &releases, store);
+    let distro = distro::new(spec.distro, site.clone())?;
+    let (first_files, later_files) = release_files(cell, &*distro, &releases, store);
     let mut artifacts = [&first_files[..], if store.offline { &later_files } else { &[] }].concat();
     let documents = actions().flat_map(|action| action.manifests().chain(action.values()));
     for document in documents {
@@ -147,10 +151,12 @@ pub async fn gather(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str)
             list.join("\n  ")
         );
     }
+    let named_tools = distro.tools(store.arch).into_iter().filter(|tool| tools::is_named(cell, tool));
+    let (tools, warnings) = tools::fetch(named_tools.collect(), store).await;
     let needs_python = site.wants_storage || actions().any(|action| matches!(action, Action::Webhook(_)));
     let supplies =
-        NodeSupplies { is_isolated: site.is_isolated, images: images.into_iter().collect(), images_of_nodes, needs_python, releases: releases.clone() };
-    Ok(Needs { site, node_image, supplies, releases, has_charts: !charts.is_empty(), first_files, later_files })
+        NodeSupplies { is_isolated: site.is_isolated, images: images.into_iter().collect(), images_of_nodes, needs_python, tools, releases: releases.clone() };
+    Ok(Needs { site, node_image, supplies, releases, has_charts: !charts.is_empty(), warnings, first_files, later_files })
 }
 
 /// The files of the releases that the cluster starts with, and then those that only its steps need.

@@ -2,13 +2,13 @@
 
 use anyhow::{Context, Result};
 use futures::TryFutureExt;
-use hopcheck_core::base::Role;
+use hopcheck_core::base::{Role, Used};
 use hopcheck_core::base::version::Wanted;
 use hopcheck_core::history::{Done, Record, Stop};
 use indexmap::IndexMap;
 
 use super::{KUBECONFIG, Nodes};
-use crate::distro::{Image, Layout, Member, Release, Settings, as_config, cis};
+use crate::distro::{Image, Layout, Member, Release, Settings, Tool, as_config, cis};
 use crate::machine::{File, Node, helper, script, systemd};
 use crate::provider::NodeRequest;
 
@@ -21,6 +21,8 @@ pub struct NodeSupplies {
     pub images_of_nodes: IndexMap<String, Image>,
     /// The scenario has a webhook or the storage add-on, whose pods need the Python image.
     pub needs_python: bool,
+    /// The programs for the user's own commands, each with its file on the host.
+    pub tools: Vec<(Tool, Used)>,
     /// The release that each version of `cluster` stands for.
     pub releases: Vec<(Wanted, Release)>,
 }
@@ -103,6 +105,7 @@ impl Nodes<'_> {
             self.open_the_way_out(node, &layout).await?;
         }
         self.set_up_selinux(member).await?;
+        self.supply_tools(node).await?;
         for command in &self.spec.prepare {
             let prepared = node.run_as("prepare", &command.0, &command.0).await;
             prepared.with_context(|| format!("`prepare` failed at `{command}`"))?;
@@ -149,6 +152,17 @@ impl Nodes<'_> {
             let path = "/etc/hopcheck/ca.pem";
             node.upload(vec![File::text(path, ca)]).await?;
             node.script(script!("trust-ca.sh"), &[path]).await?;
+        }
+        Ok(())
+    }
+
+    /// A node keeps a tool that it has. Ours go in /usr/bin, so that one which a scenario installs comes first.
+    async fn supply_tools(&self, node: &Node) -> Result<()> {
+        for (tool, program) in &self.supplies.tools {
+            if node.script(script!("find-program.sh"), &[tool.name]).await?.is_empty() {
+                let program = File::shared_program(format!("/usr/bin/{}", tool.name), program.clone());
+                node.upload([&[program], &tool.settings[..]].concat()).await?;
+            }
         }
         Ok(())
     }

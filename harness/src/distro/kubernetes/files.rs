@@ -3,11 +3,15 @@
 use hopcheck_core::base::Role;
 use hopcheck_core::base::version::Version;
 
+use crate::distro::Tool;
 use crate::fetch::{Arch, Artifact, Checksum, CondaPackage, Form};
+use crate::machine::File;
 
 /// This etcd serves every Kubernetes from 1.20 to 1.34, so a hop never has to change it.
 const ETCD: &str = "3.4.16";
 const COREDNS: &str = "1.8.4";
+/// crictl speaks only to containerd, which no hop changes.
+const CRICTL: &str = "1.33.0";
 
 /// The programs of this version that a node of this role runs.
 pub fn of_release(version: &Version, role: Role, arch: Arch) -> Vec<Artifact> {
@@ -48,4 +52,13 @@ pub fn of_every_release(role: Role, arch: Arch) -> Vec<Artifact> {
         artifacts.extend(from_archive("etcd", ETCD, &["etcd", "etcdctl"], etcd));
     }
     artifacts
+}
+
+pub fn crictl(arch: Arch) -> Tool {
+    let release = format!("https://github.com/kubernetes-sigs/cri-tools/releases/download/v{CRICTL}");
+    let url = format!("{release}/crictl-v{CRICTL}-linux-{arch}.tar.gz");
+    let form = Form::at(url.clone(), Checksum::ListedAt(format!("{url}.sha256")));
+    let program = Artifact { member: Some("crictl".into()), ..Artifact::single(format!("crictl/v{CRICTL}"), form) };
+    let settings = File::text("/etc/crictl.yaml", "runtime-endpoint: unix:///run/containerd/containerd.sock\n");
+    Tool { name: "crictl", program, settings: vec![settings.public()] }
 }

@@ -18,8 +18,8 @@ use hopcheck_core::scenario::cluster::Component;
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 
-use super::{Definition, Distro, Layout, Member, Release, SelinuxPolicy, Settings, Site, as_config, cis, proof};
-use crate::fetch::{Artifact, Store};
+use super::{Definition, Distro, Layout, Member, Release, SelinuxPolicy, Settings, Site, Tool, as_config, cis, proof};
+use crate::fetch::{Arch, Artifact, Store};
 use crate::machine::{File, helper, script, systemd};
 use credentials::Credentials;
 
@@ -132,6 +132,10 @@ impl Distro for Kubernetes {
 
     fn artifacts(&self, release: &Release, role: Role, _: &Settings, store: &Store) -> Vec<Artifact> {
         [files::of_release(&release.version, role, store.arch), files::of_every_release(role, store.arch)].concat()
+    }
+
+    fn tools(&self, arch: Arch) -> Vec<Tool> {
+        vec![Tool::helm(arch), files::crictl(arch)]
     }
 
     async fn install(&self, member: &Member, store: &Store) -> Done {

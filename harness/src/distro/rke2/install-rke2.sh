@@ -17,5 +17,9 @@ else
     if [ -f rke2 ]; then install -m 755 rke2 "$(PATH=$PATH:/opt/rke2/bin command -v rke2)"; fi
 fi
 ln -sf /var/lib/rancher/rke2/bin/kubectl /usr/local/bin/kubectl || true
+# A crictl that the node has already stays, with its settings.
+if ! command -v crictl >/dev/null && ln -s /var/lib/rancher/rke2/bin/crictl /usr/local/bin/crictl 2>/dev/null; then
+    ln -s /var/lib/rancher/rke2/agent/etc/crictl.yaml /etc/crictl.yaml || true
+fi
 [ ! -e /sys/fs/selinux/enforce ] || restorecon -iRF /usr/local/bin /usr/local/lib/systemd /opt/rke2
 rm -r "$1"

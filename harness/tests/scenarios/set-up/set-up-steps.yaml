@@ -68,7 +68,9 @@ steps:
   - webhook: {<<: *hook, behaviour: allow}
   - apply: *guarded
 
+  - exec: {nodes: all, run: helm version, output: v3.19.0}
   - helm: {release: app, chart: ../chart}
+  - exec: {run: helm list --short, output: app}
   - {helm: {release: app, uninstall: true, args: [--dry-run]}, fails: Helm still lists the release app}
   - helm: {release: app, uninstall: true}
   - expect: {object: {kind: ConfigMap, name: app, count: 0}}
