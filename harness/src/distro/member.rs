@@ -59,7 +59,11 @@ const CLUSTER_WIDE_KEYS: [&str; 4] = ["cni", "disable", "disable-kube-proxy", "i
 impl Settings {
     /// The cluster's settings, overlaid by the node's groups' and then by its own.
     pub fn of_node(cluster: &ClusterSpec, name: &str, role: Role) -> Self {
-        let mut settings = Self { repels_pods: !cluster.is_worker(name, role), taints: cluster.taints_of(name, role), ..Self::default() };
+        let mut settings = Self {
+            repels_pods: !cluster.is_worker(name, role),
+            taints: cluster.taints_of(name, role),
+            ..Self::default()
+        };
         settings.merge(&cluster.config, &cluster.args, cluster.cis.as_ref());
         for overlay in cluster.overlays(name, role) {
             settings.merge(&overlay.config, &overlay.args, None);

@@ -49,7 +49,8 @@ pub async fn run_bounded(command: &mut Command, limit: Duration) -> Result<Bound
     printed.take(OUTPUT_LIMIT as u64).read_to_end(&mut end)?;
     // A shell tells of a signal in the same way.
     let code = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(-1);
-    let output = Output { code: code.into(), stdout: String::from_utf8_lossy(&end).into_owned(), stderr: String::new() };
+    let output =
+        Output { code: code.into(), stdout: String::from_utf8_lossy(&end).into_owned(), stderr: String::new() };
     Ok(Bounded { output, is_late })
 }
 

@@ -154,9 +154,24 @@ pub async fn gather(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str)
     let named_tools = distro.tools(store.arch).into_iter().filter(|tool| tools::is_named(cell, tool));
     let (tools, warnings) = tools::fetch(named_tools.collect(), store).await;
     let needs_python = site.wants_storage || actions().any(|action| matches!(action, Action::Webhook(_)));
-    let supplies =
-        NodeSupplies { is_isolated: site.is_isolated, images: images.into_iter().collect(), images_of_nodes, needs_python, tools, releases: releases.clone() };
-    Ok(Needs { site, node_image, supplies, releases, has_charts: !charts.is_empty(), warnings, first_files, later_files })
+    let supplies = NodeSupplies {
+        is_isolated: site.is_isolated,
+        images: images.into_iter().collect(),
+        images_of_nodes,
+        needs_python,
+        tools,
+        releases: releases.clone(),
+    };
+    Ok(Needs {
+        site,
+        node_image,
+        supplies,
+        releases,
+        has_charts: !charts.is_empty(),
+        warnings,
+        first_files,
+        later_files,
+    })
 }
 
 /// The files of the releases that the cluster starts with, and then those that only its steps need.

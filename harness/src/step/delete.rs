@@ -17,7 +17,8 @@ pub async fn perform(context: Context<'_>, step: &Delete) -> Done {
     let mut failures = Vec::new();
     if let Some(kind) = &step.kind {
         let kind = KindName::new(kind, step.api_version.as_deref());
-        targets.push(session.find(&kind, step.name.as_deref(), step.selector.as_ref(), step.namespace.as_deref()).await?);
+        targets
+            .push(session.find(&kind, step.name.as_deref(), step.selector.as_ref(), step.namespace.as_deref()).await?);
     }
     for manifest in apply::objects_of(context, &step.manifests).await? {
         match find_object_of(session, &manifest).await {
@@ -26,7 +27,8 @@ pub async fn perform(context: Context<'_>, step: &Delete) -> Done {
             Err(stop) => return Err(stop),
         }
     }
-    let targets = || targets.iter().flat_map(|(resource, objects)| objects.iter().map(move |object| (resource, object)));
+    let targets =
+        || targets.iter().flat_map(|(resource, objects)| objects.iter().map(move |object| (resource, object)));
     for (resource, object) in targets() {
         match unless_gone(session.api().delete_with(&resource.path_of(object), step.cascade).await) {
             // As kubectl does, it goes on with the other manifests.
@@ -48,7 +50,10 @@ pub async fn perform(context: Context<'_>, step: &Delete) -> Done {
 async fn find_object_of(session: &Session<'_>, manifest: &Value) -> Done<(Resource, Vec<Value>)> {
     let kind = KindName::of(manifest);
     if manifest.name().is_empty() {
-        return Err(Stop::broken(format!("a {} with only a `generateName` cannot be found; use a selector", kind.kind)));
+        return Err(Stop::broken(format!(
+            "a {} with only a `generateName` cannot be found; use a selector",
+            kind.kind
+        )));
     }
     let namespace = Some(manifest.namespace()).filter(|namespace| !namespace.is_empty());
     session.find(&kind, Some(manifest.name()), None, namespace).await

@@ -38,7 +38,11 @@ pub async fn perform(context: Context<'_>, step: &Local, limit: Duration) -> Don
 }
 
 /// Only this user can read the file, and it is removed when it is dropped.
-async fn write_kubeconfig(context: Context<'_>, listener: &TcpListener, folder: &Path) -> Done<tempfile::NamedTempFile> {
+async fn write_kubeconfig(
+    context: Context<'_>,
+    listener: &TcpListener,
+    folder: &Path,
+) -> Done<tempfile::NamedTempFile> {
     context.session.waiter.doing("no server had handed over its kubeconfig");
     let server = context.nodes()?.first_server().node;
     let write = async {

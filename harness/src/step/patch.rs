@@ -26,7 +26,9 @@ pub async fn perform(session: &Session<'_>, step: &Patch) -> Done {
     let Some(subresource) = step.subresource.as_deref() else {
         if patch.get("status").is_some() && api.has_subresource(&resource, "status").await? {
             let kind = &resource.kind;
-            session.history().warn(format!("a patch of the status of a {kind} needs `subresource: status`, or it is ignored"));
+            session
+                .history()
+                .warn(format!("a patch of the status of a {kind} needs `subresource: status`, or it is ignored"));
         }
         for object in &objects {
             api.patch(&resource.path_of(object), content_type, patch).await?;
@@ -63,9 +65,10 @@ fn ignored_field(wanted: &Value, before: &Value, after: &Value) -> Option<String
     let holds = match wanted {
         Value::Object(fields) => {
             // The keys that start with `$` are the directives of a strategic patch.
-            return fields.iter().filter(|(key, _)| !key.starts_with('$')).find_map(|(key, field)| {
-                Some(format!(".{key}{}", ignored_field(field, &before[key], &after[key])?))
-            });
+            return fields
+                .iter()
+                .filter(|(key, _)| !key.starts_with('$'))
+                .find_map(|(key, field)| Some(format!(".{key}{}", ignored_field(field, &before[key], &after[key])?)));
         }
         // A strategic patch lists only the items that it changes.
         Value::Array(items) if !items.is_empty() => {

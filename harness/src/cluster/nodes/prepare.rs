@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result};
 use futures::TryFutureExt;
-use hopcheck_core::base::{Role, Used};
 use hopcheck_core::base::version::Wanted;
+use hopcheck_core::base::{Role, Used};
 use hopcheck_core::history::{Done, Record, Stop};
 use indexmap::IndexMap;
 

@@ -173,7 +173,8 @@ impl Nodes<'_> {
             let path = Resource::built_in("v1", "Node").object_path(None, &member.hostname);
             let node = self.session.api().get(&path).await?;
             let is_it = |taint: &serde_json::Value| {
-                ["/key", "/value", "/effect"].map(|field| taint.text(field)) == [&wanted.key, &wanted.value, &wanted.effect]
+                ["/key", "/value", "/effect"].map(|field| taint.text(field))
+                    == [&wanted.key, &wanted.value, &wanted.effect]
             };
             if !list(&node["spec"]["taints"]).iter().any(is_it) {
                 return Err(Stop::failed(format!("{} has registered without the taint {wanted}", member.name())));

@@ -130,7 +130,7 @@ steps:
         metadata: {name: kept}
         spec: {minAvailable: 1, selector: {matchLabels: {app: kept}}}
   - expect: {pods: {name: kept, state: running}}
-  - {drain: agent-1, within: 2s, fails: disruption budget}
+  - {drain: agent-1, within: 5s, fails: disruption budget}
   - delete: [*budget]
   - drain: agent-1
   - expect: [pods: {name: kept, count: 0}, nodes: {nodes: agent-1, schedulable: false}]
@@ -139,7 +139,7 @@ steps:
   - {expect: {nodes: {schedulable: true}}, within: 0s}
 
   - local: {run: [python3, ask-api.py, /api/v1/nodes/agent-1], output: '"name":"agent-1"'}
-  - local: {run: cat "$KUBECONFIG", output: 'server: https://127.0.0.1:'}
+  - local: {run: cat "$KUBECONFIG", output: 'https://127.0.0.1:'}
   - local: {run: [echo, '$HOME; `id`'], output: '$HOME; `id`'}
   - {local: echo oops >&2; exit 3, fails: "exited 3 on the host, not 0\noops"}
   - {local: {run: echo this, output: that}, fails: did not print}

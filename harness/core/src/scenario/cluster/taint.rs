@@ -27,7 +27,10 @@ impl Taint {
 /// Whether this could be the value of a label, or the last part of its key.
 fn is_label_word(text: &str) -> bool {
     let edge = |c: char| c.is_ascii_alphanumeric();
-    text.len() <= 63 && text.starts_with(edge) && text.ends_with(edge) && text.chars().all(|c| edge(c) || "-_.".contains(c))
+    text.len() <= 63
+        && text.starts_with(edge)
+        && text.ends_with(edge)
+        && text.chars().all(|c| edge(c) || "-_.".contains(c))
 }
 
 impl TryFrom<String> for Taint {

@@ -23,7 +23,9 @@ impl SeenFiles {
                 self.unseen(cell, image, image.span)?;
             } else if image.is_empty() || image.starts_with(['.', '/']) || image.contains(char::is_whitespace) {
                 let problem = Problem::at(image.span, "this is neither the name of an image nor an archive");
-                return Err(cell.file.explain(problem.fix("write NAME:TAG, or a path that ends in .tar, .tar.gz or .tar.zst")));
+                return Err(cell
+                    .file
+                    .explain(problem.fix("write NAME:TAG, or a path that ends in .tar, .tar.gz or .tar.zst")));
             }
         }
         for wanted in cell.installed_versions().chain(cell.checks().filter_map(|check| check.check().version())) {

@@ -127,7 +127,9 @@ fn verify_roles(cell: &Cell) -> Validation {
         "give it to a server, or add `agents: 1`",
     )?;
     require(
-        has(&|name, role| cluster.is_worker(name, role) && !cluster.taints_of(name, role).iter().any(Taint::repels_pods)),
+        has(&|name, role| {
+            cluster.is_worker(name, role) && !cluster.taints_of(name, role).iter().any(Taint::repels_pods)
+        }),
         span,
         "every worker is tainted, so add-ons such as DNS could run nowhere",
         "leave one without a taint, or taint it in a `patch` step",

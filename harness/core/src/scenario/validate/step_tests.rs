@@ -112,5 +112,8 @@ fn a_kustomize_folder_serves_only_where_it_is_built() {
 fn addons_are_for_the_distro_that_has_none_of_its_own() {
     assert_eq!(load("addons: storage", "exec: a").err(), None);
     assert_refused(load("addons: [ingress]", "exec: a"), "ingress");
-    assert_refused(load_in("".as_ref(), "distro: k3s, version: v1.33, addons: storage", "exec: a"), "only the kubernetes distro");
+    assert_refused(
+        load_in("".as_ref(), "distro: k3s, version: v1.33, addons: storage", "exec: a"),
+        "only the kubernetes distro",
+    );
 }

@@ -67,7 +67,12 @@ pub fn validate(put: &Put, _: &mut Known<'_>, span: Span) -> Validation {
     for path in put.path.iter() {
         require(path.starts_with('/'), path.span, "a path on a node is absolute", "start it with `/`")?;
         let has_name = !matches!(path.rsplit('/').next(), Some("" | "." | ".."));
-        require(has_name, path.span, "this path does not end in a name", "add the name of the file, or remove the `/`")?;
+        require(
+            has_name,
+            path.span,
+            "this path does not end in a name",
+            "add the name of the file, or remove the `/`",
+        )?;
     }
     require(
         put.content.is_some() != put.file.is_some(),
