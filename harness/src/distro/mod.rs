@@ -4,6 +4,7 @@
 
 pub mod build;
 pub mod cis;
+pub mod image;
 mod k3s;
 mod kubernetes;
 mod member;
@@ -12,10 +13,13 @@ mod rancher;
 mod release;
 mod rke2;
 pub mod suc;
+mod tool;
 
 pub use build::Build;
+pub use image::Image;
 pub use member::{Member, Settings};
 pub use release::{Release, Releases};
+pub use tool::Tool;
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -27,7 +31,7 @@ use hopcheck_core::scenario::cluster::Registries;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use crate::fetch::{Artifact, Store};
+use crate::fetch::{Arch, Artifact, Store};
 use crate::machine::File;
 
 /// From this minor line on, a kubelet refuses cgroup v1 unless told not to. A container has its host's cgroups.
@@ -78,6 +82,8 @@ pub struct Site {
     pub wants_etcd: bool,
     /// The address of the external datastore, if there is one.
     pub datastore_endpoint: Option<String>,
+    /// The scenario asks for the add-on `storage`.
+    pub wants_storage: bool,
     /// Variables for the distro's installer.
     pub install_env: IndexMap<String, String>,
     /// The minor line that the cluster starts on.
@@ -246,6 +252,11 @@ pub trait Distro: Send + Sync {
     /// The release files that a node with these settings needs.
     fn artifacts(&self, release: &Release, role: Role, settings: &Settings, store: &Store) -> Vec<Artifact>;
 
+    /// The programs that people expect on a node, and that the distro's own release does not bring.
+    fn tools(&self, arch: Arch) -> Vec<Tool> {
+        vec![Tool::helm(arch)]
+    }
+
     /// Puts the member's release on its disk, and starts nothing.
     ///
     /// It is a failure if the distro's own installer refuses, and an error if a file cannot be fetched or copied.
@@ -260,6 +271,10 @@ pub trait Distro: Send + Sync {
     async fn load_images(&self, _member: &Member, _store: &Store) -> Result<()> {
         Ok(())
     }
+
+    /// The command that loads an image archive into a member's running container runtime. It takes one more
+    /// argument: the archive's path, or `-` for its input.
+    fn import_command(&self) -> Vec<String>;
 
     /// Writes the member's settings, to take effect at its next start.
     async fn configure(&self, member: &Member, servers: &[Member]) -> Result<()>;

@@ -14,6 +14,7 @@ const PROGRAMS: [(&str, &str); 10] = [
     ("probe", include_str!("../../node/probe.py")),
     ("relay", include_str!("../../node/relay.py")),
     ("restricted_runc", include_str!("../../node/restricted_runc.py")),
+    ("storage", include_str!("../../node/storage.py")),
     ("versions", include_str!("../../node/versions.py")),
     ("webhook", include_str!("../../node/webhook.py")),
 ];
@@ -23,7 +24,9 @@ pub fn path(program: &str) -> String {
 }
 
 pub fn files() -> Vec<File> {
-    PROGRAMS.iter().map(|(name, source)| File::text(path(name), *source).executable()).collect()
+    // image.py puts this script into its images.
+    let wget = File::text(format!("{FOLDER}/wget.sh"), include_str!("../../node/wget.sh"));
+    PROGRAMS.iter().map(|(name, source)| File::text(path(name), *source).executable()).chain([wget]).collect()
 }
 
 pub fn command(program: &str, arguments: &[&str]) -> Vec<String> {

@@ -7,11 +7,12 @@ use std::time::SystemTime;
 use anyhow::Result;
 use hopcheck_core::base::text::sha256_of_text;
 use hopcheck_core::scenario::Cell;
+use hopcheck_core::scenario::step::Action;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{gather, hosting, needs};
-use crate::distro::{Secrets, cis};
+use crate::distro::{Image, Secrets, cis};
 use crate::environment::Environment;
 use crate::fetch::{Cache, fingerprint};
 use crate::provider::{Backends, CheckpointLocation};
@@ -42,8 +43,16 @@ async fn inputs(cell: &Cell, environment: &Environment, uses_psp: bool) -> Resul
     let mut inputs = Vec::new();
     for action in cell.actions() {
         inputs.extend(step::load(cell, environment, &action.manifests().cloned().collect::<Vec<_>>()).await?);
+        for folder in action.manifests().filter_map(|document| step::kustomize_folder(cell, document)) {
+            for file in step::kustomize_sources(&folder)? {
+                inputs.push(json!([file.display().to_string(), fingerprint(&file)?]));
+            }
+        }
         if action.controller().is_some() {
             inputs.extend(step::controller_manifests(cell, environment, action.controller()).await?);
+        }
+        if let Action::Put(put) = action {
+            inputs.push(step::put_fingerprint(cell, put).await?);
         }
         for values in action.values() {
             inputs.push(sha256_of_text(step::helm_values(cell, environment, values).await?).into());
@@ -53,6 +62,13 @@ async fn inputs(cell: &Cell, environment: &Environment, uses_psp: bool) -> Resul
         }
     }
     Ok(inputs)
+}
+
+fn fingerprint_of_image(image: &Image) -> Result<Value> {
+    match image {
+        Image::Archive(path) => fingerprint(path),
+        Image::Busybox(name) => Ok(name.as_str().into()),
+    }
 }
 
 impl Checkpoint {
@@ -73,13 +89,15 @@ impl Checkpoint {
         let system = snapshots.identity(&needs.node_image).await?;
         let site = &needs.site;
         let egress = &environment.egress;
+        let images = needs.supplies.images.iter().chain(needs.supplies.images_of_nodes.values());
         let makings = json!({
             "hopcheck": fingerprint(&std::env::current_exe()?)?,
             "system": system,
             "time_scale": hosting::time_scale(cell, environment).0,
             "cluster": [resolved["cluster"], release.version, files, builds],
             "site": [site.is_isolated, site.is_highly_available, needs.supplies.needs_python],
-            "images": needs.supplies.image_archives.iter().map(|path| fingerprint(path)).collect::<Result<Vec<_>>>()?,
+            "images": images.map(fingerprint_of_image).collect::<Result<Vec<_>>>()?,
+            "tools": needs.supplies.tools.iter().map(|(_, program)| &program.sha256).collect::<Vec<_>>(),
             "egress": (!site.is_isolated).then(|| json!([egress.proxy, egress.no_proxy, egress.ca, egress.dns])),
             "mirrors": environment.mirrors.iter().map(|mirror| &mirror.host).collect::<Vec<_>>(),
             "steps": hopcheck_core::base::object::list(&resolved["steps"])[..before.steps().count()],

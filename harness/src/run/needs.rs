@@ -8,14 +8,15 @@ use futures::{StreamExt, stream};
 use hopcheck_core::base::Role;
 use hopcheck_core::base::version::Wanted;
 use hopcheck_core::scenario::Cell;
-use hopcheck_core::scenario::cluster::{Datastore, Network};
+use hopcheck_core::scenario::cluster::{Addon, Datastore, Network};
 use hopcheck_core::scenario::step::{Action, Method, OnFailure};
 use hopcheck_core::values::Document;
-use hopcheck_core::yaml::manifest::is_image_archive;
-use indexmap::IndexSet;
+use hopcheck_core::yaml::Spanned;
+use indexmap::{IndexMap, IndexSet};
 
+use super::tools;
 use crate::cluster::NodeSupplies;
-use crate::distro::{self, Distro, Release, Settings, Site, cis, suc};
+use crate::distro::{self, Distro, Image, Release, Settings, Site, cis, suc};
 use crate::environment::Environment;
 use crate::fetch::chart::{self, Chart};
 use crate::fetch::{Artifact, Missing, Store};
@@ -30,6 +31,8 @@ pub struct Needs {
     /// Each version that the cell names, the cluster's first.
     pub releases: Vec<(Wanted, Release)>,
     pub has_charts: bool,
+    /// What the nodes will lack, though a command names it.
+    pub warnings: Vec<String>,
     /// The files of the cluster's first release.
     pub first_files: Vec<Artifact>,
     /// The files of its later releases, which `fetch_all` can get while the cluster starts.
@@ -64,6 +67,7 @@ fn site(cell: &Cell, environment: &Environment) -> Result<Site> {
         is_highly_available: cluster.servers > 1 || cell.adds_servers(),
         wants_etcd: datastore == Some(&Datastore::Etcd),
         datastore_endpoint,
+        wants_storage: cluster.has_addon(Addon::Storage),
         install_env: cluster.install_env.value.clone(),
         first_line: None,
         secrets: distro::Secrets::new()?,
@@ -89,7 +93,8 @@ pub async fn gather(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str)
     }
     site.first_line = releases.first().map(|(_, release)| release.version.line());
 
-    let (first_files, later_files) = release_files(cell, &*distro::new(spec.distro, site.clone())?, &releases, store);
+    let distro = distro::new(spec.distro, site.clone())?;
+    let (first_files, later_files) = release_files(cell, &*distro, &releases, store);
     let mut artifacts = [&first_files[..], if store.offline { &later_files } else { &[] }].concat();
     let documents = actions().flat_map(|action| action.manifests().chain(action.values()));
     for document in documents {
@@ -112,33 +117,31 @@ pub async fn gather(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str)
     for chart in &charts {
         lacking.note(chart.fetch(cell, &environment.store, &environment.egress).await)?;
     }
-    let mut images: Vec<String> = spec.images.iter().map(|image| image.value.clone()).collect();
+    let mut names = spec.images.clone();
     let of_plans = images_of_plans(cell, environment, &releases, &mut lacking).await?;
-    images.extend(
-        of_plans
-            .into_iter()
-            .filter(|image| site.is_isolated && !spec.images.iter().any(|declared| declared.value == *image)),
-    );
+    names.extend(of_plans.into_iter().filter(|_| site.is_isolated).map(Spanned::from));
     // A build's image may be in no registry.
-    images.extend(images_of_builds(cell).filter(|_| !site.is_isolated));
+    names.extend(images_of_builds(cell).filter(|_| !site.is_isolated).map(Spanned::from));
     if let Some(database) = spec.datastore.as_ref().and_then(|datastore| datastore.database()) {
         lacking.note(environment.engine()?.image_archive(&database.image(), store).await)?;
     }
-    let mut image_archives: Vec<PathBuf> = Vec::new();
-    for image in images {
-        let archive = if is_image_archive(&image) {
-            Ok(cell.beside(&image, spec.span))
-        } else {
-            environment.engine()?.image_archive(&image, store).await
-        };
-        image_archives.extend(lacking.note(archive)?);
+    let mut images = IndexSet::new();
+    for name in &names {
+        images.extend(lacking.note(environment.image(cell, name).await)?);
+    }
+    let mut images_of_nodes = IndexMap::new();
+    for name in spec.images_of_nodes() {
+        let image = lacking.note(environment.image(cell, name).await)?;
+        images_of_nodes.extend(image.map(|image| (name.value.clone(), image)));
+    }
+    for name in cell.images_of_hops() {
+        lacking.note(environment.image(cell, name).await)?;
     }
     if site.is_isolated {
         // The scenario may bring these in an archive of its own, so one that is not found stops nothing.
         for image in images_of_applied_controllers(cell, environment).await {
-            image_archives.extend(environment.engine()?.image_archive(&image, store).await.ok());
+            images.extend(environment.engine()?.image_archive(&image, store).await.ok().map(Image::Archive));
         }
-        image_archives = IndexSet::<_>::from_iter(image_archives).into_iter().collect();
     }
 
     if !lacking.0.is_empty() {
@@ -148,10 +151,27 @@ pub async fn gather(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str)
             list.join("\n  ")
         );
     }
-    let needs_python = actions().any(|action| matches!(action, Action::Webhook(_)));
-    let supplies =
-        NodeSupplies { is_isolated: site.is_isolated, image_archives, needs_python, releases: releases.clone() };
-    Ok(Needs { site, node_image, supplies, releases, has_charts: !charts.is_empty(), first_files, later_files })
+    let named_tools = distro.tools(store.arch).into_iter().filter(|tool| tools::is_named(cell, tool));
+    let (tools, warnings) = tools::fetch(named_tools.collect(), store).await;
+    let needs_python = site.wants_storage || actions().any(|action| matches!(action, Action::Webhook(_)));
+    let supplies = NodeSupplies {
+        is_isolated: site.is_isolated,
+        images: images.into_iter().collect(),
+        images_of_nodes,
+        needs_python,
+        tools,
+        releases: releases.clone(),
+    };
+    Ok(Needs {
+        site,
+        node_image,
+        supplies,
+        releases,
+        has_charts: !charts.is_empty(),
+        warnings,
+        first_files,
+        later_files,
+    })
 }
 
 /// The files of the releases that the cluster starts with, and then those that only its steps need.
@@ -282,10 +302,9 @@ impl Needs {
                         && upgrade.method != Method::Replace
                         && matches!(step.on_failure, OnFailure::Stop) =>
                 {
-                    let keeps_settings = upgrade.config.is_empty() && upgrade.args.is_empty() && upgrade.cis.is_none();
                     for to in upgrade.to.iter() {
                         let next = release(to)?;
-                        if next == everywhere && keeps_settings {
+                        if next == everywhere && !upgrade.changes_settings() {
                             return Some(format!("the hop to {} would change nothing", next.version));
                         }
                         everywhere = next;

@@ -4,6 +4,7 @@ mod apply;
 mod commands;
 mod controller;
 mod delete;
+mod drain;
 mod exec;
 mod expect;
 mod faults;
@@ -12,10 +13,13 @@ mod helm;
 mod interrupt;
 mod join;
 mod kill;
+mod kustomize;
+mod local;
 mod partition;
 mod patch;
 mod pause;
 mod power_off;
+mod put;
 mod rancher;
 mod reboot;
 mod remove;
@@ -23,6 +27,7 @@ mod rollback;
 mod selinux;
 mod snapshot;
 mod suc;
+mod uncordon;
 mod units;
 mod upgrade;
 mod webhook;
@@ -32,6 +37,8 @@ pub use controller::{assets as controller_assets, manifests as controller_manife
 pub use expect::{Poller, keep_polling};
 pub use faults::{has_standing_faults, undo_standing_faults, with_faults};
 pub use helm::values as helm_values;
+pub use kustomize::{folder_of as kustomize_folder, sources as kustomize_sources};
+pub use put::fingerprint as put_fingerprint;
 
 use std::time::Duration;
 
@@ -102,11 +109,14 @@ pub async fn perform(context: Context<'_>, step: &Step) -> Done {
     let done = match &step.action {
         Action::Apply(keys) => context.within(limit, apply::perform(context, keys)).await,
         Action::Patch(keys) => context.within(limit, patch::perform(session, keys)).await,
-        Action::Delete(keys) => context.within(limit, delete::perform(session, keys)).await,
+        Action::Delete(keys) => context.within(limit, delete::perform(context, keys)).await,
+        Action::Put(keys) => context.within(limit, put::perform(context, keys)).await,
         Action::Exec(keys) => context.within(limit, exec::perform(context, keys)).await,
         Action::Upgrade(keys) => context.within(limit, upgrade::perform(context, keys)).await,
         Action::Join(keys) => context.within(limit, join::perform(context, keys)).await,
         Action::Remove(keys) => context.within(limit, remove::perform(context, keys)).await,
+        Action::Drain(keys) => context.within(limit, drain::perform(context, keys)).await,
+        Action::Uncordon(keys) => context.within(limit, uncordon::perform(context, keys)).await,
         Action::Snapshot(name) => context.within(limit, snapshot::perform(context, name)).await,
         Action::Rollback(name) => context.within(limit, rollback::perform(context, name)).await,
         Action::Start(keys) => context.within(limit, units::perform(context, "start", keys)).await,
@@ -124,6 +134,8 @@ pub async fn perform(context: Context<'_>, step: &Step) -> Done {
         Action::Reboot(keys) => reboot::perform(context, keys, timing).await,
         Action::PowerOff(keys) => power_off::perform(context, keys, timing).await,
         Action::Partition(keys) => partition::perform(context, keys, timing).await,
+        // This keeps its deadline itself, so that what the command printed until then is recorded.
+        Action::Local(keys) => Box::pin(local::perform(context, keys, limit)).await,
         // The judge runs `expect`, and `with_faults` runs `interrupt`. Validation lets neither come here.
         Action::Expect(_) | Action::Interrupt(_) => {
             Err(Stop::broken(format!("`{}` cannot run here", step.action.verb())))

@@ -4,6 +4,7 @@ use crate::support::{Run, hopcheck, run};
 
 crate::tests!(
     each_step_and_check_passes_and_fails_as_it_should,
+    each_set_up_step_passes_and_fails_as_it_should,
     each_fault_and_probe_passes_and_fails_as_it_should,
     healthy_passes_what_is_routine_or_excepted,
     a_failure_without_the_signature_is_failed,
@@ -20,6 +21,15 @@ fn each_step_and_check_passes_and_fails_as_it_should() {
     assert!(!run.holds_anywhere(secret));
     assert!(!run.holds_anywhere("PRIVATE KEY"));
     assert!(run.holds_anywhere("the password is [removed]"));
+}
+
+fn each_set_up_step_passes_and_fails_as_it_should() {
+    let mut command = hopcheck(&["run", "--allow-local", "harness/tests/scenarios/set-up/set-up-steps.yaml"]);
+    let run = Run::of(&mut command, "set-up-steps");
+    run.assert_passed();
+    assert!(run.holds_anywhere("printed 42 before its deadline"));
+    // This is how a key in PEM starts, once it is in base64.
+    assert!(!run.holds_anywhere("LS0tLS1CRUdJTiBQUklWQVRF") && !run.holds_anywhere("PRIVATE KEY"));
 }
 
 fn each_fault_and_probe_passes_and_fails_as_it_should() {

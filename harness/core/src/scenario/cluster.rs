@@ -2,9 +2,11 @@
 
 mod datastore;
 mod registries;
+mod taint;
 
 pub use datastore::{Database, DatabaseProduct, Datastore};
 pub use registries::Registries;
+pub use taint::Taint;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -43,6 +45,9 @@ pub struct ClusterSpec {
     pub cis: Option<Cis>,
     /// Unless given, k3s has SQLite for one server and etcd for more, and the other distros have etcd.
     pub datastore: Option<Spanned<Datastore>>,
+    /// For `kubernetes`: what it gets besides DNS.
+    #[serde(default)]
+    pub addons: OneOrMany<Spanned<Addon>>,
     /// Variables for the installer of k3s or RKE2.
     #[serde(default)]
     pub install_env: Spanned<IndexMap<String, String>>,
@@ -113,6 +118,13 @@ impl ClusterSpec {
         self.duties_of(name, role).map_or(is_usually, |duties| duties.contains(&Duty::Worker))
     }
 
+    /// A node's taints. Of two with the same key and effect, the one that is given more narrowly counts.
+    pub fn taints_of(&self, name: &str, role: Role) -> Vec<Taint> {
+        let all = self.overlays(name, role).flat_map(|node| node.taints.iter());
+        let distinct: IndexMap<_, _> = all.map(|taint| ((&taint.key, &taint.effect), taint.clone())).collect();
+        distinct.into_values().collect()
+    }
+
     /// The version that `nodes` gives a node, if it gives one.
     pub fn own_version(&self, name: &str, role: Role) -> Option<&Spanned<Wanted>> {
         self.overlays(name, role).rev().find_map(|node| node.version.as_ref())
@@ -128,6 +140,15 @@ impl ClusterSpec {
         [&self.version].into_iter().chain(self.nodes.values().filter_map(|node| node.version.as_ref()))
     }
 
+    /// The images that `nodes` gives to some of the nodes.
+    pub fn images_of_nodes(&self) -> impl Iterator<Item = &Spanned<String>> {
+        self.nodes.values().flat_map(|node| node.images.iter())
+    }
+
+    pub fn has_addon(&self, addon: Addon) -> bool {
+        self.addons.iter().any(|own| own.value == addon)
+    }
+
     pub fn has_external_datastore(&self) -> bool {
         self.datastore.as_ref().is_some_and(|datastore| datastore.is_external())
     }
@@ -138,6 +159,13 @@ impl ClusterSpec {
 pub enum Network {
     Isolated,
     Open,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Addon {
+    /// A default StorageClass, whose volumes are folders on nodes.
+    Storage,
 }
 
 /// `true`, or `{profile, exempt}`.
@@ -213,6 +241,12 @@ pub struct NodeSpec {
     pub args: Args,
     #[serde(default)]
     pub labels: IndexMap<String, String>,
+    /// The taints that the node registers with, such as `pool=db:NoSchedule`.
+    #[serde(default)]
+    pub taints: OneOrMany<Taint>,
+    /// Image names, or archives beside this file, loaded into these nodes only.
+    #[serde(default)]
+    pub images: OneOrMany<Spanned<String>>,
     pub memory: Option<Memory>,
     pub cpus: Option<std::num::NonZeroU8>,
 }

@@ -16,14 +16,17 @@ use crate::yaml::{OneOrMany, Spanned};
 
 pub use super::verb::Action;
 pub use super::verb::controller::Controller;
-pub use super::verb::delete::Delete;
+pub use super::verb::delete::{Cascade, Delete};
+pub use super::verb::drain::Drain;
 pub use super::verb::exec::Exec;
 pub use super::verb::helm::Helm;
 pub use super::verb::interrupt::Signal;
 pub use super::verb::join::Join;
 pub use super::verb::kill::Victim;
+pub use super::verb::local::Local;
 pub use super::verb::partition::Partition;
 pub use super::verb::patch::Patch;
+pub use super::verb::put::Put;
 pub use super::verb::rancher::{CertManager, RANCHER_CHANNELS, Rancher};
 pub use super::verb::reboot::Machines;
 pub use super::verb::remove::Remove;

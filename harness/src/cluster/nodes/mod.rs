@@ -5,6 +5,7 @@ mod checkpoint;
 mod faults;
 mod guard;
 mod hop;
+mod images;
 mod membership;
 mod packaged;
 mod policy;
@@ -17,8 +18,9 @@ mod units;
 
 pub use checkpoint::save;
 pub use faults::{Fault, FaultKind};
+pub use images::PYTHON_IMAGE;
 pub use packaged::Baseline;
-pub use prepare::{NodeSupplies, PYTHON_IMAGE};
+pub use prepare::NodeSupplies;
 
 use std::collections::HashMap;
 use std::ops::Deref;
@@ -121,6 +123,11 @@ impl<'a> Nodes<'a> {
     /// Returns the oldest API server that has no fault, or the oldest if they all have one.
     pub fn first_server(&self) -> Member {
         self.roster().servers().swap_remove(0)
+    }
+
+    /// Returns the nodes that serve the API. Those that have no fault come first.
+    pub fn ways_to_the_api(&self) -> Vec<Node> {
+        self.roster().servers().into_iter().map(|server| server.node).collect()
     }
 
     /// Where probes run: each node, and whether it serves the API.

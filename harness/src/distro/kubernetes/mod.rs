@@ -18,8 +18,8 @@ use hopcheck_core::scenario::cluster::Component;
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 
-use super::{Definition, Distro, Layout, Member, Release, SelinuxPolicy, Settings, Site, as_config, cis, proof};
-use crate::fetch::{Artifact, Store};
+use super::{Definition, Distro, Layout, Member, Release, SelinuxPolicy, Settings, Site, Tool, as_config, cis, proof};
+use crate::fetch::{Arch, Artifact, Store};
 use crate::machine::{File, helper, script, systemd};
 use credentials::Credentials;
 
@@ -134,6 +134,10 @@ impl Distro for Kubernetes {
         [files::of_release(&release.version, role, store.arch), files::of_every_release(role, store.arch)].concat()
     }
 
+    fn tools(&self, arch: Arch) -> Vec<Tool> {
+        vec![Tool::helm(arch), files::crictl(arch)]
+    }
+
     async fn install(&self, member: &Member, store: &Store) -> Done {
         let node = &member.node;
         let is_first_install = !self.configured().contains_key(&member.number);
@@ -153,6 +157,10 @@ impl Distro for Kubernetes {
                 .await?;
         }
         Ok(())
+    }
+
+    fn import_command(&self) -> Vec<String> {
+        ["ctr", "--namespace", "k8s.io", "images", "import"].map(String::from).into()
     }
 
     async fn configure(&self, member: &Member, servers: &[Member]) -> Result<()> {
@@ -212,7 +220,11 @@ impl Distro for Kubernetes {
     }
 
     fn addons(&self) -> Vec<Value> {
-        super::built_in_objects(include_str!("../../../manifests/kubernetes-addons.yaml"))
+        let mut objects = super::built_in_objects(include_str!("../../../manifests/kubernetes-addons.yaml"));
+        if self.site.wants_storage {
+            objects.extend(super::built_in_objects(include_str!("../../../manifests/kubernetes-storage.yaml")));
+        }
+        objects
     }
 
     async fn snapshot(&self, server: &Member, file: &str) -> Result<()> {

@@ -3,10 +3,12 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+use crate::base::files::all_under;
 use crate::base::version::Wanted;
 use crate::scenario::Cell;
+use crate::scenario::step::Action;
 use crate::values::{Document, is_url};
-use crate::yaml::{Invalid, Problem, Source, Span, manifest};
+use crate::yaml::{Invalid, Problem, Source, Span, Spanned, kustomization, manifest};
 
 /// Files already found sound, since the cells of a matrix mostly share theirs.
 #[derive(Default)]
@@ -15,8 +17,16 @@ pub struct SeenFiles(HashSet<PathBuf>);
 impl SeenFiles {
     pub fn verify(&mut self, cell: &Cell) -> Result<(), Invalid> {
         let scenario = &cell.scenario;
-        for archive in scenario.cluster.images.iter().filter(|image| manifest::is_image_archive(image)) {
-            self.unseen(cell, archive, archive.span)?;
+        let cluster = &scenario.cluster;
+        for image in cluster.images.iter().chain(cluster.images_of_nodes()).chain(cell.images_of_hops()) {
+            if manifest::is_image_archive(image) {
+                self.unseen(cell, image, image.span)?;
+            } else if image.is_empty() || image.starts_with(['.', '/']) || image.contains(char::is_whitespace) {
+                let problem = Problem::at(image.span, "this is neither the name of an image nor an archive");
+                return Err(cell
+                    .file
+                    .explain(problem.fix("write NAME:TAG, or a path that ends in .tar, .tar.gz or .tar.zst")));
+            }
         }
         for wanted in cell.installed_versions().chain(cell.checks().filter_map(|check| check.check().version())) {
             if let Wanted::File(path) = &wanted.value
@@ -37,6 +47,13 @@ impl SeenFiles {
                     Document::Inline(object) => {
                         manifest::verify(object).map_err(|problem| cell.file.explain(problem.or_at(document.span)))?
                     }
+                    Document::Path(path) if kustomization::file_in(&cell.beside(path, document.span)).is_some() => {
+                        if !matches!(action, Action::Apply(_) | Action::Delete(_)) {
+                            let problem = Problem::at(document.span, "only `apply` and `delete` run kustomize");
+                            return Err(cell.file.explain(problem.fix("apply this folder in a step of its own")));
+                        }
+                        kustomization::folders(&cell.beside(path, document.span))?;
+                    }
                     Document::Path(path) => self
                         .unseen(cell, path, document.span)?
                         .map_or(Ok(()), |path| manifest::read(&path).map(drop))?,
@@ -50,12 +67,26 @@ impl SeenFiles {
                     Source::read(&path)?.documents()?;
                 }
             }
-
+            if let Action::Put(put) = action
+                && let Some(file) = &put.file
+            {
+                self.verify_source_of_put(cell, file)?;
+            }
             if let Some(path) = action.facets().chart.filter(|path| !is_url(path) && !path.starts_with("oci://")) {
                 self.unseen(cell, path, path.span)?;
             }
         }
         Ok(())
+    }
+
+    fn verify_source_of_put(&mut self, cell: &Cell, file: &Spanned<String>) -> Result<(), Invalid> {
+        let Some(path) = self.unseen(cell, file, file.span)? else { return Ok(()) };
+        let problem = match all_under(&path) {
+            Ok(files) if !files.is_empty() => return Ok(()),
+            Ok(_) => Problem::at(file.span, format!("{} holds no files", path.display())).fix("add one"),
+            Err(error) => Problem::at(file.span, format!("{error:#}")).fix("make it readable, or remove it"),
+        };
+        Err(cell.file.explain(problem))
     }
 
     /// The path of a file that has not been seen before, once it is known to exist.

@@ -1,9 +1,9 @@
-//! The rules of a cluster's layout: its roles, its datastore, its registries and its installer's variables.
+//! The rules of a cluster's layout: its roles, its datastore, its add-ons, its registries and its installer's variables.
 
 use super::{Known, distros_with};
 use crate::base::Role;
 use crate::scenario::Cell;
-use crate::scenario::cluster::{ClusterSpec, Datastore, Duty, Network};
+use crate::scenario::cluster::{ClusterSpec, Datastore, Duty, Network, Taint};
 use crate::scenario::step::Action;
 use crate::yaml::{Problem, Span, Validation, boolean, require};
 
@@ -28,6 +28,11 @@ pub fn verify(cell: &Cell) -> Validation {
         let problem =
             Problem::at(typed.map_or(cluster.span, |typed| typed.span), format!("`{key}` is among the mirrors"));
         return Err(problem.fix("indent it as far as `mirrors`"));
+    }
+    if let Some(addon) = cluster.addons.first().filter(|_| !cluster.distro.facts().takes_addons) {
+        let others = distros_with(|facts| facts.takes_addons).join(" and ");
+        let problem = Problem::at(addon.span, format!("only the {others} distro takes `addons`"));
+        return Err(problem.fix(format!("remove it, and choose those of {} under `config`", cluster.distro)));
     }
     verify_install_env(cluster)?;
     verify_roles(cell)?;
@@ -120,6 +125,14 @@ fn verify_roles(cell: &Cell) -> Validation {
         span,
         "no node has the role `worker`, so pods could run nowhere",
         "give it to a server, or add `agents: 1`",
+    )?;
+    require(
+        has(&|name, role| {
+            cluster.is_worker(name, role) && !cluster.taints_of(name, role).iter().any(Taint::repels_pods)
+        }),
+        span,
+        "every worker is tainted, so add-ons such as DNS could run nowhere",
+        "leave one without a taint, or taint it in a `patch` step",
     )
 }
 

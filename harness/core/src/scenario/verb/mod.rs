@@ -12,6 +12,7 @@
 pub mod apply;
 pub mod controller;
 pub mod delete;
+pub mod drain;
 pub mod exec;
 pub mod expect;
 mod facets;
@@ -20,10 +21,12 @@ pub mod helm;
 pub mod interrupt;
 pub mod join;
 pub mod kill;
+pub mod local;
 pub mod partition;
 pub mod patch;
 pub mod pause;
 pub mod power_off;
+pub mod put;
 pub mod rancher;
 pub mod reboot;
 pub mod remove;
@@ -33,6 +36,7 @@ pub mod selinux;
 pub mod snapshot;
 pub mod start;
 pub mod stop;
+pub mod uncordon;
 pub mod upgrade;
 pub mod webhook;
 
@@ -132,8 +136,12 @@ verbs! {
     apply: Apply(Documents),
     patch: Patch(patch::Patch),
     delete: Delete(delete::Delete),
+    /// Writes a file on nodes.
+    put: Put(put::Put),
     /// Runs a command on nodes or in a pod.
     exec: Exec(exec::Exec),
+    /// Runs a command on the host, with the cluster's kubeconfig. It needs `--allow-local`.
+    local: Local(local::Local),
     /// Waits until all the checks hold at one moment.
     expect: Expect(Checks),
     upgrade: Upgrade(upgrade::Upgrade),
@@ -141,6 +149,10 @@ verbs! {
     join: Join(join::Join),
     /// Takes nodes out of the cluster and destroys them.
     remove: Remove(remove::Remove),
+    /// Cordons nodes and evicts their pods.
+    drain: Drain(drain::Drain),
+    /// Lets pods onto cordoned nodes again.
+    uncordon: Uncordon(drain::Drain),
     /// Saves the datastore under this name.
     snapshot: Snapshot(Spanned<Name>),
     /// Returns to the versions, settings and data of this snapshot.
