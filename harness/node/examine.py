@@ -1,4 +1,4 @@
-"""examine.py file PATH | process NAME: prints, as a JSON list, what there is of that on this node."""
+"""examine.py file PATH | text PATH | process NAME: prints, as a JSON list, what there is of that on this node."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ import hashlib
 import json
 import os
 import sys
+
+MOST_TEXT_BYTES = 1 << 20
 
 
 def label(path: str) -> str:
@@ -41,6 +43,21 @@ def files(path: str) -> list[dict[str, str]]:
     return [{"content": content(path), "mode": mode, "owner": owner, "label": label(path)}]
 
 
+def text(path: str) -> dict[str, str]:
+    """Returns all of a file's text, or why not. A part would not show that something is absent."""
+    if not os.path.isfile(path):
+        return {"unread": "it is not a regular file"}
+    with open(path, "rb") as file:
+        held = file.read(MOST_TEXT_BYTES + 1)
+    if len(held) > MOST_TEXT_BYTES:
+        return {"unread": "it is larger than 1 MiB"}
+    return {"text": held.decode(errors="replace")}
+
+
+def files_with_text(path: str) -> list[dict[str, str]]:
+    return [{**facts, **text(path)} for facts in files(path)]
+
+
 def processes(name: str) -> list[dict[str, str]]:
     found = []
     for process in glob.glob("/proc/[0-9]*"):
@@ -53,7 +70,7 @@ def processes(name: str) -> list[dict[str, str]]:
 
 
 def main() -> None:
-    examine = {"file": files, "process": processes}[sys.argv[1]]
+    examine = {"file": files, "text": files_with_text, "process": processes}[sys.argv[1]]
     print(json.dumps(examine(sys.argv[2])))
 
 

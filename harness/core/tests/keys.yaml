@@ -89,6 +89,15 @@
   holds: {can: {service-account: default/reader, verb: get, resource: services, name: web}}
   but: {service-account: default/default, verb: delete, resource: pods, name: dead, namespace: other, allowed: false}
 
+- {history: questions, holds: {can: {user: alice, verb: get, resource: services}}, but: {user: bob}}
+- {history: questions, holds: {can: {user: bob, groups: readers, verb: get, resource: services}}, but: {groups: writers}}
+- {history: questions, holds: {can: {node: agent-1, verb: get, resource: nodes, name: worker.example}}, but: {node: server-1}}
+
+- {history: questions, holds: {file: {path: /etc/settings, content: host=}}, but: {content: [host=, server-1], absent: [nonesuch, mode=]}}
+
+- {history: questions, after: holds, holds: {etcd: {}}, but: {nodes: agents, members: 3, leader: false, alarms: nospace}}
+- {history: questions, holds: {etcd: {alarms: nospace, leader: server-1}}, but: {alarms: none, leader: agent-1}}
+
 - {history: keys, holds: {object: {kind: Deployment, api-version: apps/v1, namespace: kube-system}}, but: {api-version: apps/v1beta1}}
 
 - {history: keys, holds: {file: {path: /etc/marker}}, but: {path: /etc/nonesuch, nodes: agents, exists: false, label: etc_t}}

@@ -17,6 +17,14 @@ class Examine(TestCase):
         self.assertEqual(found["mode"], "4750")
         self.assertEqual(found["owner"], f"{path.stat().st_uid}:{path.stat().st_gid}")
 
+    def test_text_is_given_whole_or_not_at_all(self):
+        [found] = json.load(self.start("examine.py", "text", self.append("small", "a: b\n")).stdout)
+        self.assertEqual(found["text"], "a: b\n")
+        large = self.append("large", "x" * (examine.MOST_TEXT_BYTES + 1))
+        self.assertEqual(examine.text(str(large)), {"unread": "it is larger than 1 MiB"})
+        self.assertEqual(examine.text(str(self.folder)), {"unread": "it is not a regular file"})
+        self.assertEqual(examine.files_with_text(str(self.folder / "missing")), [])
+
     def test_a_missing_file_gives_an_empty_list(self):
         self.assertEqual(examine.files(str(self.folder / "missing")), [])
 

@@ -1,9 +1,9 @@
-//! Asks the authorizer whether a service account may do something, in the words that a real request would have.
+//! Asks the authorizer whether someone may do something, in the words that a real request would have.
 
 use std::time::Duration;
 
-use hopcheck_core::base::object::list;
-use hopcheck_core::history::{Access, Authorization, KindName, Record};
+use hopcheck_core::base::object::{Object, list};
+use hopcheck_core::history::{Access, Authorization, KindName, Record, State, Who};
 use serde_json::{Value, json};
 
 use crate::api::{Api, Reply, Resource};
@@ -18,12 +18,41 @@ const SPECIAL_VERBS: [&str; 9] = ["*", "use", "bind", "escalate", "impersonate",
 const UNLISTED_RESOURCES: [&str; 6] = ["*", "users", "groups", "uids", "userextras", "signers"];
 
 pub async fn ask(api: &Api, history: &History, question: &Access) {
-    let answer = tokio::time::timeout(history.time_scale.of(PATIENCE), authorization(api, question)).await;
-    let answer = answer.ok().and_then(Result::ok).unwrap_or_default();
-    history.record(Record::Access { question: question.clone(), answer });
+    let mut answer = None;
+    if let Some(identity) = history.read(|state| Identity::of(&question.who, state)) {
+        let asking = tokio::time::timeout(history.time_scale.of(PATIENCE), authorization(api, identity, question));
+        answer = asking.await.ok().and_then(Result::ok);
+    }
+    history.record(Record::Access { question: question.clone(), answer: answer.unwrap_or_default() });
 }
 
-async fn authorization(api: &Api, question: &Access) -> Reply<Authorization> {
+/// What authentication would tell the authorizer of a real request.
+struct Identity {
+    user: String,
+    groups: Vec<String>,
+}
+
+impl Identity {
+    /// A node that has not been made yet has none.
+    fn of(who: &Who, state: &State) -> Option<Self> {
+        let (user, mut groups) = match who {
+            Who::Account(account) => {
+                let (namespace, name) = account.split_once('/').unwrap_or_default();
+                let groups = vec!["system:serviceaccounts".to_owned(), format!("system:serviceaccounts:{namespace}")];
+                (format!("system:serviceaccount:{namespace}:{name}"), groups)
+            }
+            Who::User { name, groups } => (name.clone(), groups.clone()),
+            Who::Node(node) => {
+                (format!("system:node:{}", state.nodes.get(node)?.hostname), vec!["system:nodes".into()])
+            }
+        };
+        let is_anonymous = user == "system:anonymous" || groups.iter().any(|group| group == "system:unauthenticated");
+        groups.push(if is_anonymous { "system:unauthenticated" } else { "system:authenticated" }.to_owned());
+        Some(Self { user, groups })
+    }
+}
+
+async fn authorization(api: &Api, identity: Identity, question: &Access) -> Reply<Authorization> {
     // Discovery would wait out an outage, which the history must learn of instead.
     api.try_get("/version").await?;
     let (typed, subresource) = question.resource.split_once('/').unwrap_or((&question.resource, ""));
@@ -38,10 +67,9 @@ async fn authorization(api: &Api, question: &Access) -> Reply<Authorization> {
         true => "",
         false => &question.namespace,
     };
-    let (account_namespace, account) = question.account.split_once('/').unwrap_or_default();
     let review = json!({"spec": {
-        "user": format!("system:serviceaccount:{account_namespace}:{account}"),
-        "groups": ["system:authenticated", "system:serviceaccounts", format!("system:serviceaccounts:{account_namespace}")],
+        "user": identity.user,
+        "groups": identity.groups,
         "resourceAttributes": {
             "verb": question.verb, "group": group, "resource": resource, "subresource": subresource,
             "name": question.name, "namespace": namespace,
@@ -65,7 +93,14 @@ async fn authorization(api: &Api, question: &Access) -> Reply<Authorization> {
         (_, false) => Some(format!("resource `{}`", question.resource)),
         _ => None,
     };
-    Ok(Authorization { allowed: Some(reply["status"]["allowed"] == true), is_cluster_wide, unknown })
+    let reason = [reply.text("/status/reason"), reply.text("/status/evaluationError")].into_iter();
+    let reason = reason.filter(|words| !words.is_empty()).collect::<Vec<_>>().join("; ");
+    Ok(Authorization {
+        allowed: Some(reply["status"]["allowed"] == true),
+        is_cluster_wide,
+        unknown,
+        reason: Some(reason),
+    })
 }
 
 fn names(rule: &Value, key: &str, word: &str) -> bool {

@@ -3,6 +3,7 @@
 mod access;
 mod checkup;
 mod denials;
+mod etcd;
 mod follower;
 mod logs;
 mod probes;
@@ -14,7 +15,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures::future::join_all;
-use hopcheck_core::history::{Done, KindName, Probe, Record, Source, Subject, Target, kinds};
+use hopcheck_core::history::{Done, KindName, Probe, Record, Source, State, Subject, Target, kinds};
 use parking_lot::Mutex;
 
 use crate::api::Api;
@@ -207,6 +208,7 @@ impl Recorder {
                 Source::Examine(subject) => {
                     drop(join_all(self.followed().iter().map(|followed| self.examine(&followed.node, subject))).await)
                 }
+                Source::Etcd => self.sample_etcd().await,
                 // One look serves both.
                 Source::Canary if has_health => {}
                 Source::Canary | Source::Health => self.checkups.look(api, &self.history, source).await,
@@ -239,13 +241,26 @@ impl Recorder {
     async fn examine(&self, node: &Node, subject: &Subject) {
         let arguments = match subject {
             Subject::File(path) => ["file", path],
+            Subject::Text(path) => ["text", path],
             Subject::Process(name) => ["process", name],
         };
-        let found = node
-            .run(&crate::machine::helper::command("examine", &arguments))
-            .await
-            .ok()
-            .and_then(|said| serde_json::from_str(&said).ok());
-        self.history.record(Record::Examined { node: node.name.clone(), subject: subject.clone(), found });
+        let said = node.run_quietly(&crate::machine::helper::command("examine", &arguments)).await;
+        let found = said.ok().and_then(|said| serde_json::from_str(&said).ok());
+        // A text may be large, and is asked for once a second.
+        let is_known =
+            |state: &State| state.nodes.get(&node.name).and_then(|node| node.examined.get(subject)) == Some(&found);
+        if !matches!(subject, Subject::Text(_)) || !self.history.read(is_known) {
+            self.history.record(Record::Examined { node: node.name.clone(), subject: subject.clone(), found });
+        }
+    }
+
+    /// Asks each server that may run etcd for its member's status, and records the answers. It needs no API, and
+    /// returns within seconds. [`State::etcd_status`] then has the latest.
+    pub async fn sample_etcd(&self) {
+        let holds_data = |node: &Node| {
+            self.history.read(|state| state.nodes.get(&node.name).is_some_and(|known| known.role.holds_data()))
+        };
+        let servers: Vec<_> = self.followed().into_iter().map(|followed| followed.node).filter(holds_data).collect();
+        join_all(servers.iter().map(|server| etcd::ask(server, &self.history))).await;
     }
 }

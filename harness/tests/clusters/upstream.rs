@@ -5,6 +5,7 @@ use crate::support::{Run, hopcheck, run};
 crate::tests!(
     each_step_and_check_passes_and_fails_as_it_should,
     each_fault_and_probe_passes_and_fails_as_it_should,
+    each_question_passes_and_fails_as_it_should,
     healthy_passes_what_is_routine_or_excepted,
     a_failure_without_the_signature_is_failed,
     the_stuck_hook_is_reproduced,
@@ -27,6 +28,14 @@ fn each_fault_and_probe_passes_and_fails_as_it_should() {
     run.assert_passed();
     let api = run.cell(0)["outages"].as_array().unwrap().iter().find(|outages| outages["subject"] == "the API");
     assert!(api.unwrap()["total"].as_f64().unwrap() > 5.0);
+}
+
+fn each_question_passes_and_fails_as_it_should() {
+    let run = run("harness/tests/scenarios/questions.yaml");
+    run.assert_passed();
+    for secret in ["food-as-ved", "bare-secret"] {
+        assert!(!run.holds_anywhere(secret), "{secret}");
+    }
 }
 
 fn healthy_passes_what_is_routine_or_excepted() {

@@ -1,7 +1,8 @@
 //! Validating a check against the scenario around it.
 
 use super::Check;
-use crate::yaml::{Span, Validation, require, require_known};
+use crate::base::Role;
+use crate::yaml::{Span, Spanned, Validation, require, require_known};
 
 /// Where a check stands in its scenario, and the names that exist there.
 pub struct Context<'a> {
@@ -15,6 +16,8 @@ pub struct Context<'a> {
     pub running_step: Option<&'a str>,
     pub webhooks: &'a [String],
     pub has_selinux: bool,
+    /// Whether the servers run etcd, at any step.
+    pub has_etcd: bool,
     /// Whether the check is part of a bug's signature.
     pub is_in_signature: bool,
 }
@@ -23,6 +26,13 @@ impl Context<'_> {
     /// Refuses the whole check unless `holds`.
     pub(super) fn require(&self, holds: bool, problem: &str, fix: &str) -> Validation {
         require(holds, self.span, problem, fix)
+    }
+
+    /// Refuses a group where one node belongs.
+    pub(super) fn require_one_node(&self, name: &Spanned<String>) -> Validation {
+        require_known("node", name, name.span, self.nodes)?;
+        let is_group = [Role::Server, Role::Agent].iter().any(|role| role.is_in_group(name));
+        require(!is_group, name.span, "this is a group of nodes", "name one node, such as `server-1`")
     }
 
     /// Refuses what stands here unless the cluster has SELinux.

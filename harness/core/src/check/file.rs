@@ -6,9 +6,10 @@ use serde::Deserialize;
 use super::common::examined::{examined, fact, has_label};
 use super::common::select::{Inspection, Match, conclude};
 use super::common::since::Baseline;
+use super::common::text::Described;
 use super::{Answer, Checker, Context, Early, Facets, Outcome, Rejudge, Since};
 use crate::history::{Facts, Source, State, Subject};
-use crate::values::{NodeNames, yes};
+use crate::values::{NodeNames, Pattern, Unwanted, yes};
 use crate::yaml::{OneOrMany, Spanned, Validation, require};
 
 /// A file or a folder, on each of the nodes.
@@ -20,6 +21,12 @@ pub struct File {
     pub nodes: NodeNames,
     #[serde(default = "yes")]
     pub exists: bool,
+    /// Patterns that its text must each match.
+    #[serde(default)]
+    pub content: OneOrMany<Pattern>,
+    /// Patterns that its text must not match.
+    #[serde(default)]
+    pub absent: OneOrMany<Unwanted>,
     /// Its SELinux type, or its whole context.
     pub label: Option<String>,
     /// What must be as it was at the end of the step `since`.
@@ -48,7 +55,9 @@ impl Checker for File {
             has_unchanged: !self.unchanged.is_empty(),
             is_cumulative: false,
             looks_back: !self.unchanged.is_empty(),
-            is_positive: self.exists && self.unchanged.is_empty(),
+            is_positive: self.exists
+                && self.unchanged.is_empty()
+                && (self.absent.is_empty() || !self.content.is_empty()),
             rejudge: Rejudge::Always,
         }
     }
@@ -58,7 +67,7 @@ impl Checker for File {
         require(self.path.starts_with('/'), self.path.span, "this is not a whole path", "start it with `/`")?;
         let is_pattern = !self.exists && self.path.contains('*');
         require(!is_pattern, self.path.span, "a path is no pattern", "name one file, or use `exec`")?;
-        let asks_more = self.label.is_some() || !self.unchanged.is_empty();
+        let asks_more = self.label.is_some() || !self.unchanged.is_empty() || self.text().is_given();
         context.require(
             self.exists || !asks_more,
             "a file that does not exist has nothing to check",
@@ -71,19 +80,20 @@ impl Checker for File {
     }
 
     fn sources(&self) -> Vec<Source> {
-        vec![Source::Examine(Subject::File(self.path.value.clone()))]
+        vec![Source::Examine(self.subject())]
     }
 
     fn judge(&self, state: &State) -> Early<Answer> {
         let path = &self.path.value;
         let mut inspections = Vec::new();
-        let subject = Subject::File(path.clone());
+        let subject = self.subject();
         for node in state.present_nodes(&self.nodes) {
             let (holds, seen) = match examined(node, &subject)?.first() {
                 None => (!self.exists, "does not exist".to_owned()),
                 Some(now) if !has_label(now, self.label.as_deref()) => {
                     (false, format!("has the label {}", fact(now, "label")))
                 }
+                Some(now) if let Some(flaw) = self.flaw_in_text(now, &node.name)? => (false, flaw),
                 Some(now) if !self.unchanged.is_empty() => {
                     let unseen = || {
                         Answer::new(Outcome::Void, format!("{path} on {} was not seen at the earlier step", node.name))
@@ -91,6 +101,7 @@ impl Checker for File {
                     let then = self.earlier().state(state)?.nodes.get(&node.name).ok_or_else(unseen)?;
                     compare(self, examined(then, &subject).map_err(|_| unseen())?.first(), now)
                 }
+                Some(_) if self.text().is_given() => (true, "has the content that it must".to_owned()),
                 Some(_) => (self.exists, "exists".to_owned()),
             };
             inspections.push(Inspection { holds, seen: format!("{path} on {} {seen}", node.name), suspect: None });
@@ -102,6 +113,26 @@ impl Checker for File {
 impl File {
     fn earlier(&self) -> Baseline<'_> {
         Baseline { since: &self.since, before: &self.before }
+    }
+
+    fn text(&self) -> Described<'_> {
+        Described { key: "content", wanted: &self.content, absent: &self.absent }
+    }
+
+    /// A file's text leaves its node only if the check is about that.
+    fn subject(&self) -> Subject {
+        let path = self.path.value.clone();
+        if self.text().is_given() { Subject::Text(path) } else { Subject::File(path) }
+    }
+
+    /// It answers early if the text was not read, since any pattern is absent from no text.
+    fn flaw_in_text(&self, file: &Facts, node: &str) -> Early<Option<String>> {
+        if !self.text().is_given() {
+            return Ok(None);
+        }
+        let path = &self.path.value;
+        let unread = || Answer::unknown(format!("{path} on {node} was not read: {}", fact(file, Subject::UNREAD)));
+        Ok(self.text().flaw_in(file.get(Subject::TEXT).ok_or_else(unread)?, path))
     }
 }
 

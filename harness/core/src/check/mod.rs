@@ -13,6 +13,7 @@ mod context;
 #[cfg(test)]
 mod edge_tests;
 mod error;
+mod etcd;
 mod events;
 #[cfg(test)]
 mod facet_tests;
@@ -112,6 +113,7 @@ checks! {
     Avc(avc::Avc),
     File(file::File),
     Process(process::Process),
+    Etcd(etcd::Etcd),
     Api(probes::Api),
     Service(probes::Service),
     Dns(probes::Dns),
@@ -124,7 +126,7 @@ checks! {
 
 impl Check {
     /// The checks that the schema offers as one word, with no keys.
-    pub const KEYLESS: [&str; 3] = ["healthy", "canary", "writes"];
+    pub const KEYLESS: [&str; 4] = ["healthy", "canary", "writes", "etcd"];
 
     pub fn facets(&self) -> Facets<'_> {
         self.checker().facets()

@@ -79,3 +79,55 @@ fn denials_are_either_absent_or_counted() {
     assert!(load("absent: true, count: 1").unwrap_err().0.contains("exclude each other"));
     load("count: 1").unwrap();
 }
+
+#[test]
+fn access_is_asked_about_exactly_one_who_asks() {
+    let can = |who: &str| format!("can: {{verb: get, resource: pods, {who}}}");
+    for (refused, words, taken) in [
+        ("", "exactly one of", "user: a"),
+        ("user: a, node: agent-1", "exactly one of", "node: agent-1"),
+        ("service-account: a, groups: b", "`groups` go with `user`", "user: a, groups: [b, c]"),
+        ("node: agents", "a group of nodes", "node: server-1"),
+        ("node: agent-2", "unknown node", "node: agent-1"),
+        ("user: 'system:serviceaccount:a:b'", "would lack the groups", "service-account: a/b"),
+    ] {
+        assert_refused(&can(refused), words, &can(taken));
+    }
+}
+
+#[test]
+fn only_a_file_that_exists_has_content_and_absent_names_text() {
+    assert_refused(
+        "file: {path: /a, exists: false, content: a}",
+        "has nothing to check",
+        "file: {path: /a, content: a}",
+    );
+    assert_refused(
+        "file: {path: /a, absent: true}",
+        "the text that must not occur",
+        "file: {path: /a, absent: 'true'}",
+    );
+}
+
+#[test]
+fn etcd_is_asked_only_where_it_runs() {
+    assert_refused("etcd: {nodes: agents}", "an agent runs no etcd", "etcd: {nodes: servers}");
+    assert_refused("etcd: {leader: servers}", "a group of nodes", "etcd: {leader: server-1}");
+    assert_refused("etcd: {leader: server-2}", "unknown node", "etcd: {leader: false}");
+    assert_refused("etcd: {alarms: [none, nospace]}", "beside other alarms", "etcd: {alarms: none}");
+    let is_taken = |keys: &str, step: &str| {
+        let text =
+            format!("{{hopcheck: 1, name: x, cluster: {{version: v1.33, {keys}}}, steps: [{step}, expect: etcd]}}");
+        let told = ScenarioFile::parse(Source::new("x.yaml", &text)).unwrap().cells(&Default::default()).err();
+        told.inspect(|Invalid(told)| assert!(told.contains("run no etcd"), "{told}")).is_none()
+    };
+    for keys in ["distro: rke2", "distro: k3s, servers: 3", "distro: k3s, datastore: etcd"] {
+        assert!(is_taken(keys, "exec: a"), "{keys}");
+    }
+    for step in ["join: server", "upgrade: {config: {cluster-init: true}}"] {
+        assert!(is_taken("distro: k3s", step), "{step}");
+    }
+    for keys in ["distro: k3s", "distro: k3s, servers: 2, datastore: postgres"] {
+        assert!(!is_taken(keys, "exec: a"), "{keys}");
+    }
+}

@@ -118,6 +118,10 @@ pub enum Record {
         subject: Subject,
         found: Option<Vec<Facts>>,
     },
+    Etcd {
+        node: String,
+        answer: super::EtcdAnswer,
+    },
     /// How well a kind is being watched from here on.
     Sight {
         kind: String,
@@ -263,11 +267,36 @@ impl std::fmt::Display for LogSource {
     }
 }
 
-/// May this service account do that?
+/// Whose rights are asked about.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Who {
+    /// A service account, as `NAMESPACE/NAME`.
+    Account(String),
+    User {
+        name: String,
+        groups: Vec<String>,
+    },
+    /// A node by the name that scenarios have for it, which its hostname may differ from.
+    Node(String),
+}
+
+impl std::fmt::Display for Who {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Account(account) => f.write_str(account),
+            Self::User { name, groups } if groups.is_empty() => write!(f, "the user {name}"),
+            Self::User { name, groups } => write!(f, "the user {name} (in {})", groups.join(", ")),
+            Self::Node(node) => write!(f, "the node {node}"),
+        }
+    }
+}
+
+/// May this one do that?
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Access {
-    /// `NAMESPACE/NAME`.
-    pub account: String,
+    #[serde(flatten)]
+    pub who: Who,
     pub verb: String,
     pub resource: String,
     pub name: Option<String>,
@@ -286,6 +315,9 @@ pub struct Authorization {
     /// The verb or the resource that the cluster does not know, such as "verb `read`".
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unknown: Option<String>,
+    /// Why the authorizer answered so. RBAC gives an empty reason for a refusal, and older histories have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
 }
 
 /// How well a node's audit log is being read.
@@ -336,7 +368,16 @@ impl std::fmt::Display for NodeDenial {
 #[serde(rename_all = "lowercase")]
 pub enum Subject {
     File(String),
+    /// A file with what it holds.
+    Text(String),
     Process(String),
+}
+
+impl Subject {
+    /// The fact that has what a file holds.
+    pub const TEXT: &str = "text";
+    /// The fact that says why it is missing.
+    pub const UNREAD: &str = "unread";
 }
 
 /// What node/examine.py says of one file or process.

@@ -8,6 +8,7 @@ mod checkup;
 mod crashes;
 mod disk;
 mod entry;
+mod etcd;
 mod events;
 mod failure;
 mod header;
@@ -32,8 +33,9 @@ pub use cause::{Diagnosis, FailedStep, Link, Suspect};
 pub use checkup::{Checkup, Looked, Pods, Purpose, Round, Survey, Trouble};
 pub use crashes::seconds_run;
 pub use entry::{
-    Access, AuditSight, Authorization, Canary, Entry, Facts, LogSource, NodeDenial, Record, Sight, Subject,
+    Access, AuditSight, Authorization, Canary, Entry, Facts, LogSource, NodeDenial, Record, Sight, Subject, Who,
 };
+pub use etcd::{EtcdAnswer, EtcdMember, EtcdRecord, EtcdStatus};
 pub use events::{About, Event, Events};
 pub use failure::{CommandError, Done, Failure, Statement, Stop};
 pub use header::{Division, FORMAT, Header, StoredScenario};
@@ -43,6 +45,7 @@ pub use objects::{Tracked, asked_image, kinds};
 pub use probe::{Availability, Connections, Observations, Probe, Span, Target, Vantage};
 pub use reader::{Reader, Unreadable};
 pub use redact::{Redactor, marker};
+pub use redact_records::may_give_secrets;
 pub use shape::Shape;
 pub use source::{KindName, Source};
 pub use state::{Position, State};

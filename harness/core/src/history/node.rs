@@ -35,6 +35,7 @@ pub struct NodeState {
     /// Each change in how well its audit log is read.
     pub audit: Vec<(Position, AuditSight)>,
     pub examined: HashMap<Subject, Option<Vec<Facts>>>,
+    pub etcd: super::EtcdRecord,
 }
 
 #[derive(Clone, Default)]

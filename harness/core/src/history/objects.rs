@@ -22,6 +22,8 @@ pub mod kinds {
     pub const NAMESPACE: &str = "namespace";
     pub const SERVICE: &str = "service";
     pub const SERVICE_ACCOUNT: &str = "serviceaccount";
+    pub const ROLE_BINDING: &str = "rolebinding";
+    pub const CLUSTER_ROLE_BINDING: &str = "clusterrolebinding";
     pub const PLAN: &str = "plans.upgrade.cattle.io";
     pub const BUNDLE: &str = "bundles.fleet.cattle.io";
     /// The kinds that own pods, directly or not.

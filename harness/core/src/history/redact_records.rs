@@ -6,19 +6,24 @@ use std::sync::{Arc, LazyLock};
 use regex::Regex;
 
 use super::redact::{OpenKey, has_printed_secret, is_secret_flag, marker};
-use super::{Command, Ending, Failure, Lines, Record, Redactor, Statement, Stop, kinds};
+use super::{Command, Ending, EtcdAnswer, Failure, Lines, Record, Redactor, Statement, Stop, Subject, kinds};
 
 /// How much of a command's output is recorded: the end, where errors are.
 const MOST_OUTPUT: usize = 64 << 10;
 
 /// A command that names one of these may print a secret with nothing around it to know it by.
 static READS_SECRETS: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i)\bsecrets?\b|token\b|passw|\.key\b|/cred\b").expect("a valid pattern"));
+    LazyLock::new(|| Regex::new(r"(?i)\bsecrets?\b|token\b|passw|shadow\b|\.key\b|/cred\b").expect("a valid pattern"));
+
+/// Whether a file of this path, or a command of these words, may give a secret with nothing around it to know it by.
+pub fn may_give_secrets(words: &str) -> bool {
+    READS_SECRETS.is_match(words)
+}
 
 impl Redactor {
     /// It first learns what the output shows to be secret, since the failure of a step may quote any part of that.
     pub fn clean_command(&self, command: &mut Command) {
-        let may_print_secrets = command.arguments.iter().any(|argument| READS_SECRETS.is_match(argument));
+        let may_print_secrets = command.arguments.iter().any(|argument| may_give_secrets(argument));
         if let Ending::Exited { output, .. } = &command.ending {
             self.learn_from_output(output, may_print_secrets, &mut OpenKey::default());
         }
@@ -47,6 +52,14 @@ impl Redactor {
             Ending::NotRun { why } => self.clean_in_place(why),
             Ending::Abandoned => {}
         }
+    }
+
+    /// Cleans text that was read from `origin` for a check to judge, as strictly as a command's output.
+    fn clean_reading(&self, text: &mut String, origin: &str) {
+        let may_be_secret = may_give_secrets(origin);
+        self.learn_from_output(text, may_be_secret, &mut OpenKey::default());
+        let is_withheld = !text.is_empty() && (may_be_secret || has_printed_secret(text));
+        *text = if is_withheld { marker::PLAIN.into() } else { self.clean_strictly(text) };
     }
 
     fn clean_failure(&self, failure: &mut Failure) {
@@ -125,6 +138,12 @@ impl Redactor {
                 self.clean_in_place(text)
             }
             Record::Checkup(checkup) => self.clean_each(Arc::make_mut(checkup).texts()),
+            Record::Examined { subject: Subject::Text(path), found, .. } => {
+                let texts = found.iter_mut().flatten().filter_map(|facts| facts.get_mut(Subject::TEXT));
+                texts.for_each(|text| self.clean_reading(text, path));
+            }
+            Record::Access { answer, .. } => self.clean_each(&mut answer.reason),
+            Record::Etcd { answer: EtcdAnswer::Silent(why), .. } => self.clean_in_place(why),
             // `Cell::stored` has cleaned the scenario.
             Record::Header(_) => {}
             // These hold only names, numbers and states.
@@ -151,8 +170,8 @@ impl Redactor {
             | Record::Written { .. }
             | Record::WritesLost(_)
             | Record::Canary { .. }
-            | Record::Schema { .. }
-            | Record::Access { .. } => {}
+            | Record::Etcd { .. }
+            | Record::Schema { .. } => {}
         }
         record
     }

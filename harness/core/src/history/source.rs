@@ -51,6 +51,8 @@ pub enum Source {
     /// The fields that a kind can have.
     Schema(KindName),
     Examine(Subject),
+    /// What each server's etcd member says of itself.
+    Etcd,
     Canary,
     /// What `healthy` tries out besides the canary.
     Health,
@@ -93,11 +95,11 @@ impl fmt::Display for Source {
             Self::Kind(kind) => write!(f, "the objects of the kind `{}`", kind.key()),
             Self::Nodes => f.write_str("the logs and units of the nodes"),
             Self::Components => f.write_str("the versions of the running components"),
-            Self::Access(Access { account, verb, resource, .. }) => {
-                write!(f, "whether {account} may {verb} {resource}")
-            }
+            Self::Access(Access { who, verb, resource, .. }) => write!(f, "whether {who} may {verb} {resource}"),
             Self::Schema(kind) => write!(f, "the schema of the kind `{}`", kind.key()),
             Self::Examine(Subject::File(path)) => write!(f, "the file {path}"),
+            Self::Examine(Subject::Text(path)) => write!(f, "the content of {path}"),
+            Self::Etcd => f.write_str("the status of etcd"),
             Self::Examine(Subject::Process(name)) => write!(f, "the processes of {name}"),
             Self::Canary => f.write_str("a new pod on each node (the canary)"),
             Self::Health => f.write_str("a trial of DNS, Services, controllers and webhooks"),

@@ -119,6 +119,7 @@ impl State {
             Record::Examined { node, subject, found } => {
                 self.on_node(&node, |node| node.examined.insert(subject, found))
             }
+            Record::Etcd { node, answer } => self.on_node(&node, |node| node.etcd.take(answer, entry.at)),
             Record::Sight { kind, sight } => {
                 let kind = self.kinds.entry(kind).or_default();
                 if sight == Sight::Listed {

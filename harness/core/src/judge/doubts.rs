@@ -3,14 +3,14 @@
 //! The live run judged true values. So a check that is as it ran, and comes out as it did then, is beyond doubt. So is
 //! one whose answer no removed value could change. Any other check that reads a removed value is undecided.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::Value;
 
 use crate::base::Verdict;
 use crate::base::object::Object;
 use crate::check::{self, Check, WrittenCheck};
-use crate::history::{Entry, Record, Source, State, marker};
+use crate::history::{Entry, Facts, Record, Source, State, marker};
 use crate::scenario::Cell;
 use crate::scenario::step::{Action, OnFailure, Step};
 use crate::values::{Absent, Expected, FieldPath, Pattern};
@@ -35,6 +35,8 @@ pub struct Doubts<'a> {
     cell: &'a Cell,
     replayed: Outcomes,
     readers: Vec<ObjectReader<'a>>,
+    /// The sources of texts from which something was removed.
+    cleaned: HashSet<Source>,
 }
 
 /// The first thing that a replay cannot decide.
@@ -96,13 +98,22 @@ impl Ending {
 impl<'a> Doubts<'a> {
     /// `ran` is the cell of the history's header, and `cell` is the one that it is judged by.
     pub fn new(ran: &'a Cell, cell: &'a Cell) -> Self {
-        Self { ran, cell, replayed: Outcomes::default(), readers: cell.checks().filter_map(ObjectReader::of).collect() }
+        let readers = cell.checks().filter_map(ObjectReader::of).collect();
+        Self { ran, cell, replayed: Outcomes::default(), readers, cleaned: HashSet::new() }
     }
 
     pub fn feed(&mut self, entry: &Entry) {
         self.replayed.feed(entry);
-        if let Record::Object { kind, object } = &entry.record {
-            self.readers.iter_mut().filter(|reader| reader.kind == *kind).for_each(|reader| reader.look_at(object));
+        match &entry.record {
+            Record::Object { kind, object } => {
+                self.readers.iter_mut().filter(|reader| reader.kind == *kind).for_each(|reader| reader.look_at(object))
+            }
+            Record::Examined { subject, found: Some(found), .. }
+                if found.iter().flat_map(Facts::values).any(|fact| marker::is_in(fact)) =>
+            {
+                self.cleaned.insert(Source::Examine(subject.clone()));
+            }
+            _ => {}
         }
     }
 
@@ -197,7 +208,8 @@ impl<'a> Doubts<'a> {
 
     /// `ending` is that of the step which an `error` check is about.
     fn sureness(&self, check: &WrittenCheck, ending: Option<&Ending>, state: &State) -> Sure {
-        if marker::is_in(&check.text) {
+        let reads_cleaned_text = check::sources(check.check()).iter().any(|source| self.cleaned.contains(source));
+        if marker::is_in(&check.text) || reads_cleaned_text {
             return Sure::Never;
         }
         match check.check() {

@@ -2,6 +2,7 @@
 
 mod field;
 mod selector;
+mod text;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -16,6 +17,7 @@ use crate::yaml::{OneOrMany, Spanned};
 
 pub use field::{Expected, FieldPath, Segment};
 pub use selector::Selector;
+pub use text::{TextFlaw, Unwanted};
 
 /// The default of a key that is true unless given.
 pub fn yes() -> bool {

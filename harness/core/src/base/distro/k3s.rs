@@ -13,6 +13,7 @@ pub static FACTS: DistroFacts = DistroFacts {
     newest_line: (1, 36),
     has_commit_builds: true,
     config_keys: Some(include_str!("../../../config-keys/k3s.txt")),
+    has_sqlite: true,
     has_upgrade_image: true,
     program: Some("k3s"),
     program_is_every_component: true,

@@ -13,6 +13,7 @@ pub static FACTS: DistroFacts = DistroFacts {
     newest_line: (1, 34),
     has_commit_builds: false,
     config_keys: None,
+    has_sqlite: false,
     has_upgrade_image: false,
     program: None,
     program_is_every_component: false,

@@ -40,6 +40,8 @@ pub struct DistroFacts {
     /// The table of the keys of its config.yaml, if it has that file. A distro that has it also has split roles,
     /// external datastores and an installer that reads variables.
     pub config_keys: Option<&'static str>,
+    /// Whether a lone server keeps its data in SQLite, unless it is asked for etcd.
+    pub has_sqlite: bool,
     /// Whether it publishes an image for the Plans of system-upgrade-controller.
     pub has_upgrade_image: bool,
     /// The distro's own program, which reports the release's version exactly.

@@ -13,6 +13,7 @@ pub static FACTS: DistroFacts = DistroFacts {
     newest_line: (1, 36),
     has_commit_builds: true,
     config_keys: Some(include_str!("../../../config-keys/rke2.txt")),
+    has_sqlite: false,
     has_upgrade_image: true,
     program: Some("rke2"),
     program_is_every_component: false,

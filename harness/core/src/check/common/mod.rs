@@ -6,4 +6,5 @@ pub mod select;
 pub mod since;
 pub mod subject;
 pub mod tally;
+pub mod text;
 pub mod unchanged;

@@ -15,6 +15,7 @@ pub struct Known<'a> {
     pub(super) steps: Vec<String>,
     /// The name of the step that is being validated.
     pub(super) running_step: Option<&'a str>,
+    has_etcd: bool,
     pub snapshots: Vec<String>,
     pub webhooks: Vec<String>,
 }
@@ -24,7 +25,16 @@ impl<'a> Known<'a> {
     pub(super) fn at_start(cell: &'a Cell) -> Self {
         let groups = ["all", "servers", "agents"].map(str::to_owned);
         let nodes = cell.scenario.cluster.node_names().map(|(name, _)| name).chain(groups).collect();
-        Self { cell, nodes, steps: Vec::new(), running_step: None, snapshots: Vec::new(), webhooks: Vec::new() }
+        let has_etcd = super::etcd::is_run_in(cell);
+        Self {
+            cell,
+            nodes,
+            steps: Vec::new(),
+            running_step: None,
+            has_etcd,
+            snapshots: Vec::new(),
+            webhooks: Vec::new(),
+        }
     }
 
     pub fn distro(&self) -> DistroName {
@@ -40,6 +50,7 @@ impl<'a> Known<'a> {
             running_step: self.running_step,
             webhooks: &self.webhooks,
             has_selinux: self.cell.scenario.cluster.selinux_mode().is_some(),
+            has_etcd: self.has_etcd,
             is_in_signature: false,
         }
     }

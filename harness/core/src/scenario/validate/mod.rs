@@ -4,6 +4,7 @@
 
 mod checkpoint;
 mod config;
+mod etcd;
 mod files;
 mod known;
 mod layout;
