@@ -53,8 +53,12 @@
   match: {regex: 'no PriorityClass with name (?<name>\S+) was found'}
   cause: The pod needs the PriorityClass {name}, which does not exist.
   fix: Create it, or take priorityClassName out of the pod.
+- name: quota-needs-resources
+  match: {regex: 'failed quota: (?<quota>[\w.-]+): must specify (?<what>.+)'}
+  cause: The ResourceQuota {quota} refuses the pod, which does not specify {what}.
+  fix: Give every container those resources, init containers too, or add a LimitRange with defaults.
 - name: quota-exceeded
-  match: {regex: '(?:exceeded|failed) quota: (?<quota>[\w.-]+)'}
+  match: {regex: 'exceeded quota: (?<quota>[\w.-]+)'}
   cause: The ResourceQuota {quota} refuses the object.
   fix: Raise the quota, or ask for what it allows. A rolling update needs room for its extra pod.
 - name: command-missing
@@ -90,6 +94,11 @@
   match: [{regex: 'failed calling webhook \\*"(?<name>[^"\\]+)'}, certificate signed by unknown authority]
   cause: The webhook {name} serves a certificate that its caBundle did not sign, so the API refuses the request.
   fix: Put the CA of the certificate that it serves into caBundle, or restart its pods so that they serve the new one.
+- name: kubelet-certificate
+  match: {regex: 'https://(?<address>[^/"]+):10250/.*x509: (?<why>[^"]+)'}
+  cause: 'The API server refuses the serving certificate of the kubelet at {address}: {why}.'
+  fix: Give the kubelet a certificate of the cluster's CA that has the node's address, as serverTLSBootstrap does.
+  noisy: true
 - name: certificate-not-trusted
   match: 'x509: certificate signed by unknown authority'
   cause: A server's certificate is not signed by any CA that its client trusts.
@@ -99,6 +108,11 @@
   match: {regex: 'x509: certificate is (?:valid for .*?, not|not valid for any names, but wanted to match) (?<name>[\w.:-]*\w)'}
   cause: A server's certificate is not for the name {name}, by which it is reached.
   fix: Have the certificate made again with that name, or use one of its own names.
+  noisy: true
+- name: certificate-without-names
+  match: {regex: "x509: (?:cannot validate certificate for .* any IP SANs|certificate relies on legacy Common Name)"}
+  cause: A server's certificate does not list the name or the address by which it is reached.
+  fix: Have the certificate made again, with that as a subject alternative name.
   noisy: true
 - name: conversion-fails
   match: {regex: 'conversion webhook for \S+, Kind=(?<kind>\w+) failed'}
@@ -213,8 +227,8 @@
   cause: The {subject} still belongs to an earlier claim, so the new one cannot have it.
   fix: Remove the uid from its claimRef, and keep claims from being made again at an upgrade.
 - name: volume-on-another-node
-  match: {regex: "volume node affinity conflict|didn't match PersistentVolume's node affinity"}
-  cause: The pod's volume lies on a node that cannot take the pod.
+  match: {regex: '^is tied to (?<where>.+)'}
+  cause: The {subject} is tied to {where}.
   fix: Bring that node back under its old name and labels, or move the data to a new volume.
 - name: csi-driver-missing
   match: {regex: 'driver name (?<name>\S+) not found in the list of registered CSI drivers'}
@@ -391,6 +405,10 @@
   match: {regex: 'database space exceeded|^has the alarm NOSPACE'}
   cause: etcd has outgrown its quota and raised the alarm NOSPACE, so it takes no writes.
   fix: Raise quota-backend-bytes, or compact and defragment it. Then run `etcdctl alarm disarm`.
+- name: decryption-fails
+  match: {regex: 'no matching key was found|no matching prefix found|invalid padding on input|identity transformer tried to read encrypted data'}
+  cause: The API server cannot decrypt what is stored, since its encryption config lacks the key or the key's name that wrote it.
+  fix: Put the earlier key back under its earlier name, and rewrite the objects before you remove it.
 - name: etcd-request-too-large
   match: {regex: 'etcdserver: request is too large|trying to send message larger than max'}
   cause: The object is larger than etcd takes in one request.

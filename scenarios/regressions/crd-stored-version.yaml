@@ -28,9 +28,7 @@ steps:
           versions:
             - {name: v1alpha2, served: true, storage: false, schema: *schema}
             - &v1 {name: v1, served: true, storage: true, schema: *schema}
-  # `patch` cannot reach a status.
-  - exec: >-
-      kubectl patch crd routes.example.test --subresource=status --type=merge -p '{"status":{"storedVersions":["v1"]}}'
+  - patch: {kind: crd, name: routes.example.test, subresource: status, merge: {status: {storedVersions: [v1]}}}
     when: {migrated: true}
   - name: upgrade-crd
     apply:

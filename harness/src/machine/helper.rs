@@ -5,7 +5,7 @@ use super::File;
 
 pub const FOLDER: &str = "/opt/hopcheck";
 
-const PROGRAMS: [(&str, &str); 10] = [
+const PROGRAMS: [(&str, &str); 11] = [
     ("denials", include_str!("../../node/denials.py")),
     ("examine", include_str!("../../node/examine.py")),
     ("follow", include_str!("../../node/follow.py")),

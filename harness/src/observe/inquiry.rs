@@ -19,7 +19,8 @@ const TIMEOUT: Duration = Duration::from_secs(5);
 impl Recorder {
     pub async fn inquire(&self, api: Option<&Api>, failure: &Failure) {
         let api = api.filter(|_| self.history.read(|state| state.can_see(kinds::POD)));
-        let (mut inquiry, nodes) = tokio::join!(self.list_unwatched(api, failure), self.ask_nodes());
+        let etcd = timeout(self.history.time_scale.of(TIMEOUT), self.sample_etcd());
+        let (mut inquiry, nodes, _) = tokio::join!(self.list_unwatched(api, failure), self.ask_nodes(), etcd);
         inquiry.nodes.extend(nodes);
         self.history.record(Record::Inquiry(inquiry.into()));
     }

@@ -8,6 +8,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::helm::{objects_of, revisions};
+use super::lines::is_an_error;
 use super::walk::{subject, told};
 use crate::base::labels::OWN_LABEL;
 use crate::base::object::{Object, list};
@@ -20,10 +21,17 @@ const SHOWN: usize = 5;
 /// How many log lines are read on each side of the landmark.
 const LINES_READ: usize = 20_000;
 
-/// The ways in which klog, logrus, zap and plain programs mark an error.
-static ERROR: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"^[EF]\d{4} |level=(error|fatal)|"level":"(error|fatal|panic)"|\b(ERROR|FATAL)\b|^(?i:error|fatal|panic):| [CE] \| "#)
-        .expect("a valid pattern")
+/// Every container that is removed and every component that is restarted leaves such errors, and so do hopcheck's pods.
+static ROUTINE: LazyLock<Regex> = LazyLock::new(|| {
+    let signs = [
+        "ContainerStatus .*NotFound",
+        "checkpoint is not found",
+        "Skipping pod synchronization",
+        "finished without leader elect",
+        "Missing actuated resource record",
+        "hopcheck-(canary|ordinary)",
+    ];
+    Regex::new(&signs.join("|")).expect("a valid pattern")
 });
 
 pub fn changes(state: &State) -> Option<Changes> {
@@ -73,12 +81,14 @@ fn version(old: &Value, new: &Value) -> Option<String> {
 fn releases<'a>(then: &'a State, state: &'a State) -> impl Iterator<Item = String> {
     release::newest(state).filter_map(|new| {
         let old = release::newest(then).find(|old| (old.namespace, old.name) == (new.namespace, new.name));
-        let now = format!("chart {} (revision {}, {})", new.chart_version, new.number, new.status);
+        let now = format!("revision {} (chart {}, {})", new.number, new.chart_version, new.status);
         let name = format!("Helm release {}/{}", new.namespace, new.name);
         match old {
             Some(old) if (old.number, old.status) == (new.number, new.status) => None,
-            Some(old) => Some(format!("{name} went from chart {} to {now}", old.chart_version)),
-            None => Some(format!("{name} is new, with {now}")),
+            Some(old) => {
+                Some(format!("{name} went from revision {} (chart {}) to {now}", old.number, old.chart_version))
+            }
+            None => Some(format!("{name} is new, at {now}")),
         }
     })
 }
@@ -148,8 +158,7 @@ fn new_errors(state: &State, since: usize) -> impl Iterator<Item = String> {
             let log = format!("{} on {}", batch.source, batch.node);
             batch.each().into_iter().rev().map(move |line| (log.clone(), line))
         });
-        // hopcheck's own pods come and go all the time.
-        lines.take(LINES_READ).filter(|(_, line)| ERROR.is_match(line) && !line.contains("hopcheck-")).collect()
+        lines.take(LINES_READ).filter(|(_, line)| is_an_error(line) && !ROUTINE.is_match(line)).collect()
     };
     let form = |log: &str, line: &str| gist(&format!("{log} {line}")).into_owned();
     let recent = state.logged_from(since).count();

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::Signatures;
+use crate::base::text::gist;
 
 /// How many of a log's last lines are searched.
 const LINES_SEARCHED: usize = 2000;
@@ -25,6 +26,15 @@ const LAST_WORDS: [&str; 9] = [
 /// A program may say its last words twice within this many lines, and more fully the first time.
 const LINES_OF_LAST_WORDS: usize = 3;
 const COMPLAINTS: [&str; 3] = ["rror", "ERROR", "ailed"];
+
+/// An error that comes this often among the recent lines is not over.
+const REPEATS: usize = 2;
+
+/// The ways in which klog, logrus, zap and plain programs mark an error.
+static ERROR: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"^[EF]\d{4} |level=(error|fatal)|"level":"(error|fatal|panic)"|\b(ERROR|FATAL)\b|^(?i:error|fatal|panic)\b| [CE] \| "#)
+        .expect("a valid pattern")
+});
 
 /// How Kubernetes' components name the pod or the workload that a line is about.
 static NAMES_A_WORKLOAD: LazyLock<Regex> = LazyLock::new(|| {
@@ -75,6 +85,17 @@ fn most_telling(
     let ending = || lines.iter().skip_while(|line| !are_last_words(line)).take(LINES_OF_LAST_WORDS);
     let last_words = ending().find(|line| are_last_words(line) && is_known(line)).or_else(|| ending().next());
     last_words.or_else(known).or_else(|| recent().find(|line| says(line, &COMPLAINTS))).or(lines.first()).cloned()
+}
+
+/// The error that a log, which is given latest first, ends in again and again. One with a known signature comes first.
+pub fn kept_saying(log: impl Iterator<Item = String>, signatures: &Signatures) -> Option<String> {
+    let recent: Vec<_> = log.take(RECENT_LINES_OF_A_CONTAINER).filter(|line| is_an_error(line)).collect();
+    let is_repeated = |line: &&String| recent.iter().filter(|other| gist(other) == gist(line)).count() >= REPEATS;
+    recent.iter().filter(is_repeated).min_by_key(|line| signatures.find(line).is_none()).cloned()
+}
+
+pub fn is_an_error(line: &str) -> bool {
+    ERROR.is_match(line)
 }
 
 pub fn are_last_words(line: &str) -> bool {

@@ -4,6 +4,7 @@
 
 mod chain;
 mod changes;
+mod control_plane;
 mod deletions;
 mod denials;
 mod events;
@@ -14,12 +15,14 @@ mod listing;
 mod mentions;
 mod needs;
 mod nodes;
+mod operators;
 mod plans;
 mod pods;
 mod services;
 mod signatures;
 mod storage;
 mod supervised;
+mod units;
 mod walk;
 mod workloads;
 

@@ -27,7 +27,9 @@ impl<'a> Walk<'a> {
             volume["persistentVolumeClaim"]["claimName"].as_str().map(str::to_owned).or(generated)
         });
         let mut of_claims = claims.filter_map(|name| match self.find("persistentvolumeclaim", &title(&name)) {
-            Some(claim) => self.object(claim),
+            Some(claim) => {
+                self.object(claim).or_else(|| self.out_of_reach(claim).filter(|_| pod["spec"]["nodeName"].is_null()))
+            }
             None => self.missing("PersistentVolumeClaim", &title(&name)),
         });
         // Only a node looks for these, so they do not keep a pod from being scheduled.

@@ -1,10 +1,12 @@
-//! Follows a claim that is not bound to its volume, its class and its provisioner.
+//! Follows a claim that its pod cannot use to its volume, its class and its provisioner.
 
 use serde_json::Value;
 
 use super::chain::{Chain, above};
 use super::walk::{Walk, subject};
-use crate::base::object::Object;
+use crate::base::object::{Object, list};
+use crate::history::kinds;
+use crate::values::Selector;
 
 const NO_PROVISIONER: &str = "kubernetes.io/no-provisioner";
 
@@ -54,6 +56,27 @@ impl<'a> Walk<'a> {
                 Some(self.event(claim).map_or_else(silent, Chain::conclusive))
             }
         }
+    }
+
+    /// A claim's volume that is tied to nodes of which none takes pods.
+    pub(super) fn out_of_reach(&self, claim: &Value) -> Option<Chain<'a>> {
+        let volume = self.find("persistentvolume", claim.text("/spec/volumeName"))?;
+        let terms = list(&volume["spec"]["nodeAffinity"]["required"]["nodeSelectorTerms"]);
+        let mut nodes = self.all(kinds::NODE)?;
+        nodes.retain(|node| terms.iter().filter_map(Selector::from_api).any(|term| term.matches(node.labels())));
+        let wanted = list(&terms.first()?["matchExpressions"]).iter().map(|expression| {
+            let values: Vec<_> = list(&expression["values"]).iter().map(|value| value.text("")).collect();
+            format!("{} {} {}", expression.text("/key"), expression.text("/operator"), values.join(","))
+                .trim()
+                .to_owned()
+        });
+        let why = match &nodes[..] {
+            [] => "which no node has".to_owned(),
+            [only] if only["spec"]["unschedulable"] == true => format!("and {} is cordoned", only.name()),
+            [only] if !only.has_condition("Ready") => format!("and {} is not Ready", only.name()),
+            _ => return None,
+        };
+        Some(self.fact(subject(volume), &format!("is tied to {}, {why}", wanted.collect::<Vec<_>>().join(" and "))))
     }
 
     /// A volume stays with the claim that first had it, even once that is gone and another has its name.

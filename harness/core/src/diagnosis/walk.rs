@@ -121,7 +121,10 @@ impl<'a> Walk<'a> {
             "Service" => self.further(|| self.service(object)),
             "PersistentVolumeClaim" => self.further(|| self.claim(object)),
             "APIService" => self.further(|| self.api_service(object)),
-            _ => self.further(|| self.by_conditions(object)).or_else(|| self.event(object)),
+            _ => {
+                let own = self.further(|| self.by_conditions(object)).or_else(|| self.event(object));
+                Chain::best(own.into_iter().chain(self.further(|| self.operator_of(object))))
+            }
         })
     }
 

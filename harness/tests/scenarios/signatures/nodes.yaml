@@ -12,8 +12,8 @@ steps:
       - ../../../../scenarios/fixtures/web.yaml
       - {apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web}, spec: {minAvailable: 2, selector: {matchLabels: {app: web}}}}
   - expect: {pods: {selector: app=web, count: 2, state: ready}}
-  - {name: disruption-budget, upgrade: {nodes: agent-1, drain: true, config: {maxPods: 50}}, <<: &fails {fails: {regex: .}}}
-  - exec: kubectl uncordon agent-1
+  - {name: disruption-budget, drain: agent-1, <<: &fails {fails: {regex: .}}}
+  - uncordon: agent-1
 
   - exec: {nodes: agent-1, run: mv /usr/lib/cni/ptp /root}
   - apply: &pod
@@ -50,7 +50,7 @@ steps:
     for: 10s
     throughout: {unit: {name: kube-scheduler, restarts: 0}}
     <<: *fails
-  - {name: etcd-quota, upgrade: {nodes: server-1, args: {etcd: --quota-backend-bytes=200000}}, within: 40s, <<: *fails}
+  - {name: etcd-quota, upgrade: {nodes: server-1, args: {etcd: --quota-backend-bytes=200000}}, within: 25s, <<: *fails}
   - stop: {unit: etcd, nodes: server-1}
   - exec: dd if=/dev/zero of=/var/lib/etcd/member/snap/db bs=8k count=1 conv=notrunc
   - {name: etcd-data-damaged, start: {unit: etcd, nodes: server-1}, <<: *fails}

@@ -33,7 +33,7 @@ steps:
   - helm: {release: stuck, chart: ./chart, values: {objects: [{apiVersion: v1, kind: Service, metadata: {name: stuck}, spec: {type: LoadBalancer, ports: [port: 80]}}]}}
     faults: [{once: {release: {name: stuck, state: pending-install}}, interrupt: kill}]
   - {name: helm-operation-pending, helm: {release: stuck, chart: ./chart}, <<: *fails}
-  - exec: helm uninstall app --keep-history
+  - helm: {release: app, uninstall: true, args: [--keep-history]}
   - {name: helm-never-deployed, exec: helm upgrade app /var/lib/hopcheck/charts/$(ls /var/lib/hopcheck/charts | head -1)/chart, <<: *fails}
 
   - name: api-removed
@@ -77,6 +77,7 @@ steps:
   - {name: object-invalid, apply: {apiVersion: v1, kind: Service, metadata: {name: portless}, spec: {type: NodePort}}, <<: *fails}
   - {name: service-account-forbidden, exec: 'kubectl get pods --as system:serviceaccount:default:default', <<: *fails}
   - {name: node-forbidden, exec: 'kubectl get nodes --as system:node:server-1 --as-group system:nodes', <<: *fails}
+  - {name: not-allowed, expect: {can: {service-account: default/default, verb: list, resource: pods}}, within: 0s, <<: *fails}
   - {name: user-forbidden, exec: kubectl get pods --as ada, <<: *fails}
   - {name: certificate-name, exec: kubectl get pods --tls-server-name api.example.test, <<: *fails}
   - name: certificate-not-trusted
@@ -100,4 +101,6 @@ steps:
         spec: {policyName: no-quotas, validationActions: [Deny]}
   - webhook: {name: guard, resources: limitranges, behaviour: deny}
   - {name: webhook-denies, apply: {apiVersion: v1, kind: LimitRange, metadata: {name: a}, spec: {limits: []}}, <<: *fails}
+  - webhook: {name: guard, resources: limitranges, behaviour: expired}
+  - {name: certificate-expired, apply: {apiVersion: v1, kind: LimitRange, metadata: {name: a}, spec: {limits: []}}, <<: *fails}
   - {name: policy-denies, apply: {apiVersion: v1, kind: ResourceQuota, metadata: {name: a}}, <<: *fails}
