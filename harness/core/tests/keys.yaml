@@ -98,6 +98,17 @@
 - {history: questions, after: holds, holds: {etcd: {}}, but: {nodes: agents, members: 3, leader: false, alarms: nospace}}
 - {history: questions, holds: {etcd: {alarms: nospace, leader: server-1}}, but: {alarms: none, leader: agent-1}}
 
+# A check with other keys is another request, so the scenario has made each of these.
+- history: questions
+  after: asked
+  holds: {http: {service: inside, body: asked for}}
+  but: {service: nonesuch, namespace: kube-system, via: node-port, port: 81, path: /nonesuch, status: 404, body: [asked, bye],
+        absent: asked}
+- {history: questions, after: asked, holds: {http: {ingress: shop}}, but: {ingress: nonesuch}}
+- {history: questions, after: asked, holds: {http: {ingress: shop, body: shop}}, but: {host: b.example.test}}
+- {history: questions, after: asked, holds: {http: {service: inside, path: /cgi-bin/slow, timeout: 5s}}, but: {timeout: 200ms, tls: true}}
+- {history: questions, after: asked, holds: {http: {service: local, nodes: servers}}, but: {nodes: agents}}
+
 - {history: keys, holds: {object: {kind: Deployment, api-version: apps/v1, namespace: kube-system}}, but: {api-version: apps/v1beta1}}
 
 - {history: keys, holds: {file: {path: /etc/marker}}, but: {path: /etc/nonesuch, nodes: agents, exists: false, label: etc_t}}

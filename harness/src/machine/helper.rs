@@ -5,7 +5,8 @@ use super::File;
 
 pub const FOLDER: &str = "/opt/hopcheck";
 
-const PROGRAMS: [(&str, &str); 9] = [
+const PROGRAMS: [(&str, &str); 10] = [
+    ("ask_http", include_str!("../../node/ask_http.py")),
     ("denials", include_str!("../../node/denials.py")),
     ("examine", include_str!("../../node/examine.py")),
     ("follow", include_str!("../../node/follow.py")),

@@ -9,7 +9,7 @@ pub mod systemd;
 
 pub(crate) use command::script;
 pub use command::{Invocation, Script};
-pub use node::{Chunk, Content, Duplex, File, Machine, Node, Output, Process};
+pub use node::{Chunk, Content, Duplex, File, Machine, Node, OUTPUT_LIMIT, Output, Process};
 
 /// The place that is recorded for a command that runs on no node.
 pub const HOST: &str = "host";

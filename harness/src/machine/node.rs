@@ -22,7 +22,7 @@ use super::{Invocation, Script};
 use crate::live;
 
 /// How much of a command's output is kept: the end, where errors are.
-const OUTPUT_LIMIT: usize = 4 << 20;
+pub const OUTPUT_LIMIT: usize = 4 << 20;
 
 /// What a provider implements for each of its nodes. One that has no control of their power leaves out
 /// `power_off` and `power_on`.
@@ -279,7 +279,8 @@ impl Node {
         self.execute(&script.command_line(values)).await
     }
 
-    async fn execute(&self, argv: &[impl AsRef<str> + Sync]) -> Result<Output> {
+    /// Runs a program to its end and records nothing, for a caller that has its own [`Invocation`].
+    pub async fn execute(&self, argv: &[impl AsRef<str> + Sync]) -> Result<Output> {
         let argv = argv.iter().map(|word| word.as_ref().to_owned()).collect();
         self.machine.spawn(argv).await?.finish().await
     }

@@ -5,6 +5,7 @@ mod checkup;
 mod denials;
 mod etcd;
 mod follower;
+mod http;
 mod logs;
 mod probes;
 mod schemas;
@@ -15,7 +16,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures::future::join_all;
-use hopcheck_core::history::{Done, KindName, Probe, Record, Source, State, Subject, Target, kinds};
+use hopcheck_core::history::{Done, HttpRequest, KindName, Probe, Record, Source, State, Subject, Target, kinds};
 use parking_lot::Mutex;
 
 use crate::api::Api;
@@ -209,6 +210,7 @@ impl Recorder {
                     drop(join_all(self.followed().iter().map(|followed| self.examine(&followed.node, subject))).await)
                 }
                 Source::Etcd => self.sample_etcd().await,
+                Source::Http(request) => self.ask_by_http(api, request).await,
                 // One look serves both.
                 Source::Canary if has_health => {}
                 Source::Canary | Source::Health => self.checkups.look(api, &self.history, source).await,
@@ -252,6 +254,21 @@ impl Recorder {
         if !matches!(subject, Subject::Text(_)) || !self.history.read(is_known) {
             self.history.record(Record::Examined { node: node.name.clone(), subject: subject.clone(), found });
         }
+    }
+
+    async fn ask_by_http(&self, api: &Api, request: &Arc<HttpRequest>) {
+        // An Ingress may give a Service's address as its own.
+        for kind in indexmap::IndexSet::from([request.kind(), kinds::SERVICE]) {
+            let watcher = self.watch(api, &KindName::new(kind, None));
+            // Once it is fresh its watch is enough, and waiting for an API that is down would leave a time unasked.
+            if !self.history.read(|state| state.is_fresh(&Source::kind(kind), 0.0)) {
+                let asked = self.history.now();
+                watcher.catch_up().await;
+                self.history.record(Record::CaughtUp { sources: vec![Source::kind(kind)], asked });
+            }
+        }
+        let nodes: Vec<_> = self.followed().into_iter().map(|followed| followed.node).collect();
+        http::ask(request, &nodes, &self.history).await;
     }
 
     /// Asks each server that may run etcd for its member's status, and records the answers. It needs no API, and

@@ -3,7 +3,7 @@
 use hopcheck_core::history::{Done, State};
 use hopcheck_core::scenario::step::Action;
 
-use super::{Context, exec};
+use super::Context;
 use crate::cluster::Session;
 use crate::machine::script;
 
@@ -15,7 +15,7 @@ pub fn mark(session: &Session<'_>) -> String {
 /// Whether this action runs marked commands.
 pub fn are_run_by(action: &Action) -> bool {
     match action {
-        Action::Exec(keys) => !exec::is_in_pods(keys),
+        Action::Exec(keys) => !keys.is_in_pods(),
         Action::Helm(_) | Action::Rancher(_) => true,
         Action::Apply(_)
         | Action::Patch(_)

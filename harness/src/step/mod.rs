@@ -83,6 +83,12 @@ impl<'a> Context<'a> {
         Ok(self.environment.release(self.cell, wanted).await?)
     }
 
+    /// The step with what its references stand for now. `node` is the one that `$(node.ip)` means.
+    fn bind<'s>(self, step: &'s Step, node: Option<&str>) -> Done<std::borrow::Cow<'s, Step>> {
+        let bound = self.session.history().read(|state| self.cell.bind(step, state.bindings(node)));
+        bound.map_err(|problem| Stop::broken(problem.message))
+    }
+
     /// Runs `work` with a deadline. It goes on the heap, since the futures of all the verbs would fill a stack.
     fn within<T>(self, limit: Duration, work: impl Future<Output = Done<T>>) -> impl Future<Output = Done<T>> {
         self.session.waiter.within(limit, Box::pin(work))
@@ -99,11 +105,12 @@ pub async fn perform(context: Context<'_>, step: &Step) -> Done {
     let session = context.session;
     let limit = step.deadline(context.nodes.map_or(0, |nodes| nodes.members().len()));
     let timing = faults::Timing { limit, hold: step.hold };
-    let done = match &step.action {
+    let bound = context.bind(step, None)?;
+    let done = match &bound.action {
         Action::Apply(keys) => context.within(limit, apply::perform(context, keys)).await,
         Action::Patch(keys) => context.within(limit, patch::perform(session, keys)).await,
         Action::Delete(keys) => context.within(limit, delete::perform(session, keys)).await,
-        Action::Exec(keys) => context.within(limit, exec::perform(context, keys)).await,
+        Action::Exec(keys) => context.within(limit, exec::perform(context, step, keys)).await,
         Action::Upgrade(keys) => context.within(limit, upgrade::perform(context, keys)).await,
         Action::Join(keys) => context.within(limit, join::perform(context, keys)).await,
         Action::Remove(keys) => context.within(limit, remove::perform(context, keys)).await,

@@ -33,7 +33,7 @@ fn each_fault_and_probe_passes_and_fails_as_it_should() {
 fn each_question_passes_and_fails_as_it_should() {
     let run = run("harness/tests/scenarios/questions.yaml");
     run.assert_passed();
-    for secret in ["food-as-ved", "bare-secret"] {
+    for secret in ["food-as-ved", "bare-secret", "the-saved-token"] {
         assert!(!run.holds_anywhere(secret), "{secret}");
     }
 }

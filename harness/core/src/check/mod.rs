@@ -21,9 +21,11 @@ mod facets;
 mod file;
 mod healthy;
 pub mod helm_operations;
+mod http;
 mod jobs;
 #[cfg(test)]
 mod key_tests;
+mod late;
 mod logs;
 mod nodes;
 mod object;
@@ -114,6 +116,7 @@ checks! {
     File(file::File),
     Process(process::Process),
     Etcd(etcd::Etcd),
+    Http(http::Http),
     Api(probes::Api),
     Service(probes::Service),
     Dns(probes::Dns),
@@ -176,7 +179,7 @@ impl WrittenCheck {
     }
 }
 
-/// Judges a check at the moment of `state`.
+/// Judges a check at the moment of `state`. A check of a scenario goes through [`WrittenCheck::judge`].
 pub fn judge(check: &Check, state: &State) -> Answer {
     let answer = check.checker().judge(state).unwrap_or_else(|early| early);
     // How many nodes there are is the very question of `nodes`.

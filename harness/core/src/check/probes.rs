@@ -124,7 +124,7 @@ probing!(
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(with = "String")]
-struct UrlPath(String);
+pub(super) struct UrlPath(pub String);
 
 impl TryFrom<String> for UrlPath {
     type Error = String;

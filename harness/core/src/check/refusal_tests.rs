@@ -131,3 +131,19 @@ fn etcd_is_asked_only_where_it_runs() {
         assert!(!is_taken(keys, "exec: a"), "{keys}");
     }
 }
+
+#[test]
+fn a_request_goes_to_one_service_or_one_ingress() {
+    for (refused, words, taken) in [
+        ("path: /", "one Service or one Ingress", "service: a"),
+        ("service: a, ingress: a", "one Service or one Ingress", "ingress: a"),
+        ("service: 'http://a.test'", "cannot be a name", "service: a, host: a.test"),
+        ("ingress: a, via: node-port", "`via` goes with `service`", "service: a, via: node-port"),
+        ("service: a, host: a b", "not a host", "service: a, host: 'a:80'"),
+        ("service: a, status: 20", "no answer has this status", "service: a, status: {min: 200, max: 399}"),
+        ("service: a, port: 0", "no port 0", "service: a, port: 1"),
+        ("service: a, timeout: 1ms", "too short", "service: a, timeout: 100ms"),
+    ] {
+        assert_refused(&format!("http: {{{refused}}}"), words, &format!("http: {{{taken}}}"));
+    }
+}

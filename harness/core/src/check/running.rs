@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::common::select::{Match, Selection, is_selected, select};
 use super::common::since::Baseline;
 use super::common::unchanged::ComparedFields;
-use super::{Answer, Check, Early, Rejudge, WrittenCheck, is_cumulative, judge};
+use super::{Answer, Check, Early, Rejudge, WrittenCheck, is_cumulative};
 use crate::base::object::Object;
 use crate::base::text::some_of;
 use crate::history::{Entry, Record, State, Suspect, kinds};
@@ -58,8 +58,9 @@ pub fn require_current(check: &dyn Countable, selection: Selection<'_>, state: &
 
 impl<'a> Running<'a> {
     pub fn new(written: &'a WrittenCheck, state: &State) -> Self {
-        let check = written.check();
-        Self { written, answer: judge(check, state), census: Census::take(check, state) }
+        // A census would count by the references themselves, and not by what they stand for.
+        let census = if written.late_template().is_some() { None } else { Census::take(written.check(), state) };
+        Self { written, answer: written.judge(state), census }
     }
 
     pub fn is_cumulative(&self) -> bool {
@@ -67,7 +68,7 @@ impl<'a> Running<'a> {
     }
 
     pub fn judge(&mut self, state: &State) {
-        self.answer = judge(self.written.check(), state);
+        self.answer = self.written.judge(state);
     }
 
     /// Judges the check again if `entry`, which `state` has just applied, may have changed its outcome.

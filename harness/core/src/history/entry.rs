@@ -70,6 +70,14 @@ pub enum Record {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         digest: Option<String>,
     },
+    /// What a reference such as `saved.NAME` stands for from here on.
+    Bound {
+        reference: String,
+        text: String,
+        /// No part of the text is stored.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_secret: bool,
+    },
     StepStarted {
         number: usize,
         name: Option<String>,
@@ -121,6 +129,10 @@ pub enum Record {
     Etcd {
         node: String,
         answer: super::EtcdAnswer,
+    },
+    Http {
+        request: Arc<super::HttpRequest>,
+        result: Arc<super::HttpResult>,
     },
     /// How well a kind is being watched from here on.
     Sight {

@@ -6,7 +6,10 @@ use std::sync::{Arc, LazyLock};
 use regex::Regex;
 
 use super::redact::{OpenKey, has_printed_secret, is_secret_flag, marker};
-use super::{Command, Ending, EtcdAnswer, Failure, Lines, Record, Redactor, Statement, Stop, Subject, kinds};
+use super::{
+    Command, Ending, EtcdAnswer, Failure, HttpReply, HttpRequest, Lines, Record, Redactor, Source, Statement, Stop,
+    Subject, kinds,
+};
 
 /// How much of a command's output is recorded: the end, where errors are.
 const MOST_OUTPUT: usize = 64 << 10;
@@ -60,6 +63,13 @@ impl Redactor {
         self.learn_from_output(text, may_be_secret, &mut OpenKey::default());
         let is_withheld = !text.is_empty() && (may_be_secret || has_printed_secret(text));
         *text = if is_withheld { marker::PLAIN.into() } else { self.clean_strictly(text) };
+    }
+
+    /// Its path gets the markers that it has in the stored scenario, so that a replay finds the answers to it.
+    fn clean_request(&self, request: &mut Arc<HttpRequest>) {
+        if let Cow::Owned(path) = self.clean_lines(&request.path) {
+            Arc::make_mut(request).path = path;
+        }
     }
 
     fn clean_failure(&self, failure: &mut Failure) {
@@ -142,13 +152,32 @@ impl Redactor {
                 let texts = found.iter_mut().flatten().filter_map(|facts| facts.get_mut(Subject::TEXT));
                 texts.for_each(|text| self.clean_reading(text, path));
             }
+            Record::Bound { text, is_secret: true, .. } => *text = marker::PLAIN.into(),
+            Record::Bound { text, .. } => self.clean_reading(text, ""),
+            Record::Http { request, result } => {
+                let origin = request.path.clone();
+                self.clean_request(request);
+                for exchange in Arc::make_mut(result).exchanges_mut() {
+                    match &mut exchange.reply {
+                        HttpReply::Answered { body, .. } => self.clean_reading(body, &origin),
+                        HttpReply::Failed(why) => self.clean_in_place(why),
+                        HttpReply::Unasked => {}
+                    }
+                }
+            }
+            Record::CaughtUp { sources, .. } => {
+                for source in sources {
+                    if let Source::Http(request) = source {
+                        self.clean_request(request);
+                    }
+                }
+            }
             Record::Access { answer, .. } => self.clean_each(&mut answer.reason),
             Record::Etcd { answer: EtcdAnswer::Silent(why), .. } => self.clean_in_place(why),
             // `Cell::stored` has cleaned the scenario.
             Record::Header(_) => {}
             // These hold only names, numbers and states.
             Record::PhaseEnded { .. }
-            | Record::CaughtUp { .. }
             | Record::Tick {}
             | Record::Resolved { .. }
             | Record::StepStarted { .. }

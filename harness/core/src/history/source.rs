@@ -53,6 +53,7 @@ pub enum Source {
     Examine(Subject),
     /// What each server's etcd member says of itself.
     Etcd,
+    Http(std::sync::Arc<super::HttpRequest>),
     Canary,
     /// What `healthy` tries out besides the canary.
     Health,
@@ -99,6 +100,7 @@ impl fmt::Display for Source {
             Self::Schema(kind) => write!(f, "the schema of the kind `{}`", kind.key()),
             Self::Examine(Subject::File(path)) => write!(f, "the file {path}"),
             Self::Examine(Subject::Text(path)) => write!(f, "the content of {path}"),
+            Self::Http(request) => write!(f, "the answers of {request} to this request for {}", request.path),
             Self::Etcd => f.write_str("the status of etcd"),
             Self::Examine(Subject::Process(name)) => write!(f, "the processes of {name}"),
             Self::Canary => f.write_str("a new pod on each node (the canary)"),

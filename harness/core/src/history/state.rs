@@ -8,11 +8,12 @@ use serde_json::Value;
 
 use super::objects::{Kind, Tracked};
 use super::{
-    Access, Authorization, Entry, Events, Lines, NodeDenial, NodeState, Observations, Probe, Record, Shape, Sight,
-    Source, kinds,
+    Access, Authorization, Entry, Events, HttpRequest, HttpResult, Lines, NodeDenial, NodeState, Observations, Probe,
+    Record, Shape, Sight, Source, kinds,
 };
 use crate::base::object::Object;
 use crate::base::version::{Version, Wanted};
+use crate::values::late::{self, Bindings};
 
 /// How many entries came before.
 pub type Position = usize;
@@ -45,6 +46,10 @@ pub struct State {
     pub access: HashMap<Access, Authorization>,
     /// Every schema that each kind has had, since a hop may add a field or drop one.
     pub schemas: HashMap<String, Vec<Arc<Shape>>>,
+    /// What came of each request when it was last made.
+    pub http: HashMap<Arc<HttpRequest>, Arc<HttpResult>>,
+    /// What each reference that needs a running cluster stands for.
+    pub bound: HashMap<String, String>,
     resolved: HashMap<String, Version>,
     /// The time up to which the history is known to hold each source.
     caught_up: HashMap<Source, f64>,
@@ -94,6 +99,8 @@ impl State {
             Record::StepActed(acted) if acted.acts => self.acted_at = entry.at,
             Record::StepActed(_) => {}
             Record::Resolved { wanted, version, .. } => drop(self.resolved.insert(wanted, version)),
+            Record::Bound { reference, text, .. } => drop(self.bound.insert(reference, text)),
+            Record::Http { request, result } => drop(self.http.insert(request, result)),
             Record::StepStarted { name, number } => {
                 let baseline = name.is_some().then(|| self.baseline(None));
                 self.steps.push(StepStart { name, position, at: entry.at, baseline });
@@ -293,6 +300,16 @@ impl State {
             Wanted::Exact(version) => Some(version.clone()),
             other => self.resolved.get(&other.to_string()).cloned(),
         }
+    }
+
+    /// What references stand for now. `node` is the one that `$(node.ip)` means.
+    pub fn bindings<'a>(&'a self, node: Option<&'a str>) -> Bindings<'a> {
+        Bindings { known: &self.bound, node }
+    }
+
+    /// The address at which other nodes reach this one.
+    pub fn address_of(&self, node: &str) -> Option<&str> {
+        self.bound.get(&late::address_of(node)).map(String::as_str)
     }
 
     /// The nodes that these names or groups mean and that still exist.

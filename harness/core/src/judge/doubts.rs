@@ -13,7 +13,7 @@ use crate::check::{self, Check, WrittenCheck};
 use crate::history::{Entry, Facts, Record, Source, State, marker};
 use crate::scenario::Cell;
 use crate::scenario::step::{Action, OnFailure, Step};
-use crate::values::{Absent, Expected, FieldPath, Pattern};
+use crate::values::{Absent, Expected, FieldPath, Pattern, late};
 
 /// How the steps of a history came out, and its verdict.
 #[derive(Default)]
@@ -37,6 +37,8 @@ pub struct Doubts<'a> {
     readers: Vec<ObjectReader<'a>>,
     /// The sources of texts from which something was removed.
     cleaned: HashSet<Source>,
+    /// The references from whose values something was removed.
+    cleaned_references: HashSet<String>,
 }
 
 /// The first thing that a replay cannot decide.
@@ -99,7 +101,14 @@ impl<'a> Doubts<'a> {
     /// `ran` is the cell of the history's header, and `cell` is the one that it is judged by.
     pub fn new(ran: &'a Cell, cell: &'a Cell) -> Self {
         let readers = cell.checks().filter_map(ObjectReader::of).collect();
-        Self { ran, cell, replayed: Outcomes::default(), readers, cleaned: HashSet::new() }
+        Self {
+            ran,
+            cell,
+            replayed: Outcomes::default(),
+            readers,
+            cleaned: HashSet::new(),
+            cleaned_references: HashSet::new(),
+        }
     }
 
     pub fn feed(&mut self, entry: &Entry) {
@@ -112,6 +121,12 @@ impl<'a> Doubts<'a> {
                 if found.iter().flat_map(Facts::values).any(|fact| marker::is_in(fact)) =>
             {
                 self.cleaned.insert(Source::Examine(subject.clone()));
+            }
+            Record::Http { request, result } if result.bodies().any(marker::is_in) => {
+                self.cleaned.insert(Source::Http(request.clone()));
+            }
+            Record::Bound { reference, text, .. } if marker::is_in(text) => {
+                self.cleaned_references.insert(reference.clone());
             }
             _ => {}
         }
@@ -209,7 +224,9 @@ impl<'a> Doubts<'a> {
     /// `ending` is that of the step which an `error` check is about.
     fn sureness(&self, check: &WrittenCheck, ending: Option<&Ending>, state: &State) -> Sure {
         let reads_cleaned_text = check::sources(check.check()).iter().any(|source| self.cleaned.contains(source));
-        if marker::is_in(&check.text) || reads_cleaned_text {
+        let has_cleaned_reference =
+            late::references(&check.text).any(|(_, reference)| self.cleaned_references.contains(reference));
+        if marker::is_in(&check.text) || reads_cleaned_text || has_cleaned_reference {
             return Sure::Never;
         }
         match check.check() {
@@ -276,7 +293,9 @@ impl Search<'_> {
             (_, Some(pattern)) => (pattern, false),
             (_, None) => return Sure::Always,
         };
-        match (check::judge(probe, state).is_met(), is_plain_text(check, pattern) && !self.has_count) {
+        // A probe that selects by a reference would look in the wrong place.
+        let may_read_removed = late::is_in(&format!("{probe:?}")) || check::judge(probe, state).is_met();
+        match (may_read_removed, is_plain_text(check, pattern) && !self.has_count) {
             (false, _) => Sure::Always,
             (true, false) => Sure::Never,
             (true, true) if must_be_absent => Sure::IfNotMet,
@@ -304,7 +323,7 @@ impl<'a> ObjectReader<'a> {
             }
             _ => return,
         };
-        let is_selected = keys.name.as_ref().is_none_or(|name| name == object.name())
+        let is_selected = keys.name.as_ref().is_none_or(|name| name == object.name() || late::is_in(name))
             && keys.selector.as_ref().is_none_or(|selector| selector.matches(object.labels()));
         if !is_selected {
             return;

@@ -92,7 +92,7 @@ impl<'a> Signature<'a> {
         self.of_cluster.iter_mut().for_each(|evidence| evidence.check.follow(entry, &self.state));
         if let (Record::StepEnded { error, .. }, None) = (&entry.record, self.step_end) {
             self.step_end = Some(StepEnd { at: entry.at, has_failed: error.is_some() });
-            self.of_error.retain(|check| error.is_none() || !check::judge(check.check(), &self.state).is_met());
+            self.of_error.retain(|check| error.is_none() || !check.judge(&self.state).is_met());
         }
         match entry.record {
             Record::StepEnded { .. } | Record::Tick {} if self.step_end.is_some() => self.judge_all(),
@@ -157,7 +157,7 @@ impl<'a> Signature<'a> {
     /// The checks that have held at no moment, each with what was seen last.
     pub fn unmet(&self) -> Vec<String> {
         let of_cluster = self.of_cluster.iter().filter_map(|evidence| {
-            let answer = check::judge(evidence.check.written.check(), &self.state);
+            let answer = evidence.check.written.judge(&self.state);
             let is_fresh = evidence.is_fresh(&self.state, self.began);
             let has_held = (is_fresh && answer.is_met()) || (evidence.has_held && !evidence.check.is_cumulative());
             let seen = if is_fresh { &answer.seen } else { "it was not asked in the step's time" };

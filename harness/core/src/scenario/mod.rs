@@ -1,6 +1,7 @@
 //! The scenario language: what a file may say, and how it expands to cells.
 
 mod axis;
+mod bound;
 mod checkpoint;
 pub mod cluster;
 pub mod config_keys;
@@ -8,6 +9,7 @@ mod load;
 mod matrix;
 mod pasted;
 mod references;
+mod repeated;
 mod resolved;
 mod schema;
 mod secrets;

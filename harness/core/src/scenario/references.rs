@@ -16,7 +16,7 @@ static REFERENCE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\$\((matrix|vars|env)\.([\w.-]+)\)").expect("a valid pattern"));
 
 /// What looks like a reference, in any brackets.
-static LOOK_ALIKE: LazyLock<Regex> =
+pub(super) static LOOK_ALIKE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\$([({]{1,2})\s*(\w+)\.(([\w-]+)[\w.-]*)\s*[)}]{1,2}").expect("a valid pattern"));
 
 /// Values may refer to other values, but not without end.

@@ -35,7 +35,8 @@ fn widen(schema: &mut Value) {
     }
     for property in keys.get_mut("properties").and_then(Value::as_object_mut).into_iter().flat_map(|p| p.values_mut()) {
         let description = property.get("description").cloned();
-        *property = json!({"anyOf": [property.take(), {"type": "string", "pattern": r"\$\((matrix|vars|env)\."}]});
+        *property =
+            json!({"anyOf": [property.take(), {"type": "string", "pattern": r"\$\((matrix|vars|env|saved|nodes?)\."}]});
         if let Some(description) = description {
             property["description"] = description;
         }

@@ -5,14 +5,15 @@ use std::path::PathBuf;
 
 use super::matrix::label;
 use super::references::Scope;
+use super::repeated::{Placed, with_unique_names};
 use crate::yaml::{Content, Node, Problem, Source};
 
 const KEYS: [&str; 3] = ["use", "with", "when"];
 const MOST_USES: usize = 1000;
 
-/// The steps of each used file, by where its `use` starts.
+/// The path and the steps of each used file, by where its `use` starts.
 #[derive(Default)]
-pub struct Shared(HashMap<usize, Node>);
+pub struct Shared(HashMap<usize, (PathBuf, Node)>);
 
 impl Shared {
     /// Reads every file that these steps use, and that those use. `source` takes them in, so that errors in them
@@ -41,7 +42,7 @@ impl Shared {
                 return Err(Problem::at(steps.span, "a file for `use` is a list of steps")
                     .fix("start each step with `-`, and leave out `steps:`"));
             }
-            self.0.insert(step.span.start, steps.clone());
+            self.0.insert(step.span.start, (file.clone(), steps.clone()));
             self.read(&steps, source, &[within, &[file]].concat())?;
         }
         Ok(())
@@ -52,10 +53,16 @@ impl Shared {
         if self.0.is_empty() || !matches!(steps.content, Content::List(_)) {
             return scope.resolve(steps);
         }
+        let named = with_unique_names(self.expand(steps, scope)?, scope.matrix);
+        Ok(Node { span: steps.span, content: Content::List(named) })
+    }
+
+    fn expand(&self, steps: &Node, scope: &Scope<'_>) -> Result<Vec<Placed<'_>>, Problem> {
         let mut resolved = Vec::new();
-        for step in steps.items() {
-            let Some(used) = self.0.get(&step.span.start).filter(|_| step.get("use").is_some()) else {
-                resolved.extend(Some(scope.resolve(step)?).filter(|step| !step.is_null()));
+        for (index, step) in steps.items().iter().enumerate() {
+            let Some((file, used)) = self.0.get(&step.span.start).filter(|_| step.get("use").is_some()) else {
+                let own = Some(scope.resolve(step)?).filter(|step| !step.is_null());
+                resolved.extend(own.map(|step| Placed { step, file: None, uses: Vec::new() }));
                 continue;
             };
             let mut vars = scope.vars.clone();
@@ -66,11 +73,15 @@ impl Shared {
                 vars.insert(label(name), scope.resolve(value)?);
             }
             let when = step.get("when").map(|when| scope.resolve(when)).transpose()?;
-            for inner in self.resolve(used, &Scope { vars: &vars, ..*scope })?.items() {
-                resolved.push(narrowed(inner, when.as_ref())?);
+            for inner in self.expand(used, &Scope { vars: &vars, ..*scope })? {
+                resolved.push(Placed {
+                    step: narrowed(&inner.step, when.as_ref())?,
+                    file: inner.file.or(Some(file)),
+                    uses: [&[index], &inner.uses[..]].concat(),
+                });
             }
         }
-        Ok(Node { span: steps.span, content: Content::List(resolved) })
+        Ok(resolved)
     }
 }
 

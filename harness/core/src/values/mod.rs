@@ -1,7 +1,9 @@
 //! Small values that steps and checks share.
 
 mod field;
+pub mod late;
 mod selector;
+mod shell;
 mod text;
 
 use std::collections::BTreeMap;

@@ -189,7 +189,11 @@ impl<'de> Deserializer<'de> for Reader<'_> {
                 let number = |n: usize| Node::scalar(n.to_string(), true, span);
                 visitor.visit_seq(Items([number(span.start), number(span.end), self.0.clone()].iter()))
             }
-            WRITTEN => visitor.visit_seq(Items([Node::scalar(self.0.flow(), false, span), self.0.clone()].iter())),
+            WRITTEN => {
+                let text = self.0.flow();
+                let again = if text.contains("$(") { self.0.clone() } else { Node::scalar("", true, span) };
+                visitor.visit_seq(Items([Node::scalar(text, false, span), self.0.clone(), again].iter()))
+            }
             ONE_OR_MANY => visitor.visit_seq(Items(self.0.items().iter())),
             MANIFEST => visitor.visit_newtype_struct(self.0.as_manifest()).map_err(de::Error::custom),
             _ => visitor.visit_newtype_struct(self),

@@ -48,6 +48,18 @@ impl Node {
         Self { span, content: Content::Scalar { text, plain } }
     }
 
+    /// The tree whose `as_typed` is this value.
+    pub fn of_json(value: &Value) -> Self {
+        let content = match value {
+            Value::Array(items) => Content::List(items.iter().map(Self::of_json).collect()),
+            Value::Object(fields) => Content::Map(
+                fields.iter().map(|(key, field)| (Self::of_json(&key.as_str().into()), Self::of_json(field))).collect(),
+            ),
+            scalar => Content::Scalar { text: plain(scalar), plain: !scalar.is_string() },
+        };
+        Self { span: Span::default(), content }
+    }
+
     pub fn text(&self) -> Option<&str> {
         match &self.content {
             Content::Scalar { text, .. } => Some(text),

@@ -10,7 +10,7 @@ use serde::de::{self, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::Span;
+use super::{Node, Span};
 
 pub const SPANNED: &str = "$Spanned";
 pub const WRITTEN: &str = "$Written";
@@ -114,11 +114,15 @@ pub struct Written<T> {
     pub value: T,
     #[serde(skip)]
     pub text: String,
+    /// What was typed, if that may still hold a reference, so that it can be read again.
+    #[serde(skip)]
+    pub template: Option<Node>,
 }
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Written<T> {
     fn deserialize<D: Deserializer<'de>>(reader: D) -> Result<Self, D::Error> {
-        let (text, value) = reader.deserialize_newtype_struct(WRITTEN, FromSequence(PhantomData))?;
-        Ok(Self { value, text })
+        let (text, value, typed): (_, _, Option<Value>) =
+            reader.deserialize_newtype_struct(WRITTEN, FromSequence(PhantomData))?;
+        Ok(Self { value, text, template: typed.as_ref().map(Node::of_json) })
     }
 }

@@ -1,5 +1,6 @@
 //! The nodes that hopcheck made, and what can be done to them whatever their distro and provider.
 
+mod addresses;
 mod checkpoint;
 
 mod faults;

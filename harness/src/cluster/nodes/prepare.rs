@@ -78,6 +78,7 @@ impl Nodes<'_> {
                 .map(|(component, unit)| ((*component).to_owned(), (*unit).to_owned()))
                 .collect(),
         });
+        self.record_address(&node);
         Member { node, hostname: request.hostname, role, number: request.number, release, settings }
     }
 
@@ -104,6 +105,7 @@ impl Nodes<'_> {
         }
         self.set_up_selinux(member).await?;
         for command in &self.spec.prepare {
+            let command = self.command_with_addresses(command, member)?;
             let prepared = node.run_as("prepare", &command.0, &command.0).await;
             prepared.with_context(|| format!("`prepare` failed at `{command}`"))?;
         }
@@ -187,6 +189,6 @@ impl Nodes<'_> {
         if let Some(profile) = &member.settings.cis {
             cis::prepare(&member.node, profile).await?;
         }
-        self.distro.configure(member, servers).await
+        self.distro.configure(&self.with_addresses(member)?, servers).await
     }
 }

@@ -45,7 +45,8 @@ static NAMED_VALUE: LazyLock<Regex> = LazyLock::new(|| {
 
 static SECRET_KIND: LazyLock<Regex> = LazyLock::new(|| pattern(r#"kind\\*"?: *\\*"?Secret(?:List)?(?-u:\b)"#));
 /// An error may quote a line of a scenario, where the value is yet to be filled in.
-static REFERENCE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\$\((?:env|vars|matrix)\.[[:word:].-]+\)$"));
+static REFERENCE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^\$\((?:env|vars|matrix|saved|nodes?)\.[[:word:].-]+\)$"));
 static BLOCK_OF_DATA: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:^|\s)(data|stringData):\s*$"));
 static ENTRY_IN_BLOCK: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^(\s+)([[:word:].-]+: +)?["']?(.*?)["']?\s*$"#));
 /// The data as JSON, as JSON inside a string, as YAML in braces, or as Go prints a map.

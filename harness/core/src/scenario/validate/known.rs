@@ -1,5 +1,7 @@
 //! The names that exist by the time a step runs.
 
+use std::collections::HashMap;
+
 use super::MAX_NODES;
 use crate::base::{DistroName, Role};
 use crate::check::{Context, WrittenCheck};
@@ -16,6 +18,8 @@ pub struct Known<'a> {
     /// The name of the step that is being validated.
     pub(super) running_step: Option<&'a str>,
     has_etcd: bool,
+    /// The names that steps have saved. One that cannot be counted on comes with why not, and with the fix.
+    pub(super) saved: HashMap<String, Option<(&'static str, &'static str)>>,
     pub snapshots: Vec<String>,
     pub webhooks: Vec<String>,
 }
@@ -32,6 +36,7 @@ impl<'a> Known<'a> {
             steps: Vec::new(),
             running_step: None,
             has_etcd,
+            saved: HashMap::new(),
             snapshots: Vec::new(),
             webhooks: Vec::new(),
         }

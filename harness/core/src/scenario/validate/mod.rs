@@ -7,6 +7,7 @@ mod config;
 mod etcd;
 mod files;
 mod known;
+mod late;
 mod layout;
 #[cfg(test)]
 mod tests;
@@ -56,13 +57,16 @@ pub fn cell(cell: &Cell, matrix: &Matrix, whens: &mut HashSet<(usize, usize)>) -
 
     let mut known = Known::at_start(cell);
     cluster.versions().try_for_each(|version| require_installable(version, cluster.distro))?;
-    for step in scenario.steps.iter().filter(|step| cell.is(step.when.as_ref())) {
+    known.validate_references_of_cluster()?;
+    for (index, step) in scenario.steps.iter().filter(|step| cell.is(step.when.as_ref())).enumerate() {
         if let Some(name) = &step.name {
             require(!known.steps.contains(name), name.span, "another step has this name", "rename one")?;
             known.steps.push(name.value.clone());
         }
         known.running_step = step.name.as_ref().map(|name| name.as_str());
+        known.validate_references(step, index == 0)?;
         known.validate_step(step)?;
+        known.note_saved_by(step);
     }
     known.running_step = None;
     scenario.throughout.iter().try_for_each(|throughout| known.validate_throughout(throughout))?;

@@ -5,8 +5,8 @@ use serde::Deserialize;
 
 use super::{Deadline, Facets, Placement, require_one_target};
 use crate::scenario::validate::Known;
-use crate::values::{Command, NodeNames, Pattern, Selector};
-use crate::yaml::{Span, Validation, require};
+use crate::values::{Command, NodeNames, Pattern, Selector, Unwanted};
+use crate::yaml::{OneOrMany, Span, Spanned, Validation, require};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename = "Exec|run", deny_unknown_fields)]
@@ -24,11 +24,22 @@ pub struct Exec {
     /// The exit code that it must end with.
     #[serde(default)]
     pub exit: u8,
-    /// Text that it must print.
-    pub output: Option<Pattern>,
+    /// Patterns that what it prints must each match.
+    pub output: Option<OneOrMany<Pattern>>,
+    /// Patterns that what it prints must not match.
+    #[serde(default)]
+    pub absent: OneOrMany<Unwanted>,
+    /// Keeps its standard output for later steps, as `$(saved.NAME)`.
+    pub save: Option<Spanned<String>>,
     /// Run it again until it ends as asked or the deadline passes.
     #[serde(default)]
     pub retry: bool,
+}
+
+impl Exec {
+    pub fn is_in_pods(&self) -> bool {
+        self.pod.is_some() || self.selector.is_some()
+    }
 }
 
 pub fn facets(exec: &Exec) -> Facets<'_> {
@@ -53,7 +64,11 @@ pub fn title_detail(exec: &Exec) -> String {
 }
 
 pub fn validate(exec: &Exec, _: &mut Known<'_>, span: Span) -> Validation {
-    if exec.pod.is_some() || exec.selector.is_some() {
+    if let Some(name) = &exec.save {
+        let is_word = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+        require(is_word, name.span, "text cannot be saved under this name", "use letters, digits, `-` and `_`")?;
+    }
+    if exec.is_in_pods() {
         return require_one_target(exec.pod.is_some(), exec.selector.is_some(), span);
     }
     let is_on_nodes = exec.namespace.is_none() && exec.container.is_none();
