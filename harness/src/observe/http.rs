@@ -49,7 +49,11 @@ async fn replies_to(
     let timeout = node.time_scale.of(Duration::from_millis(request.timeout_ms));
     let addresses: Vec<_> = addresses.iter().map(|address| (address.ip(), address.port())).collect();
     let argument = json!({
-        "addresses": addresses, "path": request.path, "host": host, "tls": request.has_tls, "timeout": timeout.as_secs_f64(),
+        "addresses": addresses,
+        "path": request.path,
+        "host": host,
+        "tls": request.has_tls,
+        "timeout": timeout.as_secs_f64(),
     });
     let command = helper::command("ask_http", &[&argument.to_string()]);
     let said = tokio::time::timeout(timeout + node.time_scale.of(PATIENCE_WITH_NODE), node.run_quietly(&command)).await;
