@@ -33,6 +33,7 @@ jobs:
           - k3s/cis
           - k3s/split-roles
           - k3s/datastore
+          - k3s/docker-suite
           - rke2/in-place
           - rke2/suc
           - rke2/replace
