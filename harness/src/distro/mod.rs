@@ -209,6 +209,11 @@ pub trait Distro: Send + Sync {
     /// Says whether the history shows that all of the member runs its release.
     fn prove(&self, state: &State, member: &Member) -> Answer;
 
+    /// Says whether the components that outlive a restart of the member's units have taken its present settings.
+    async fn prove_settings(&self, _member: &Member) -> Answer {
+        Answer::met("")
+    }
+
     /// The programs that must be found running on the member.
     fn programs(&self, member: &Member) -> Vec<&'static str> {
         self.layout(member.role).programs.to_vec()

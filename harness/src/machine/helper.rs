@@ -5,7 +5,7 @@ use super::File;
 
 pub const FOLDER: &str = "/opt/hopcheck";
 
-const PROGRAMS: [(&str, &str); 9] = [
+const PROGRAMS: [(&str, &str); 10] = [
     ("denials", include_str!("../../node/denials.py")),
     ("examine", include_str!("../../node/examine.py")),
     ("follow", include_str!("../../node/follow.py")),
@@ -13,6 +13,7 @@ const PROGRAMS: [(&str, &str); 9] = [
     ("probe", include_str!("../../node/probe.py")),
     ("relay", include_str!("../../node/relay.py")),
     ("restricted_runc", include_str!("../../node/restricted_runc.py")),
+    ("static_pods", include_str!("../../node/static_pods.py")),
     ("versions", include_str!("../../node/versions.py")),
     ("webhook", include_str!("../../node/webhook.py")),
 ];

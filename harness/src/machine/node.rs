@@ -255,6 +255,11 @@ impl Node {
         Invocation::of_program(&self.name, argv).run(self.execute(argv)).await
     }
 
+    /// As `run`, for a program that prints a secret, which is then not recorded.
+    pub async fn secret_run(&self, argv: &[impl AsRef<str> + Sync]) -> Result<String> {
+        Invocation::of_program(&self.name, argv).without_output().run(self.execute(argv)).await
+    }
+
     /// As `run`, under this name and these arguments, where the name of its interpreter would say nothing.
     pub async fn run_as(&self, name: &str, arguments: &[impl AsRef<str> + Sync], argv: &[String]) -> Result<String> {
         Invocation::new(&self.name, name, arguments).run(self.execute(argv)).await

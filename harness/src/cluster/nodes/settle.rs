@@ -113,7 +113,7 @@ impl Nodes<'_> {
         apply_all(&self.session.api().of_server(member.node.clone()), &policies).await
     }
 
-    /// Waits until the member is up since `started`, with every component on its release.
+    /// Waits until the member is up since `started`, with every component on its release and its settings.
     pub(super) async fn settle(&self, member: &Member, started: Started) -> Done {
         let mut timer = GiveUpTimer::default();
         let mut pause = Duration::ZERO;
@@ -121,7 +121,10 @@ impl Nodes<'_> {
             tokio::try_join!(self.await_up(member, started), self.session.recorder.ask_versions(&member.node).map(Ok))?;
             let judge =
                 |state: &State| self.is_up(state, member, started).and_then(|| self.distro.prove(state, member));
-            let answer = self.session.history().read(judge);
+            let mut answer = self.session.history().read(judge);
+            if answer.is_met() {
+                answer = self.distro.prove_settings(member).await;
+            }
             if self.session.waiter.consider(answer.suspecting(vec![Suspect::Node(member.name().into())]), &mut timer)? {
                 break;
             }

@@ -80,6 +80,10 @@ pub trait Flavour: Send + Sync {
     fn programs(&self, member: &Member) -> Vec<&'static str>;
 
     fn prove(&self, state: &State, member: &Member) -> Answer;
+
+    async fn prove_settings(&self, _member: &Member) -> Answer {
+        Answer::met("")
+    }
 }
 
 /// A cluster's distro, if that is of the family.
@@ -111,6 +115,10 @@ impl Rancher {
 impl Distro for Rancher {
     fn prove(&self, state: &State, member: &Member) -> Answer {
         self.project.flavour.prove(state, member)
+    }
+
+    async fn prove_settings(&self, member: &Member) -> Answer {
+        self.project.flavour.prove_settings(member).await
     }
 
     fn programs(&self, member: &Member) -> Vec<&'static str> {

@@ -1,6 +1,7 @@
 //! RKE2: a supervisor that runs the components from images. What it shares with k3s is in `rancher`.
 
 mod images;
+mod static_pods;
 
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
@@ -151,6 +152,10 @@ impl Flavour for Rke2 {
         let has_stand_ins = member.release.components() != &member.release.version;
         let programs = proof::runs_its_programs(state, member, &self.programs(member));
         programs.and_then(|| if has_stand_ins { has_its_image_tags(state, member) } else { Answer::met("") })
+    }
+
+    async fn prove_settings(&self, member: &Member) -> Answer {
+        static_pods::are_current(member, &self.programs(member)).await
     }
 }
 
