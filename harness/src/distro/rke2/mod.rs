@@ -202,15 +202,15 @@ fn has_its_image_tags(state: &State, member: &Member) -> Answer {
     let on_node = state.objects(kinds::POD).filter(|pod| pod.text("/spec/nodeName") == member.hostname);
     let static_pods: Vec<_> =
         on_node.filter(|pod| pod.text("/spec/containers/0/image").contains(KUBERNETES_IMAGE)).collect();
-    let is_current = |pod: &Value| {
-        list(&pod["spec"]["containers"]).iter().all(|container| container.text("/image").contains(&tag))
-            && pod.has_condition("Ready")
-    };
-    match static_pods.iter().find(|pod| !is_current(pod)) {
-        Some(pod) => {
-            let image = pod.text("/spec/containers/0/image");
-            Answer::pending(format!("{} was not ready on an image of {version}: it has {image}", pod.name()))
+    let flaw = |pod: &&Value| {
+        let mut images = list(&pod["spec"]["containers"]).iter().map(|container| container.text("/image"));
+        match images.find(|image| !image.contains(&tag)) {
+            Some(image) => Some(format!("{} had {image}, which is no image of {version}", pod.name())),
+            None => (!pod.has_condition("Ready")).then(|| format!("{} was not ready", pod.name())),
         }
+    };
+    match static_pods.iter().find_map(flaw) {
+        Some(flaw) => Answer::pending(flaw),
         None if member.role.serves_api() && static_pods.len() < 3 => {
             Answer::pending(format!("{} lacked some of its static pods", member.name()))
         }
