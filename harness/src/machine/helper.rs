@@ -15,6 +15,7 @@ const PROGRAMS: &[(&str, &str)] = &[
     ("probe", include_str!("../../node/probe.py")),
     ("relay", include_str!("../../node/relay.py")),
     ("restricted_runc", include_str!("../../node/restricted_runc.py")),
+    ("static_pods", include_str!("../../node/static_pods.py")),
     ("storage", include_str!("../../node/storage.py")),
     ("versions", include_str!("../../node/versions.py")),
     ("webhook", include_str!("../../node/webhook.py")),
