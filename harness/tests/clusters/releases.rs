@@ -15,6 +15,7 @@ crate::tests!(
     k3s_starts_mixed_from_pasted_files,
     a_packaged_chart_that_fails_fails_the_hop,
     the_missing_crd_is_reproduced,
+    k3s_passes_what_its_docker_suite_asserts,
     k3s_rolls_back,
     k3s_stays_hardened,
     a_controller_without_secrets_is_diagnosed,
@@ -103,6 +104,11 @@ fn the_missing_crd_is_reproduced() {
 
 fn k3s_upgrades_by_plans() {
     run_offline("scenarios/k3s/suc.yaml", &[&K3S[..], &["controller=v0.13.4"]].concat()).assert_passed();
+}
+
+/// The folder has no images for the other add-ons.
+fn k3s_passes_what_its_docker_suite_asserts() {
+    run("scenarios/k3s/docker-suite.yaml", &K3S[..2], &["--offline", "--only=addons=dns-only"]).assert_passed();
 }
 
 fn k3s_rolls_back() {

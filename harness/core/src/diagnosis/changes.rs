@@ -21,7 +21,7 @@ const SHOWN: usize = 5;
 /// How many log lines are read on each side of the landmark.
 const LINES_READ: usize = 20_000;
 
-/// Every container that is removed and every component that is restarted leaves such errors, and so do hopcheck's pods.
+/// Such errors follow every removed container, restarted component and abandoned request, and hopcheck's own pods.
 static ROUTINE: LazyLock<Regex> = LazyLock::new(|| {
     let signs = [
         "ContainerStatus .*NotFound",
@@ -29,6 +29,7 @@ static ROUTINE: LazyLock<Regex> = LazyLock::new(|| {
         "Skipping pod synchronization",
         "finished without leader elect",
         "Missing actuated resource record",
+        "http: Handler timeout|Post-timeout activity|context canceled",
         "hopcheck-(canary|ordinary)",
     ];
     Regex::new(&signs.join("|")).expect("a valid pattern")
