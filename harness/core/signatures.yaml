@@ -262,8 +262,8 @@
   cause: The manifest uses an API version that this Kubernetes does not serve.
   fix: Change its apiVersion to the current one.
 - name: crd-missing
-  match: {regex: 'no matches for kind|failed to list .*could not find the requested resource'}
-  cause: The CustomResourceDefinition for this kind is not installed.
+  match: {regex: '(?m)no matches for kind \S+(?: in version \\*"[\w-]+\.|$)|failed to list .*could not find the requested resource'}
+  cause: The cluster serves no such kind. Its CustomResourceDefinition is not installed, or its name is mistyped.
   fix: Apply the CRD's manifest, and wait until it is established.
 - name: crd-stored-version
   match: [status.storedVersions, Invalid]
@@ -316,8 +316,8 @@
 
 - name: setting-removed
   match: {regex: 'unrecognized feature gate|unknown flag|flag provided but not defined|admission.plugins? .* is unknown|[Uu]nknown admission plugin'}
-  cause: The component does not know one of its settings. The new version may have removed it.
-  fix: Remove the setting before the hop or at it, with `args` or `config`.
+  cause: The program does not know one of its settings, which is mistyped or which this version has removed.
+  fix: Correct the setting. A component's can be removed before the hop or at it, with `args` or `config`.
 - name: cgroup-v1-refused
   match: configured to not run on a host using cgroup v1
   cause: From 1.35 on, the kubelet refuses a host with cgroup v1.

@@ -44,7 +44,8 @@ pub async fn perform(session: &Session<'_>, step: &Patch) -> Done {
         let after = api.patch(&path, content_type, patch).await?;
         let wanted = if content_type == JSON_PATCH { patched(&before, patch) } else { patch.clone() };
         // A subresource drops what is not its own without a word, as `status` does with `spec`.
-        if let Some(field) = ignored_field(&wanted, &before, &after) {
+        if let Some(field) = ignored_field(&wanted, &before, &after).or_else(|| ignored_removal(patch, &before, &after))
+        {
             let (kind, title, field) = (&resource.kind, object.title(), field.trim_start_matches('.'));
             return Err(Stop::failed(format!("the {subresource} of {kind} {title} ignored the change of {field}")));
         }
@@ -58,6 +59,20 @@ fn patched(object: &Value, operations: &Value) -> Value {
     let operations: Vec<json_patch::PatchOperation> = serde_json::from_value(operations.clone()).unwrap_or_default();
     let _ = json_patch::patch(&mut object, &operations);
     object
+}
+
+/// The path of a field or an item that a JSON Patch removes, if what holds it has not changed.
+fn ignored_removal(operations: &Value, before: &Value, after: &Value) -> Option<String> {
+    let mut removed = list(operations).iter().filter_map(|operation| match operation.text("/op") {
+        "remove" => Some(operation.text("/path")),
+        "move" => Some(operation.text("/from")),
+        _ => None,
+    });
+    let is_untouched = |path: &&str| {
+        let (holder, _) = path.rsplit_once('/').unwrap_or_default();
+        before.pointer(path) == after.pointer(path) && before.pointer(holder) == after.pointer(holder)
+    };
+    removed.find(is_untouched).filter(|_| patched(before, operations) != *before).map(|path| path.replace('/', "."))
 }
 
 /// The path of a field that is not as `wanted` and has not changed. One that changed may just be spelled otherwise.
@@ -97,6 +112,8 @@ mod tests {
         assert_eq!(ignored(json!({"status": {"typo": [{"a": 1}]}})).unwrap(), ".status.typo");
         let operations = json!([{"op": "replace", "path": "/spec/replicas", "value": 0}]);
         assert_eq!(ignored(patched(&before, &operations)).unwrap(), ".spec.replicas");
+        let remove = |path: &str| ignored_removal(&json!([{"op": "remove", "path": path}]), &before, &after);
+        assert_eq!((remove("/spec/paused"), remove("/status/phase")), (Some(".spec.paused".into()), None));
     }
 
     #[test]

@@ -104,7 +104,10 @@ impl Checker for Http {
             return Err(unknown);
         }
         let answer = conclude("node", None, Match::All, inspections);
-        Ok(if answer.is_met() { answer } else { answer.suspecting(suspects) })
+        let unanswered = exchanges.iter().filter(|exchange| matches!(exchange.reply, HttpReply::Failed(_)));
+        let routes: Vec<_> = unanswered.map(|exchange| Suspect::Routing(exchange.node.clone())).collect();
+        // A Service that answers has pods and an address, whatever it says.
+        Ok(if routes.is_empty() { answer } else { answer.suspecting([suspects, routes].concat()) })
     }
 }
 

@@ -4,14 +4,14 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::common::conditions;
-use super::common::select::{Match, judge_each, select, selecting};
+use super::common::select::{Match, blaming, judge_each, select, selecting};
 use super::common::since::Baseline;
 use super::common::unchanged::{self, ComparedFields};
 use super::running::{Countable, require_current};
 use super::{Answer, Checker, Context, Early, Facets, Rejudge, Since};
 use crate::base::object::Object as _;
 use crate::base::text::clipped;
-use crate::history::{KindName, Source, State, kinds};
+use crate::history::{KindName, Source, State, Suspect, kinds};
 use crate::values::{Expected, FieldPath};
 use crate::yaml::{OneOrMany, Validation, plain};
 
@@ -80,6 +80,7 @@ impl Checker for Object {
             self.compare_with_baseline(&kind, state)?;
         }
         let answer = judge_each(state, &kind, self.selection(), false, |object| self.inspect(object))?;
+        let answer = blaming(answer, state, &kind, |object| Some(self.suspect(object)));
         Ok(answer.proven_by(|| {
             self.require_known_names(&kind, state)?;
             require_current(self, self.selection(), state)
@@ -96,6 +97,17 @@ impl Object {
 
     fn earlier(&self) -> Baseline<'_> {
         Baseline { since: &self.since, before: &self.before }
+    }
+
+    /// The object itself if its status is not as asked, and otherwise only whatever should have written to it.
+    fn suspect(&self, object: &Value) -> Suspect {
+        let of_status = self.fields.iter().filter(|(path, _)| path.starts_with("status"));
+        let mut tests = (self.condition.iter().map(|name| object.has_condition(name)))
+            .chain(of_status.map(|(path, expected)| expected.holds(path, object)));
+        if object.is_terminating() || tests.any(|holds| holds == (self.matching == Match::None)) {
+            return Suspect::object(object);
+        }
+        Suspect::Operator { kind: object.text("/kind").to_lowercase(), title: object.title() }
     }
 
     /// The fields that meet the check by being missing, as a misspelt one is.

@@ -4,14 +4,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::common::select::{Match, is_selected, judge_each, selecting};
+use super::common::select::{Match, blaming, is_selected, judge_each, selecting};
 use super::common::since::Baseline;
 use super::common::unchanged::{self, ComparedFields};
 use super::running::{Countable, require_current};
 use super::{Answer, Checker, Context, Early, Facets, Rejudge, Since};
 use crate::base::object::{Object, list};
 use crate::base::text::{clipped, counted};
-use crate::history::{Source, State, Tracked, asked_image, kinds};
+use crate::history::{Source, State, Suspect, Tracked, asked_image, kinds};
 use crate::values::{Count, Pattern};
 use crate::yaml::{OneOrMany, Validation};
 
@@ -86,6 +86,12 @@ impl Checker for Pods {
         }
         let wants_health = matches!(self.state, Some(PodState::Ready | PodState::Running | PodState::Succeeded));
         let answer = judge_each(state, kinds::POD, self.selection(), wants_health, |pod| self.inspect(pod))?;
+        let of_health = Self { image: None, ..self.clone() };
+        let answer = blaming(answer, state, kinds::POD, |pod| {
+            let has_keys = self.state.is_some() || self.restarts.is_some() || self.waiting.is_some();
+            let is_at_fault = has_keys && of_health.inspect(pod).0 == (self.matching == Match::None);
+            is_at_fault.then(|| Suspect::object(pod))
+        });
         let mut answer = answer.proven_by(|| require_current(self, self.selection(), state));
         if answer.is_met() {
             answer.settles_at = self.settles_at(state);

@@ -85,7 +85,10 @@ impl Checker for Release {
                 && self.revision.is_none_or(|count| count.holds(release.number))
                 && self.version.as_ref().is_none_or(|version| is_same_chart_version(version, release.chart_version)),
             seen: release.to_string(),
-            suspect: Some(release.suspect()),
+            // A release that is unwell explains its state, and not its version.
+            suspect: (self.state.is_some()
+                && release.status.starts_with(status_prefix) == (self.matching == Match::None))
+                .then(|| release.suspect()),
         });
         let inspections: Vec<_> = inspections.collect();
         let is_empty = inspections.is_empty();

@@ -43,8 +43,15 @@ static NAMES_A_WORKLOAD: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// The line that tells most of a container's log, which is given latest first.
+///
+/// A known error counts if it is the last line. Before that it must read as a complaint, and in a container that runs
+/// on it must also come again, or else the container has got past it.
 pub fn of_container(log: impl Iterator<Item = String>, has_crashed: bool, signatures: &Signatures) -> Option<String> {
-    most_telling(log, RECENT_LINES_OF_A_CONTAINER, has_crashed, |line| signatures.find(line).is_some())
+    let log: Vec<_> = log.filter(|line| !line.trim().is_empty()).take(LINES_SEARCHED).collect();
+    let recent = &log[..log.len().min(RECENT_LINES_OF_A_CONTAINER)];
+    let stands =
+        |line: &str| line == log[0] || if has_crashed { is_a_complaint(line) } else { is_repeated(line, recent) };
+    most_telling(log.iter().cloned(), recent.len(), has_crashed, |line| signatures.find(line).is_some() && stands(line))
 }
 
 /// The line that tells most of the log of a unit on the node `hostname`, which is given latest first.
@@ -64,6 +71,8 @@ pub fn of_unit(
     let own = log.take(5 * LINES_SEARCHED).filter(|line| !is_from_systemd(line)).filter(is_of_the_node);
     // The units of k3s and RKE2 run modprobe first, and go on if it fails, as it does in every container.
     let own = own.filter(|line| !line.starts_with("modprobe: "));
+    // A webhook that fails open holds nothing up.
+    let own = own.filter(|line| !line.contains("failing open"));
     most_telling(own, LINES_SEARCHED, has_crashed, |line| signatures.find(line).is_some_and(|known| !known.noisy))
 }
 
@@ -77,21 +86,35 @@ fn most_telling(
 ) -> Option<String> {
     let lines: Vec<_> = log.filter(|line| !line.trim().is_empty()).take(LINES_SEARCHED).collect();
     let recent = || lines.iter().take(recent);
-    let says = |line: &str, markers: &[&str]| markers.iter().any(|marker| line.contains(marker));
     let known = || recent().find(|line| is_known(line));
     if !has_crashed {
         return known().cloned();
     }
     let ending = || lines.iter().skip_while(|line| !are_last_words(line)).take(LINES_OF_LAST_WORDS);
     let last_words = ending().find(|line| are_last_words(line) && is_known(line)).or_else(|| ending().next());
-    last_words.or_else(known).or_else(|| recent().find(|line| says(line, &COMPLAINTS))).or(lines.first()).cloned()
+    last_words.or_else(known).or_else(|| recent().find(|line| is_a_complaint(line))).or(lines.first()).cloned()
 }
 
 /// The error that a log, which is given latest first, ends in again and again. One with a known signature comes first.
 pub fn kept_saying(log: impl Iterator<Item = String>, signatures: &Signatures) -> Option<String> {
     let recent: Vec<_> = log.take(RECENT_LINES_OF_A_CONTAINER).filter(|line| is_an_error(line)).collect();
-    let is_repeated = |line: &&String| recent.iter().filter(|other| gist(other) == gist(line)).count() >= REPEATS;
-    recent.iter().filter(is_repeated).min_by_key(|line| signatures.find(line).is_none()).cloned()
+    recent.iter().filter(|line| is_repeated(line, &recent)).min_by_key(|line| signatures.find(line).is_none()).cloned()
+}
+
+/// The lines of a command's output that may say why it failed.
+pub fn errors_and_end(output: &str) -> String {
+    let mut lines: Vec<_> = output.lines().collect();
+    let last = lines.pop();
+    lines.into_iter().filter(|line| is_an_error(line)).chain(last).collect::<Vec<_>>().join("\n")
+}
+
+fn is_repeated(line: &str, among: &[String]) -> bool {
+    let form = gist(line);
+    among.iter().filter(|other| gist(other) == form).count() >= REPEATS
+}
+
+fn is_a_complaint(line: &str) -> bool {
+    COMPLAINTS.iter().any(|marker| line.contains(marker))
 }
 
 pub fn is_an_error(line: &str) -> bool {

@@ -30,7 +30,7 @@ pub use changes::changes;
 pub use listing::kinds_to_list;
 pub use signatures::Signatures;
 
-use crate::history::{Diagnosis, Failure, State, Statement, Suspect, kinds};
+use crate::history::{Diagnosis, Ending, Failure, State, Statement, Suspect, kinds};
 use chain::Chain;
 use walk::{MOST_SUSPECTS, Walk};
 
@@ -51,7 +51,7 @@ pub fn diagnose_past(
     if let Some(moment) = moment.filter(|_| !chains.iter().any(Chain::is_explained)) {
         chains.extend(of_suspects(&Walk::of_failure(moment, failure, signatures), failure));
     }
-    let of_error = failure.statements.iter().filter_map(evidence_in).find_map(|text| walk.error(text));
+    let of_error = failure.statements.iter().find_map(|statement| walk.error(&evidence_in(statement, failure)?));
     // Helm stops at a refusal, so what it would have waited for next had no part in that.
     let is_of_helm = failure.suspects.iter().all(|suspect| matches!(suspect, Suspect::Release { .. }));
     let is_refusal = is_of_helm && !failure.statements.iter().any(is_of_a_check);
@@ -83,13 +83,23 @@ fn is_of_a_check(statement: &Statement) -> bool {
     matches!(statement, Statement::Mismatch { .. })
 }
 
-/// The part of a failure's message that tells what happened, without the scenario's own words.
-fn evidence_in(statement: &Statement) -> Option<&str> {
-    match statement {
-        Statement::Seen(seen) => Some(seen),
-        // Further lines quote what lay near, such as the last line of a log.
-        Statement::Mismatch { seen, .. } => seen.lines().next(),
-        _ => None,
+/// The part of a failure's message that tells what went wrong. The scenario's own words do not, and nor does whatever
+/// text a check or a command happened to read, which may quote any error.
+fn evidence_in(statement: &Statement, failure: &Failure) -> Option<String> {
+    match (statement, failure.command.as_ref().map(|command| &command.ending)) {
+        (Statement::Seen(_), Some(Ending::Exited { code: 0, .. })) => None,
+        (Statement::Seen(output), Some(Ending::Exited { .. })) => Some(lines::errors_and_end(output)),
+        (Statement::Seen(seen), _) => Some(seen.clone()),
+        (Statement::Mismatch { expected, seen }, _) => {
+            // Further lines quote what lay near, such as the last line of a log.
+            let seen = seen.lines().next()?;
+            match expected.split(':').next()? {
+                "object" | "file" => None,
+                "http" => Some(seen.split_once("no answer: ")?.1.to_owned()),
+                _ => Some(seen.to_owned()),
+            }
+        }
+        (Statement::Expected(_), _) => None,
     }
 }
 

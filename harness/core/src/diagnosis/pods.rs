@@ -50,7 +50,8 @@ impl<'a> Walk<'a> {
             return symptom.conclusive();
         }
         let node = self.node_called(pod.text("/spec/nodeName"));
-        let logged = pod.containers().filter_map(|container| self.pod_log(pod, container.text("/name"), false));
+        let unready = pod.containers().filter(|container| container["ready"] != true);
+        let logged = unready.filter_map(|container| self.pod_log(pod, container.text("/name"), false));
         let causes = (node.and_then(|node| self.crashing_under_pods(node)).into_iter())
             .chain(self.further(|| node.map_or_else(|| self.scheduler(pod), |node| self.silent_node(node))))
             .chain(logged.filter(Chain::is_explained))

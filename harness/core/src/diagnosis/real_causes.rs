@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use super::{Signatures, diagnose};
 use crate::base::labels::OWN_LABEL;
 use crate::base::object::Object;
-use crate::history::{Diagnosis, Failure, Record, State, Suspect};
+use crate::history::{Diagnosis, Entry, Failure, Record, State, Suspect};
+use crate::judge::{Replay, Rules};
+use crate::scenario::Cell;
 use crate::testing::recorded;
 
 /// Each way of ci/healthy-trial, with the words that a right cause has. A way with none must get no cause.
@@ -48,6 +50,38 @@ const TRIAL: [(&str, &[&str]); 36] = [
     ("pending-release", &["left the Helm release default/app pending-upgrade"]),
 ];
 
+/// The cell of each regression that has the bug, with the words that a right cause or its chain has.
+const REGRESSIONS: [(&str, &[&str]); 25] = [
+    (
+        "aggregated-api-down",
+        &["NamespaceDeletionDiscoveryFailure", "APIService v1.ext.example.test is not available", "HTTPS client"],
+    ),
+    ("airgap-image-missing", &["busybox:2 is missing on agent-1"]),
+    ("balancer-without-address", &["Helm release default/edge", "Service default/edge is a LoadBalancer, and nothing"]),
+    ("crd-stored-version", &["drops a version", "v1alpha2"]),
+    ("drain-blocked-by-budget", &["PodDisruptionBudget allows no eviction", "default/web-"]),
+    ("encryption-key-renamed", &["cannot decrypt", "kube-apiserver"]),
+    ("etcd-quota", &["outgrown its quota", "alarm NOSPACE"]),
+    ("helm-pending-upgrade", &["left the release pending"]),
+    ("helm-removed-api", &["stored Helm release", "PodSecurityPolicy"]),
+    ("helm-unowned-object", &["ConfigMap collector exists already"]),
+    ("kubelet-checkpoint", &["cannot use a state file", "pod_status_manager_state"]),
+    ("kubelet-restarts-containers", &["the new kubelet hashes it differently"]),
+    ("kubelet-self-signed", &["serving certificate of the kubelet", "IP SANs"]),
+    ("node-authorizer", &["node server-1 may not list nodes"]),
+    ("operator-lease-forbidden", &["default:operator lacks a permission", "leases"]),
+    ("orphaned-finalizer", &["held by the finalizer example.test/images"]),
+    ("pod-addresses-used-up", &["range of pod addresses is used up"]),
+    ("quota-init-container", &["ResourceQuota compute", "limits.cpu for: copy"]),
+    ("readiness-flap", &["restarted kubelet forgets"]),
+    ("removed-flag", &["does not know one of its settings", "BlockVolume"]),
+    ("secret-missing-key", &["key uiSecret", "Secret default/login"]),
+    ("selector-immutable", &["spec.selector of the DaemonSet exporter, which is immutable"]),
+    ("service-stale-selector", &["Service default/metrics selects app=metrics"]),
+    ("volume-on-replaced-node", &["PersistentVolume data is tied to", "agent-1, which no node has"]),
+    ("webhook-not-trusted", &["webhook rules.hopcheck.local serves a certificate that its caBundle did not sign"]),
+];
+
 /// The histories of tests/scenarios/signatures, where a step's name is the signature that it must get.
 const STAGED: [&str; 3] = ["signatures-of-pods", "signatures-of-requests", "signatures-of-nodes"];
 
@@ -79,6 +113,22 @@ fn causes(history: &str) -> Vec<(String, Option<Diagnosis>)> {
         all.push((step.to_owned(), diagnose(state, failure, &signatures).filter(|found| !found.inconclusive)));
     });
     all
+}
+
+/// The cause of a regression's failure, as `hopcheck judge` finds it.
+fn of_regression(name: &str) -> Diagnosis {
+    let entries = recorded(&format!("regressions/{name}"));
+    let Record::Header(header) = &entries[0].record else { panic!("{name} has no header") };
+    let cell = Cell::from_stored(&header.ran).unwrap();
+    let rules = Rules::of(&cell, &[], header.time_scale).unwrap();
+    let mut found = None;
+    let note = |entry: &Entry| {
+        if let Record::Failed(failed) = &entry.record {
+            found = found.take().or(failed.diagnosis.clone());
+        }
+    };
+    Replay::new(&cell, &cell, None, &rules, note).unwrap().run(entries.iter().cloned());
+    found.filter(|found| !found.inconclusive).unwrap_or_else(|| panic!("{name} gets no cause"))
 }
 
 /// The names of the signatures that a diagnosis rests on.
@@ -125,6 +175,17 @@ fn a_cluster_that_is_healthy_again_gets_no_cause_whatever_is_suspected() {
 }
 
 #[test]
+fn each_regression_gets_its_cause_and_a_fix() {
+    let wrong = REGRESSIONS.into_iter().filter_map(|(name, words)| {
+        let found = of_regression(name);
+        let links = found.chain.iter().map(|link| format!("{}: {}", link.subject, link.evidence));
+        let told = links.chain([found.cause.clone()]).collect::<Vec<_>>().join("\n");
+        (!words.iter().all(|words| told.contains(words)) || found.fix.is_none()).then_some((name, told))
+    });
+    assert_eq!(wrong.collect::<Vec<_>>(), []);
+}
+
+#[test]
 fn each_staged_failure_gets_its_signature() {
     let signatures = built_in();
     let wrong = STAGED.into_iter().flat_map(causes).filter(|(step, diagnosis)| {
@@ -139,6 +200,7 @@ fn each_signature_has_a_fix_and_is_found_in_a_real_history_or_listed_as_never_se
     let signatures = built_in();
     let histories = STAGED.into_iter().chain(["healthy-trial", "rke2-webhook"]);
     let found = histories.flat_map(causes).filter_map(|(_, diagnosis)| diagnosis);
+    let found = found.chain(REGRESSIONS.map(|(name, _)| of_regression(name)));
     let seen: BTreeSet<_> = found.flat_map(|diagnosis| signatures_in(&diagnosis, &signatures)).collect();
     let unseen = signatures.all().iter().filter(|signature| !seen.contains(&signature.name));
     assert_eq!(unseen.map(|signature| signature.name.as_str()).collect::<Vec<_>>(), NEVER_SEEN);

@@ -55,7 +55,11 @@ impl<'a> Walk<'a> {
                 is_selected(pod, pod.labels()) && !pod.is_terminating() && pod["status"]["phase"] != "Succeeded"
             });
             if pods.iter().any(|pod| pod.has_condition("Ready")) {
-                return self.wrong_port(service, &pods).or_else(|| self.stale_endpoints(service));
+                let addresses =
+                    pods.iter().map(|pod| pod.text("/status/podIP")).chain([service.text("/spec/clusterIP")]);
+                let addresses: Vec<_> = addresses.filter(|address| !address.is_empty()).collect();
+                let dropped = || self.state.nodes.values().find_map(|node| self.dropped(node, &addresses));
+                return self.wrong_port(service, &pods).or_else(|| self.stale_endpoints(service)).or_else(dropped);
             }
             let workloads = [kinds::DEPLOYMENT, kinds::STATEFUL_SET, kinds::DAEMON_SET]
                 .into_iter()

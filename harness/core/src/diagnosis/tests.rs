@@ -95,6 +95,8 @@ fn the_most_specific_signature_wins() {
         (r#"no matches for kind "Plan" in version "upgrade.cattle.io/v1""#, Some("crd-missing")),
         (r#"pods "x" is forbidden: violates PodSecurity "restricted:latest""#, Some("pod-security-admission")),
         (r#"would violate PodSecurity "restricted:latest""#, None),
+        (r#"no matches for kind "Deployment" in version "app/v1""#, None),
+        (r#"no matches for kind "ConfigMapp" in version "v1""#, None),
         ("PodSecurityPolicy: unable to admit pod: []", None),
         ("post-upgrade hooks failed: timed out waiting for the condition", None),
     ] {

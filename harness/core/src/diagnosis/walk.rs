@@ -100,6 +100,7 @@ impl<'a> Walk<'a> {
             Suspect::Api => self.further(|| self.api()),
             Suspect::Dns(node) => self.further(|| self.dns(state.nodes.get(node)?)),
             Suspect::Routing(node) => self.further(|| self.routing(state.nodes.get(node)?)),
+            Suspect::Operator { kind, title } => self.further(|| self.operator_of(self.latest(kind, title)?)),
             Suspect::Webhook(name) => self.further(|| self.webhook(name)),
             Suspect::Object { kind, title } => match kind.as_str() {
                 "plan" => self.plan(state.object(kinds::PLAN, title)?),
@@ -115,7 +116,7 @@ impl<'a> Walk<'a> {
             "Pod" => self.pod(object),
             "Job" => self.job(object),
             "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet" => self.workload(object),
-            "Service" if self.is_about_any(&["LoadBalancer", "loadBalancer", "load-balancer"]) => {
+            "Service" if self.is_about_any(&["LoadBalancer", "loadBalancer", "load-balancer", "load balancer"]) => {
                 self.further(|| self.address(object).or_else(|| self.service(object)))
             }
             "Service" => self.further(|| self.service(object)),

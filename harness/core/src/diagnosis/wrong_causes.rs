@@ -185,3 +185,52 @@ fn a_failed_modprobe_before_a_unit_starts_is_not_why_it_crashed() {
         .unit("server-1", "kubelet", "failed");
     assert_eq!(cause(&story, "unit: {state: active}"), "Log of kubelet on server-1: failed to open the database");
 }
+
+#[test]
+fn ill_health_explains_a_check_of_health_and_no_other() {
+    let mut story = Story::new();
+    story.object(&crashed("web")).pod_logs(&crashed("web"), "main", "fatal: bad licence");
+    for check in ["pods: {state: ready}", "object: {kind: pod, fields: {status.phase: Running}}"] {
+        assert_eq!(cause(&story, check), "Log of default/web/main: fatal: bad licence");
+    }
+    for check in [
+        "pods: {image: nginx}",
+        "pods: {state: failed, image: nginx}",
+        "object: {kind: pod, fields: {spec.nodeName: b}}",
+    ] {
+        assert_eq!(cause(&story, check), "", "{check}");
+    }
+}
+
+#[test]
+fn an_error_that_is_only_quoted_is_no_cause() {
+    const FULL: &str = "no space left on device";
+    let mut pod = Story::pod("web", "web");
+    pod["metadata"]["labels"] = json!({"note": FULL});
+    let mut story = Story::new();
+    assert_eq!(cause(story.object(&pod), "object: {kind: pod, fields: {metadata.labels.note: x}}"), "");
+
+    let of_command = |code, output: &str| {
+        let ending = Ending::Exited { code, output: output.into() };
+        let command = crate::history::CommandError { name: "exec".into(), place: "server-1".into(), ending };
+        let failure = Failure { command: Some(command.into()), ..Failure::new(format!("it failed\n{output}")) };
+        diagnose(&story.state, &failure, &built_in()).and_then(|diagnosis| diagnosis.signature)
+    };
+    let of_tests = format!("ok 1 handles {FULL}\nnot ok 2 adds up");
+    assert_eq!([of_command(0, FULL), of_command(1, &of_tests)], [None, None]);
+    assert_eq!(of_command(1, &format!("Error: {FULL}\nsee the log")).as_deref(), Some("disk-full"));
+    story.object(&crashed("tests")).pod_logs(&crashed("tests"), "main", &of_tests);
+    assert_eq!(cause(&story, "pods: {name: tests, state: succeeded}"), "Log of default/tests/main: not ok 2 adds up");
+}
+
+#[test]
+fn a_pod_is_not_explained_by_a_ready_sidecar_or_by_what_it_said_once() {
+    let mut pod = not_ready("web");
+    let sidecar = json!({"name": "side", "ready": true, "restartCount": 0, "state": {"running": {}}});
+    pod["status"]["containerStatuses"].as_array_mut().unwrap().push(sidecar);
+    let mut story = Story::new();
+    story.object(&pod).event(&pod, "Warning", "Unhealthy", "Readiness probe failed: connection refused");
+    story.pod_logs(&pod, "side", &["x509: certificate signed by unknown authority"; 3].join("\n"));
+    story.pod_logs(&pod, "main", "warn: no space left on device, so the cache is off\nserving");
+    assert_eq!(cause(&story, "pods: {state: ready}"), "readiness-probe-fails");
+}

@@ -33,6 +33,11 @@ pub enum Suspect {
     Dns(String),
     /// What carries this node's traffic to Services and to the pods of other nodes.
     Routing(String),
+    /// The operator that looks after this object, if one does.
+    Operator {
+        kind: String,
+        title: String,
+    },
     /// The admission webhook of this name.
     Webhook(String),
 }

@@ -7,8 +7,8 @@ use regex::Regex;
 
 use super::redact::{OpenKey, has_printed_secret, is_secret_flag, marker};
 use super::{
-    Changes, Command, Ending, EtcdAnswer, Failure, HttpReply, HttpRequest, Lines, Record, Redactor, Source, Statement, Stop,
-    Subject, kinds,
+    Changes, Command, Ending, EtcdAnswer, Failure, HttpReply, HttpRequest, Lines, Record, Redactor, Source, Statement,
+    Stop, Subject, kinds,
 };
 
 /// How much of a command's output is recorded: the end, where errors are.

@@ -166,6 +166,20 @@ pub fn conclude(noun: &str, count: Option<Count>, matching: Match, inspections: 
     }
 }
 
+/// Replaces each suspect of this kind with what `blame` gives for it. An object's ill health explains a check of its
+/// health, and not one of its labels or its spec.
+pub fn blaming(mut answer: Answer, state: &State, kind: &str, blame: impl Fn(&Value) -> Option<Suspect>) -> Answer {
+    let blamed = answer.suspects.into_iter().filter_map(|suspect| {
+        let Suspect::Object { title, .. } = &suspect else { return Some(suspect) };
+        match state.object(kind, title).filter(|object| Suspect::object(object) == suspect) {
+            Some(object) => blame(object),
+            None => Some(suspect),
+        }
+    });
+    answer.suspects = blamed.collect();
+    answer
+}
+
 /// Selects objects, inspects each, and concludes.
 ///
 /// `wants_health` says that only healthy objects can meet the check, so that hopeless ones may end the wait.
@@ -190,7 +204,11 @@ pub fn judge_each(
         inspections.is_empty() || selection.count.is_some_and(|count| count.min > Some(inspections.len() as u64));
     let answer = conclude(kind.split(' ').next().unwrap_or(kind), selection.count, selection.matching, inspections);
     let has_subject = || is_a_name(selection.name).and(has_namespace(state, selection.namespace));
-    let answer = answer.proven_by(|| if is_short { has_subject() } else { Ok(()) });
+    let mut answer = answer.proven_by(|| if is_short { has_subject() } else { Ok(()) });
+    if !answer.is_met() && selection.count.is_some_and(|count| count.max == Some(0)) {
+        let left = select(state, kind, selection, "default")?.into_iter().filter(|object| object.is_terminating());
+        answer.other_suspects.extend(left.map(Suspect::object));
+    }
     if is_short && kind == kinds::POD && answer.suspects.is_empty() {
         // Pods that are refused admission never exist. Their owners know why.
         let would_own = |workload: &&Value| {
