@@ -26,6 +26,7 @@ static ROUTINE: LazyLock<Regex> = LazyLock::new(|| {
     let signs = [
         "ContainerStatus .*NotFound",
         "checkpoint is not found",
+        r#"Failed to watch.*(User \\"system:kube-|: unknown)"#,
         "Skipping pod synchronization",
         "finished without leader elect",
         "Missing actuated resource record",

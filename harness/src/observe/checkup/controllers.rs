@@ -30,7 +30,7 @@ impl OrdinaryPod {
         let mut pod = find(api, own).await?;
         let is_due = self.asked.is_none_or(|asked| asked.elapsed() >= history.time_scale.of(RENEWAL));
         let has_asked = match &pod {
-            Some(pod) if is_scheduled(pod) && is_due => {
+            Some(pod) if is_scheduled(pod) && is_due && has_counted_its_pod(api, own).await? => {
                 api.delete(&format!("{}/{}", own::pods(), pod.name())).await.is_ok()
             }
             Some(_) => false,
@@ -56,6 +56,15 @@ impl OrdinaryPod {
 
 async fn find(api: &Api, own: Own) -> Reply<Option<Value>> {
     Ok(own.pods(api, ORDINARY).await?.into_iter().find(|pod| !pod.is_terminating()))
+}
+
+/// After an outage of the API, the controller may make a pod before it watches pods again. If that pod went before the
+/// controller had seen it, the controller would wait five minutes for it and make no other.
+async fn has_counted_its_pod(api: &Api, own: Own) -> Reply<bool> {
+    match api.try_get(&format!("{}/{}", own::replica_sets(), own.name(ORDINARY))).await {
+        Err(error) if error.code() == Some(404) => Ok(true),
+        set => Ok(set?.number("/status/replicas") > 0),
+    }
 }
 
 fn is_scheduled(pod: &Value) -> bool {
