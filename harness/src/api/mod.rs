@@ -10,7 +10,7 @@ pub use transport::{PORT, Servers};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use futures::Stream;
+use futures::{Stream, StreamExt};
 use hopcheck_core::base::text::{clipped, escaped};
 use hopcheck_core::history::Stop;
 use http::Method;
@@ -195,13 +195,16 @@ impl Api {
         }
     }
 
+    /// It ends when requests go to another server. One that has lost its etcd keeps its watches open, and says nothing.
     pub async fn watch(
         &self,
         resource: &Resource,
         from: u64,
     ) -> Reply<impl Stream<Item = kube::Result<WatchEvent<Value>>> + use<>> {
         let path = format!("{}?watch=true&allowWatchBookmarks=true&resourceVersion={from}", resource.path(None));
-        Ok(self.client.request_events(request(Method::GET, &path, JSON, Vec::new())?).await?)
+        let departure =
+            self.transport.departure().await.map_err(|error| ApiError::Unreachable(format!("{error:#}")))?;
+        Ok(self.client.request_events(request(Method::GET, &path, JSON, Vec::new())?).await?.take_until(departure))
     }
 }
 

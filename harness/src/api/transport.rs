@@ -10,7 +10,7 @@ use hyper::client::conn::{http1, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use kube::client::Body;
 use rustls::ClientConfig;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, watch};
 use tokio::time::{Instant, timeout};
 
 use crate::machine::Node;
@@ -28,6 +28,22 @@ pub struct Transport {
     tls: Arc<ClientConfig>,
     servers: Servers,
     link: Arc<Mutex<Link>>,
+    choice: Choice,
+}
+
+/// The name of the server that was chosen last.
+#[derive(Clone, Default)]
+struct Choice(watch::Sender<String>);
+
+impl Choice {
+    fn set(&self, server: &str) {
+        self.0.send_replace(server.to_owned());
+    }
+
+    fn until_other_than(&self, server: String) -> impl Future<Output = ()> + use<> {
+        let mut chosen = self.0.subscribe();
+        async move { drop(chosen.wait_for(|chosen| *chosen != server).await) }
+    }
 }
 
 #[derive(Default)]
@@ -53,15 +69,21 @@ enum Connection {
 
 impl Transport {
     pub fn new(tls: ClientConfig, servers: Servers) -> Self {
-        Self { tls: Arc::new(tls), servers, link: Arc::default() }
+        Self { tls: Arc::new(tls), servers, link: Arc::default(), choice: Choice::default() }
     }
 
     pub fn pinned(&self, server: Node) -> Self {
-        Self { tls: self.tls.clone(), servers: Arc::new(move || vec![server.clone()]), link: Arc::default() }
+        let servers = Arc::new(move || vec![server.clone()]);
+        Self { tls: self.tls.clone(), servers, link: Arc::default(), choice: Choice::default() }
     }
 
     pub async fn choose_again(&self) {
         self.link.lock().await.open = None;
+    }
+
+    /// Returns what ends once requests go to another server than they do now.
+    pub async fn departure(&self) -> Result<impl Future<Output = ()> + use<>> {
+        Ok(self.choice.until_other_than(self.route().await?.server.name.clone()))
     }
 
     pub async fn send(self, request: Request<Body>) -> Result<Response<Incoming>> {
@@ -87,7 +109,10 @@ impl Transport {
             return Err(anyhow!("{why}"));
         }
         match self.choose().await {
-            Ok(open) => Ok(link.open.insert(open).clone()),
+            Ok(open) => {
+                self.choice.set(&open.server.name);
+                Ok(link.open.insert(open).clone())
+            }
             Err(error) => {
                 link.last_failure = Some((Instant::now(), format!("{error:#}")));
                 Err(error)
@@ -170,5 +195,23 @@ impl Route {
             .await?;
         tokio::spawn(connection);
         Ok(Connection::Shared(sender))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+
+    #[test]
+    fn a_server_is_left_only_when_another_is_chosen() {
+        let choice = Choice::default();
+        choice.set("server-1");
+        let mut departure = std::pin::pin!(choice.until_other_than("server-1".into()));
+        choice.set("server-1");
+        assert_eq!(departure.as_mut().now_or_never(), None);
+        choice.set("server-2");
+        assert_eq!(departure.now_or_never(), Some(()));
     }
 }
