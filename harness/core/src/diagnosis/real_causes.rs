@@ -83,10 +83,25 @@ const REGRESSIONS: [(&str, &[&str]); 25] = [
 ];
 
 /// The histories of tests/scenarios/signatures, where a step's name is the signature that it must get.
-const STAGED: [&str; 3] = ["signatures-of-pods", "signatures-of-requests", "signatures-of-nodes"];
+const STAGED: [&str; 4] =
+    ["signatures-of-pods", "signatures-of-policies", "signatures-of-requests", "signatures-of-nodes"];
 
-/// No cluster that the tests can start gives these. Their patterns come from upstream's source and public reports.
-const NEVER_SEEN: [&str; 0] = [];
+/// No recorded history has these. Their patterns come from upstream's source and from public reports.
+const UNRECORDED: [&str; 13] = [
+    "certificate-without-names",
+    "helm-revision-guard",
+    "bridge-netfilter-missing",
+    "config-key-ignored",
+    "cis-profile-name",
+    "upgrade-job-name",
+    "upgrade-image-refuses",
+    "etcd-downgrade",
+    "etcd-learner-stuck",
+    "bootstrap-mismatch",
+    "runtime-label-lost",
+    "selinux-categories-differ",
+    "selinux-unlabelled",
+];
 
 fn built_in() -> Signatures {
     Signatures::with_sources(&[]).unwrap()
@@ -196,13 +211,13 @@ fn each_staged_failure_gets_its_signature() {
 }
 
 #[test]
-fn each_signature_has_a_fix_and_is_found_in_a_real_history_or_listed_as_never_seen() {
+fn each_signature_has_a_fix_and_is_found_in_a_real_history_or_listed_as_unrecorded() {
     let signatures = built_in();
-    let histories = STAGED.into_iter().chain(["healthy-trial", "rke2-webhook"]);
+    let histories = STAGED.into_iter().chain(["healthy-trial", "mount-denied"]);
     let found = histories.flat_map(causes).filter_map(|(_, diagnosis)| diagnosis);
     let found = found.chain(REGRESSIONS.map(|(name, _)| of_regression(name)));
     let seen: BTreeSet<_> = found.flat_map(|diagnosis| signatures_in(&diagnosis, &signatures)).collect();
     let unseen = signatures.all().iter().filter(|signature| !seen.contains(&signature.name));
-    assert_eq!(unseen.map(|signature| signature.name.as_str()).collect::<Vec<_>>(), NEVER_SEEN);
+    assert_eq!(unseen.map(|signature| signature.name.as_str()).collect::<Vec<_>>(), UNRECORDED);
     assert!(signatures.all().iter().all(|signature| signature.fix.is_some()));
 }
