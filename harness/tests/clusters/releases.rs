@@ -22,6 +22,7 @@ crate::tests!(
     the_permissions_of_controller_v0_13_4_are_judged,
     rke2_upgrades_under_cis,
     rke2_upgrades_by_plans,
+    rke2_is_replaced,
     rke2_rolls_back,
     a_removed_flag_is_named_on_rke2,
     an_rke2_server_joins_at_a_newer_version,
@@ -139,6 +140,14 @@ fn rke2_upgrades_under_cis() {
 fn rke2_upgrades_by_plans() {
     let settings = [&RKE2[..], &["controller=v0.13.4", "servers=1"]].concat();
     run("scenarios/rke2/suc.yaml", &settings, &["--offline", "--only=cis=false"]).assert_passed();
+}
+
+fn rke2_is_replaced() {
+    let stand_ins = std::fs::read_to_string(artifact_folder().unwrap().join("rke2/v1.21.5+rke2r2/stand-ins.yaml"));
+    let stand_ins = stand_ins.unwrap_or_default();
+    let kubelet = stand_ins.lines().find_map(|line| line.strip_prefix("kubernetes:")?.split_whitespace().next());
+    let kubelet = format!("kubelet={}", kubelet.unwrap_or("v1.21.5+rke2r2"));
+    run_offline("scenarios/rke2/replace.yaml", &[&RKE2[..], &[&kubelet]].concat()).assert_passed();
 }
 
 fn rke2_rolls_back() {
