@@ -78,7 +78,8 @@ fn k3s_hops_to_a_local_binary() {
 fn k3s_starts_mixed_from_pasted_files() {
     let run = run_offline("harness/tests/scenarios/k3s-mixed-start.yaml", &[]);
     run.assert_passed();
-    assert!(run.printed.contains("start k3s v1.20.8+k3s1 and v1.21.2+k3s1"));
+    let phases = run.cell(0)["phases"].as_array().unwrap();
+    assert!(phases.iter().any(|phase| phase["name"] == "start k3s v1.20.8+k3s1 and v1.21.2+k3s1"));
     assert!(!run.holds_anywhere("not-a-real-token"));
 }
 

@@ -12,12 +12,14 @@ const LINES_SEARCHED: usize = 2000;
 /// A container that has logged this many lines since it complained has got past that.
 const RECENT_LINES_OF_A_CONTAINER: usize = 20;
 
-const LAST_WORDS: [&str; 9] = [
+const LAST_WORDS: [&str; 11] = [
     "level=fatal",
     r#""level":"fatal""#,
     r#""level":"panic""#,
     "eaderelection lost",
     "panic:",
+    "fatal error: ",
+    "runtime/cgo: ",
     "Error: ",
     "\"command failed\"",
     "fatal: ",

@@ -234,3 +234,12 @@ fn a_pod_is_not_explained_by_a_ready_sidecar_or_by_what_it_said_once() {
     story.pod_logs(&pod, "main", "warn: no space left on device, so the cache is off\nserving");
     assert_eq!(cause(&story, "pods: {state: ready}"), "readiness-probe-fails");
 }
+
+#[test]
+fn a_go_program_that_aborts_is_explained_by_the_head_of_its_dump() {
+    let head = "runtime/cgo: pthread_create failed: Operation not permitted";
+    let dump = format!("{head}\nSIGABRT: abort\n{}gs     0x0", "goroutine 0 [idle]:\n".repeat(50));
+    let mut story = Story::new();
+    story.object(&crashed("go")).pod_logs(&crashed("go"), "main", &dump);
+    assert_eq!(cause(&story, "pods: {state: ready}"), format!("Log of default/go/main: {head}"));
+}
