@@ -12,11 +12,12 @@ jobs:
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v4
-      - run: cargo build --locked --release
+      - run: sudo apt-get update && sudo apt-get install --yes musl-tools
+      - run: ci/release
       - uses: actions/upload-artifact@v4
         with:
           name: hopcheck
-          path: target/release/hopcheck
+          path: dist
 
   try:
     needs: build
@@ -48,10 +49,12 @@ jobs:
       - uses: actions/download-artifact@v4
         with:
           name: hopcheck
-      - run: ci/setup
-      - run: chmod +x hopcheck && ./hopcheck run "scenarios/$SCENARIO.yaml" --mirror docker.io --no-skips --deadline 40m --out run
-        env:
-          SCENARIO: ${{ matrix.scenario }}
+          path: dist
+      - uses: ./
+        with:
+          from: dist
+          args: scenarios/${{ matrix.scenario }}.yaml --mirror docker.io --no-skips --deadline 40m
+          out: run
       - uses: actions/upload-artifact@v4
         if: always()
         with:

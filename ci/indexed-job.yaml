@@ -1,5 +1,6 @@
 # Runs a matrix in shards, one pod for each. hopcheck reads its shard from JOB_COMPLETION_INDEX and HOPCHECK_SHARDS.
-# Yours to supply: an image that holds hopcheck and /scenarios, a Docker engine at DOCKER_HOST, and the claim.
+# `ci/release --image` builds the image, and a release's copy of this file names that release's own.
+# Yours to supply: a Docker engine at DOCKER_HOST, and the claim.
 # Afterwards, `hopcheck merge /runs/hopcheck --out /runs/merged` makes one report.
 apiVersion: batch/v1
 kind: Job

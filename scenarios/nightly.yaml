@@ -5,21 +5,23 @@ about: >-
   leaves the cluster healthy. Cells with SELinux run in VMs, and are skipped on a host that has none.
 tags: [nightly]
 vars:
-  box: generic/rocky9
+  box: oraclelinux/9
+  box-url: https://oracle.github.io/vagrant-projects/boxes/oraclelinux/9.json
 matrix:
   distro: [k3s, rke2]
   hop: {hops: v1.31..v1.36}
   method: [in-place, suc, replace]
   cis: [false, true]
   selinux:
-    - {id: 'off', mode: null, provider: docker, box: null}
-    - {id: enforcing, mode: enforcing, provider: vagrant, box: $(vars.box)}
+    - {id: 'off', mode: null, provider: docker, box: null, box-url: null}
+    - {id: enforcing, mode: enforcing, provider: vagrant, box: $(vars.box), box-url: $(vars.box-url)}
 
 cluster:
   distro: $(matrix.distro)
   version: $(matrix.hop.from)
   provider: $(matrix.selinux.provider)
   box: $(matrix.selinux.box)
+  box-url: $(matrix.selinux.box-url)
   selinux: $(matrix.selinux.mode)
   cis: {enabled: $(matrix.cis), exempt: [system-upgrade]}
   agents: 1

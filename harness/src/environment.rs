@@ -15,7 +15,7 @@ use hopcheck_core::yaml::manifest::is_image_archive;
 use tokio::task::JoinHandle;
 
 use crate::distro::{Image, Release, Releases, build};
-use crate::fetch::{Egress, Store};
+use crate::fetch::{Egress, Store, image_archive};
 use crate::live::Console;
 use crate::provider::{Backend, Backends, Fetching, ImageSource, PullThroughMirror};
 
@@ -55,7 +55,7 @@ impl Environment {
     pub async fn image(&self, cell: &Cell, written: &Spanned<String>) -> Result<Image> {
         let repository = |name: &str| name.rsplit_once(':').map(|(repository, _)| repository.to_owned());
         Ok(if is_image_archive(written) {
-            Image::Archive(cell.beside(written, written.span))
+            Image::Archive(image_archive::loadable(cell.beside(written, written.span), &self.store.cache).await?)
         } else if repository(written) == repository(BUSYBOX_IMAGE) {
             Image::Busybox(written.value.clone())
         } else {

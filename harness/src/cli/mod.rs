@@ -92,6 +92,7 @@ enum Command {
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
+    crate::provider::pin_engine();
     let Cli { verbose, command } = Cli::parse();
     if let Err(invalid) = log::start(verbose) {
         complain(&invalid.0);

@@ -11,7 +11,7 @@ use hopcheck_core::yaml::Invalid;
 use super::terminal::{REDACTOR, Terminal};
 use crate::environment::Environment;
 use crate::fetch::{Downloader, Egress, Rewrite, Store};
-use crate::provider::{BackendOptions, Backends, PullThroughMirror};
+use crate::provider::{AddressRange, BackendOptions, Backends, PullThroughMirror};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Sources")]
@@ -42,6 +42,9 @@ pub struct Sources {
     /// Build the node image on this Debian 12 image [default: mmdebstrap, or else Debian's own image]
     #[arg(long, env = "HOPCHECK_NODE_BASE", value_name = "IMAGE")]
     node_base: Option<String>,
+    /// A private /14 for the nodes' networks, such as 172.28.0.0/14 [default: 10.213.0.0 to 10.216.255.255]
+    #[arg(long, env = "HOPCHECK_ADDRESS_RANGE", value_name = "CIDR")]
+    address_range: Option<AddressRange>,
 }
 
 #[derive(clap::Args)]
@@ -118,7 +121,8 @@ impl Sources {
         let cache = self.cache.path()?;
         let egress = self.egress()?;
         let downloader = Downloader::new(&egress, self.rewrite_url.clone(), super::terminal::BARS.clone())?;
-        let options = BackendOptions { node_base: self.node_base.clone(), emulate };
+        let address_range = self.address_range.unwrap_or_default();
+        let options = BackendOptions { node_base: self.node_base.clone(), emulate, address_range };
         let needed: Vec<_> = cells.iter().map(|cell| cell.scenario.cluster.provider).collect();
         let backends = Backends::connect(&options, &needed).await?;
         let store = Store::new(self.artifacts.clone(), &cache, downloader, backends.arch()?, self.offline);
@@ -138,6 +142,7 @@ impl Sources {
             .chain(texts)
             .chain(rewrites)
             .chain(dns)
+            .chain([("address-range", self.address_range.map(|range| range.to_string()))])
             .filter_map(|(flag, value)| Some([format!("--{flag}"), value?]));
         given.flatten().chain(self.offline.then(|| "--offline".into())).collect()
     }

@@ -30,7 +30,10 @@ struct Flags {
 ///
 /// A test has its cell's id for a name, and passes if the cell is `passed` or `reproduced`. A cell that this host
 /// cannot run is ignored. With `--out`, each test replaces a folder of its own in that one.
+///
+/// Call it first in `main`. To follow a Docker context, it starts the program again with `DOCKER_HOST` set.
 pub fn tests(arguments: &[&str]) -> ExitCode {
+    crate::provider::pin_engine();
     let cells = match super::log::start(0).and_then(|()| Flags::parse_from(arguments).run.shared.selection.some_cells())
     {
         Ok(Some(cells)) => cells,

@@ -1,11 +1,11 @@
 //! Container images for nodes, and loading them into a container runtime that is running.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use tokio_util::io::SyncIoBridge;
 
+use crate::fetch::image_archive;
 use crate::machine::{Invocation, Node};
 
 /// The name under which an import is recorded.
@@ -23,12 +23,7 @@ pub enum Image {
 ///
 /// The archive is unpacked on this side, since an old `ctr` cannot do that and a box may have no zstd.
 pub async fn import(node: &Node, command: &[String], archive: &Path) -> Result<()> {
-    let file = std::fs::File::open(archive).with_context(|| format!("cannot read {}", archive.display()))?;
-    let mut content: Box<dyn Read + Send> = match archive.extension().and_then(|ending| ending.to_str()) {
-        Some("zst") => Box::new(zstd::Decoder::new(file)?),
-        Some("gz" | "tgz") => Box::new(flate2::read::MultiGzDecoder::new(file)),
-        _ => Box::new(file),
-    };
+    let mut content = image_archive::uncompressed(archive)?;
     let importing = async {
         let mut process = node.spawn(&[command, &["-".into()]].concat()).await?;
         let mut input = SyncIoBridge::new(std::mem::replace(&mut process.stdin, Box::pin(tokio::io::sink())));

@@ -112,21 +112,23 @@ impl Chart {
         if store.offline {
             return Err(Missing { place: format!("charts/{archive}"), origin: origin.to_owned() }.into());
         }
-        if self.repo.is_none() {
-            let content = self.pull(egress).await.with_context(|| format!("cannot pull {origin} {}", self.version))?;
-            let _lock = store.cache.lock(&folder).await?;
-            return Ok(store.remember(&folder, store.cache.store(&folder, &archive, content.as_slice())?));
-        }
-        let index = format!("{origin}/index.yaml");
-        let (url, digest) = self
-            .listed_in(&store.fetch(&Artifact::web(&index)).await?)
-            .with_context(|| format!("in the repository {origin}"))?;
-        store
-            .fetch(&stored(
-                reqwest::Url::parse(&index)?.join(&url)?.into(),
-                digest.map_or(Checksum::None, Checksum::Known),
-            ))
-            .await
+        let (url, digest) = if self.repo.is_none() {
+            (origin.to_owned(), None)
+        } else {
+            let index = format!("{origin}/index.yaml");
+            let (url, digest) = self
+                .listed_in(&store.fetch(&Artifact::web(&index)).await?)
+                .with_context(|| format!("in the repository {origin}"))?;
+            (reqwest::Url::parse(&index)?.join(&url)?.into(), digest)
+        };
+        // An index may point into a registry, as Bitnami's does.
+        let Some(in_registry) = url.strip_prefix("oci://") else {
+            return store.fetch(&stored(url, digest.map_or(Checksum::None, Checksum::Known))).await;
+        };
+        let content =
+            self.pull(in_registry, egress).await.with_context(|| format!("cannot pull {url} {}", self.version))?;
+        let _lock = store.cache.lock(&folder).await?;
+        Ok(store.remember(&folder, store.cache.store(&folder, &archive, content.as_slice())?))
     }
 
     /// Finds the chart's URL and checksum in a repository's index.
@@ -150,10 +152,11 @@ impl Chart {
         Ok((field(entry, "urls").context("its index gives the chart no URL")?, field(entry, "digest")))
     }
 
-    async fn pull(&self, egress: &Egress) -> Result<Vec<u8>> {
+    async fn pull(&self, name: &str, egress: &Egress) -> Result<Vec<u8>> {
+        let has_tag = name.rsplit('/').next().is_some_and(|last| last.contains(':'));
+        let tagged = if has_tag { name.to_owned() } else { format!("{name}:{}", self.version) };
         // A tag cannot hold a `+`.
-        let reference: oci_client::Reference =
-            format!("{}:{}", &self.name["oci://".len()..], self.version.replace('+', "_")).parse()?;
+        let reference: oci_client::Reference = tagged.replace('+', "_").parse()?;
         let host = reference.registry();
         tracing::debug!("pulling the chart {reference}");
         let is_loopback = host.starts_with("localhost:") || host.starts_with("127.0.0.1:");

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
-use reqwest::{Client, Response, StatusCode, header, redirect};
+use reqwest::{Certificate, Client, NoProxy, Proxy, Response, StatusCode, header, redirect};
 use sha2::{Digest, Sha256};
 use tokio::io::AsyncWriteExt;
 
@@ -62,8 +62,8 @@ impl From<std::io::Error> for Setback {
 }
 
 pub struct Downloader {
-    following: Client,
-    not_following: Client,
+    proxy: Option<Proxy>,
+    authorities: Vec<Certificate>,
     rewrites: Vec<Rewrite>,
     bars: MultiProgress,
 }
@@ -71,30 +71,32 @@ pub struct Downloader {
 impl Downloader {
     pub fn new(egress: &Egress, rewrites: Vec<Rewrite>, bars: MultiProgress) -> Result<Self> {
         crate::pki::choose_tls_provider();
-        let client = |redirects| -> Result<Client> {
-            let mut builder = Client::builder()
-                .user_agent(concat!("hopcheck/", env!("CARGO_PKG_VERSION")))
-                .connect_timeout(Duration::from_secs(20))
-                .read_timeout(Duration::from_secs(120))
-                .redirect(redirects);
-            if let Some(proxy) = &egress.proxy {
-                let direct = reqwest::NoProxy::from_string(&egress.no_proxy);
-                builder = builder.proxy(reqwest::Proxy::all(proxy).context("--proxy is not a URL")?.no_proxy(direct));
-            }
-            if let Some(ca) = &egress.ca {
-                builder = builder.tls_certs_merge(reqwest::Certificate::from_pem_bundle(ca.as_bytes())?);
-            }
-            Ok(builder.build()?)
-        };
+        let proxy = egress.proxy.as_ref().map(Proxy::all).transpose().context("--proxy is not a URL")?;
+        let authorities = egress.ca.as_ref().map(|pem| Certificate::from_pem_bundle(pem.as_bytes()));
         Ok(Self {
-            following: client(redirect::Policy::limited(10))?,
-            not_following: client(redirect::Policy::none())?,
+            proxy: proxy.map(|proxy| proxy.no_proxy(NoProxy::from_string(&egress.no_proxy))),
+            authorities: authorities.transpose().context("--ca is not a PEM file")?.unwrap_or_default(),
             rewrites,
             bars,
         })
     }
 
-    fn rewritten(&self, url: &str) -> String {
+    /// A client is made only for a download, since that fails on a system without certificate authorities.
+    fn client(&self, redirects: redirect::Policy) -> Result<Client> {
+        let mut builder = Client::builder()
+            .user_agent(concat!("hopcheck/", env!("CARGO_PKG_VERSION")))
+            .connect_timeout(Duration::from_secs(20))
+            .read_timeout(Duration::from_secs(120))
+            .redirect(redirects)
+            .tls_certs_merge(self.authorities.clone());
+        if let Some(proxy) = &self.proxy {
+            builder = builder.proxy(proxy.clone());
+        }
+        builder.build().context("downloads need certificate authorities; install ca-certificates, or give --ca")
+    }
+
+    /// Returns the URL as `--rewrite-url` changes it.
+    pub fn rewritten(&self, url: &str) -> String {
         let rewritten =
             self.rewrites.iter().find_map(|rule| Some(format!("{}{}", rule.to, url.strip_prefix(&rule.from)?)));
         rewritten.unwrap_or_else(|| url.to_owned())
@@ -102,13 +104,15 @@ impl Downloader {
 
     pub async fn text(&self, url: &str) -> Result<String> {
         let url = &self.rewritten(url);
-        retrying(url, || async move { Ok(get(&self.following, url).await?.text().await?) }).await
+        let client = &self.client(redirect::Policy::default())?;
+        retrying(url, || async move { Ok(get(client, url).await?.text().await?) }).await
     }
 
     /// Returns where a URL redirects to, without going there.
     pub async fn redirect_target(&self, url: &str) -> Result<String> {
         let url = &self.rewritten(url);
-        let response = retrying(url, || get(&self.not_following, url)).await?;
+        let client = self.client(redirect::Policy::none())?;
+        let response = retrying(url, || get(&client, url)).await?;
         let target = response.headers().get(header::LOCATION).with_context(|| format!("{url} does not redirect"))?;
         Ok(response.url().join(target.to_str()?)?.into())
     }
@@ -116,8 +120,9 @@ impl Downloader {
     /// Downloads a file, and returns its SHA-256.
     pub async fn to_file(&self, url: &str, path: &Path, expected: Option<&str>) -> Result<String> {
         let url = &self.rewritten(url);
+        let client = &self.client(redirect::Policy::default())?;
         retrying(url, || async move {
-            let mut response = get(&self.following, url).await?;
+            let mut response = get(client, url).await?;
             if self.bars.is_hidden() {
                 eprintln!("  ...          downloading {}", super::last_segment(url));
             }

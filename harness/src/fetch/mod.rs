@@ -1,11 +1,13 @@
 //! Release files: found in the artifact folder, the cache, conda-forge or the release site, in that order.
 
+pub mod busybox;
 mod cache;
 pub mod chart;
 mod conda;
 mod download;
 mod egress;
 mod fingerprint;
+pub mod image_archive;
 mod unpack;
 
 pub use cache::{Cache, sha256_of_file};

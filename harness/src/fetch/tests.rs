@@ -277,3 +277,34 @@ async fn a_commit_gets_the_version_that_its_build_reports() {
         assert_eq!((release.version.to_string(), release.reference()), (version.to_owned(), commit.clone()));
     }
 }
+
+#[tokio::test]
+async fn busybox_comes_out_of_the_package_that_debians_index_names() {
+    use std::io::Write;
+    let mut files = tar::Builder::new(tempfile::NamedTempFile::new().unwrap());
+    let mut header = tar::Header::new_gnu();
+    header.set_size(CONTENT.len() as u64);
+    files.append_data(&mut header, "./usr/bin/busybox", CONTENT.as_bytes()).unwrap();
+    let files = files.into_inner().unwrap();
+    let data = std::process::Command::new("xz").arg("--stdout").arg(files.path()).output().unwrap().stdout;
+    let mut package = ar::Builder::new(Vec::new());
+    for (name, content) in [("debian-binary", &b"2.0\n"[..]), ("data.tar.xz", &data)] {
+        package.append(&ar::Header::new(name.into(), content.len() as u64), content).unwrap();
+    }
+    let package = package.into_inner().unwrap();
+    let mut index = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+    let entry =
+        |name| format!("Package: {name}\nFilename: pool/{name}_1.deb\nSHA256: {}\n\n", sha256_of_text(&package));
+    index.write_all(["busybox", "busybox-static", "bzip2"].map(entry).concat().as_bytes()).unwrap();
+    let site = Site::serving(vec![
+        ("/deb.debian.org/debian/dists/trixie/main/binary-amd64/Packages.gz", vec![ok(index.finish().unwrap())]),
+        ("/deb.debian.org/debian/pool/busybox-static_1.deb", vec![ok(&package)]),
+    ])
+    .await;
+    assert!(busybox::fetch(&site.store(None, true)).await.unwrap_err().is::<Missing>());
+    for is_offline in [false, false, true] {
+        let program = busybox::fetch(&site.store(None, is_offline)).await.unwrap();
+        assert_eq!(std::fs::read_to_string(program).unwrap(), CONTENT);
+    }
+    assert_eq!(site.requests.lock().len(), 2);
+}

@@ -1,10 +1,10 @@
-//! Takes programs out of release archives and conda packages.
+//! Takes programs out of release archives, and conda and Debian packages.
 
 use std::fs::File;
 use std::io::{BufReader, Read};
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use rattler_package_streaming::read::stream_tar_bz2;
 use rattler_package_streaming::seek::stream_conda_content;
 
@@ -15,8 +15,19 @@ pub fn programs(archive: &Path, names: &[String], cache: &Cache, folder: &str) -
     match archive.extension().and_then(|end| end.to_str()) {
         Some("conda") => store(stream_conda_content(file)?, names, cache, folder),
         Some("bz2") => store(stream_tar_bz2(file), names, cache, folder),
+        Some("deb") => store_from_deb(file, names, cache, folder),
         _ => store(tar::Archive::new(flate2::read::GzDecoder::new(file)), names, cache, folder),
     }
+}
+
+fn store_from_deb(file: impl Read, names: &[String], cache: &Cache, folder: &str) -> Result<()> {
+    let mut package = ar::Archive::new(file);
+    while let Some(part) = package.next_entry().transpose()? {
+        if part.header().identifier() == b"data.tar.xz" {
+            return store(tar::Archive::new(lzma_rust2::XzReader::new(part, false)), names, cache, folder);
+        }
+    }
+    bail!("it has no data.tar.xz")
 }
 
 /// Files are stored under our names, so the archive's paths cannot lead anywhere.

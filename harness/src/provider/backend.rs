@@ -1,6 +1,5 @@
 //! What a provider does for the whole host, and the list of providers.
 
-use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -32,6 +31,7 @@ pub struct BackendOptions {
     pub node_base: Option<String>,
     /// VMs do without KVM even if the host has it.
     pub emulate: bool,
+    pub address_range: super::AddressRange,
 }
 
 /// A provider as a whole: it opens, lists, destroys and examines its own clusters.
@@ -171,7 +171,7 @@ pub struct ClusterRequest<'a> {
     /// The distro brings no container runtime of its own.
     pub needs_container_runtime: bool,
     pub time_scale: TimeScale,
-    pub dns: &'a [IpAddr],
+    pub egress: &'a Egress,
     pub mirrors: &'a [PullThroughMirror],
     /// The database to start on the cell's network, if it needs one.
     pub database: Option<&'a Database>,

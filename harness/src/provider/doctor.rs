@@ -1,9 +1,11 @@
 //! What `doctor` finds out about a host. Each provider makes its own checks.
 
+use std::net::Ipv4Addr;
 use std::path::Path;
 
 use indicatif::HumanBytes;
 
+use super::AddressRange;
 use super::resources::GIBIBYTE;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,4 +41,44 @@ pub fn of_space(what: &str, folder: &Path, least: u64) -> Option<Finding> {
         told,
         format!("free {least} GiB; `hopcheck cache` shows what can be pruned"),
     ))
+}
+
+/// Warns if this machine reaches other hosts at the addresses that nodes get.
+pub(super) fn of_routes(range: AddressRange) -> Option<Finding> {
+    let route = route_into(range, &std::fs::read_to_string("/proc/net/route").ok()?)?;
+    let fix = "a cell's network would hide a part of it; choose other addresses with --address-range";
+    Some(Finding::new(false, Grade::Doubtful, format!("the route to {route} holds addresses that nodes get"), fix))
+}
+
+/// Finds such a route in the kernel's table.
+fn route_into(range: AddressRange, table: &str) -> Option<String> {
+    let address = |hex: &str| Some(Ipv4Addr::from(u32::from_str_radix(hex, 16).ok()?.to_ne_bytes()));
+    table.lines().find_map(|line| {
+        let columns: Vec<_> = line.split_whitespace().collect();
+        let (interface, network, mask) = (columns.first()?, address(columns.get(1)?)?, address(columns.get(7)?)?);
+        let length = mask.to_bits().count_ones();
+        // Wider routes are a VPN's way to take all traffic, and the bridges are those of clusters that run.
+        let is_foreign = length >= 8 && !interface.starts_with("br-") && !interface.starts_with("virbr");
+        (is_foreign && range.overlaps(network, mask)).then(|| format!("{network}/{length} on {interface}"))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_foreign_route_into_the_range_is_reported() {
+        let found = |interface: &str, network: &str, mask: &str| {
+            route_into(
+                AddressRange::default(),
+                &format!("Iface Destination\n{interface} {network} 0 1 0 0 0 {mask} 0 0 0"),
+            )
+        };
+        assert_eq!(found("tun0", "0000000A", "000000FF").unwrap(), "10.0.0.0/8 on tun0");
+        assert_eq!(found("eth1", "0005D80A", "00FFFFFF").unwrap(), "10.216.5.0/24 on eth1");
+        assert_eq!(found("eth1", "0005D90A", "00FFFFFF"), None);
+        assert_eq!(found("br-1a2b", "0005D50A", "00FFFFFF"), None);
+        assert_eq!(found("tun0", "00000000", "00000080"), None);
+    }
 }

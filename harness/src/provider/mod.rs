@@ -3,6 +3,7 @@
 //! A provider is one folder, with a line in [`backend()`]. It implements [`Backend`] for the whole host,
 //! [`Provider`] for one cell's nodes, and [`Machine`](crate::machine::Machine) for one node.
 
+mod addresses;
 mod backend;
 mod docker;
 pub mod doctor;
@@ -10,11 +11,12 @@ mod lease;
 mod resources;
 mod vagrant;
 
+pub use addresses::AddressRange;
 pub use backend::{
     Backend, BackendOptions, Backends, ClusterRequest, ConnectedHost, ExistingCluster, Fetching, ImageSource,
     OpenedCluster, Snapshots, Storage, backend,
 };
-pub use docker::{MirrorOf, PullThroughMirror};
+pub use docker::{MirrorOf, PullThroughMirror, pin_engine};
 pub use lease::Lease;
 
 use std::net::Ipv4Addr;

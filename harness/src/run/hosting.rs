@@ -53,7 +53,7 @@ pub async fn open(
         has_checkpoint,
         needs_container_runtime: cell.scenario.cluster.distro.facts().needs_container_runtime,
         time_scale: time_scale(cell, environment),
-        dns: &environment.egress.dns,
+        egress: &environment.egress,
         mirrors: &environment.mirrors,
         database: cell.scenario.cluster.datastore.as_ref().and_then(|datastore| datastore.database()),
         store: &environment.store,

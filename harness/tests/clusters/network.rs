@@ -164,6 +164,11 @@ fn charts_are_pulled_from_repositories_and_registries() {
     let outside = Outside::start(|files| {
         helm(&format!("package '{}'", chart.display()), files);
         helm("repo index .", files);
+        // Bitnami's index points into a registry in this way.
+        let index = std::fs::read_to_string(files.join("index.yaml")).unwrap();
+        let index = index.replace("- app-0.1.0.tgz", &format!("- oci://{PUSH_TO}/charts/app:0.1.0"));
+        std::fs::create_dir(files.join("moved")).unwrap();
+        std::fs::write(files.join("moved/index.yaml"), index).unwrap();
     });
     helm(&format!("push app-0.1.0.tgz oci://{PUSH_TO}/charts --plain-http"), &outside.files);
     let digest = succeed(Command::new("sha256sum").arg(outside.files.join("app-0.1.0.tgz")))[..64].to_owned();
@@ -171,8 +176,11 @@ fn charts_are_pulled_from_repositories_and_registries() {
     // A cache of its own, so that nothing is left from an earlier run.
     let own = [format!("--cache={}", cache.join("cache").display()), format!("--artifacts={}", tools.display())];
     let (online, offline) = ([own[0].as_str(), &own[1]], [own[0].as_str(), &own[1], "--offline"]);
-    let sources =
-        [format!("chart: app, repo: 'http://{OUTSIDE}:5080'"), format!("chart: 'oci://{PUSH_TO}/charts/app'")];
+    let sources = [
+        format!("chart: app, repo: 'http://{OUTSIDE}:5080'"),
+        format!("chart: 'oci://{PUSH_TO}/charts/app'"),
+        format!("chart: app, repo: 'http://{OUTSIDE}:5080/moved'"),
+    ];
     for source in &sources {
         let chart = format!("{source}, version: 0.1.0");
         assert!(!pull(&chart, &offline).status.success());

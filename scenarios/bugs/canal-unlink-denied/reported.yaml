@@ -6,12 +6,15 @@ about: >-
   Canal's install-cni, and RKE2 for RKE1.
 matrix:
   privileged: [false, true]
-vars: {box: generic/rocky8}
+vars:
+  box: oraclelinux/8
+  box-url: https://oracle.github.io/vagrant-projects/boxes/oraclelinux/8.json
 cluster:
   distro: rke2
   version: v1.28.8+rke2r1
   provider: vagrant
   box: $(vars.box)
+  box-url: $(vars.box-url)
   selinux: enforcing
   prepare: ['mkdir -p /srv/net.d && chcon -t container_file_t /srv/net.d']
 steps:

@@ -4,12 +4,15 @@ about: >-
   Repeats the reported upgrade, and watches for its denial. The report's thread found no cause and no reliable
   trigger, so a pass means only that it did not happen this time: use --repeat. The controller is installed
   directly, and not by importing the cluster into Rancher.
-vars: {box: generic/rocky8}
+vars:
+  box: oraclelinux/8
+  box-url: https://oracle.github.io/vagrant-projects/boxes/oraclelinux/8.json
 cluster:
   distro: k3s
   version: v1.19.12+k3s1
   provider: vagrant
   box: $(vars.box)
+  box-url: $(vars.box-url)
   selinux: enforcing
   servers: 2
   agents: 1

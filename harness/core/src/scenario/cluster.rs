@@ -31,6 +31,8 @@ pub struct ClusterSpec {
     /// For `vagrant`: the box. `hopcheck/debian13`, which `hopcheck build-box` builds, unless given.
     #[serde(rename = "box")]
     pub box_name: Option<Spanned<String>>,
+    /// Where Vagrant gets `box` if it lacks it: the address of a .box file, or of a catalogue in JSON.
+    pub box_url: Option<Spanned<String>>,
     /// Unless given, the box's mode is left alone and pods get no labels.
     pub selinux: Option<Selinux>,
     /// Named server-1, server-2 and so on.

@@ -153,7 +153,7 @@ impl Nodes<'_> {
         if let Some(ca) = &egress.ca {
             let path = "/etc/hopcheck/ca.pem";
             node.upload(vec![File::text(path, ca)]).await?;
-            node.script(script!("trust-ca.sh"), &[path]).await?;
+            node.script(script!("../../../node/trust-ca.sh"), &[path]).await?;
         }
         Ok(())
     }

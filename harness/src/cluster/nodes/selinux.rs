@@ -21,7 +21,7 @@ const PROOF: &str = include_str!("selinux-proof.sh");
 impl Nodes<'_> {
     /// Installs the policy, sets the mode that the cluster is in now, and follows the node's denials.
     pub(super) async fn set_up_selinux(&self, member: &Member) -> Done {
-        let Some(wanted) = self.spec.selinux else { return Ok(()) };
+        let Some(wanted) = self.spec.selinux else { return self.install_policy_as_installers_do(member).await };
         let node = &member.node;
         let has_selinux =
             !node.is_container && node.output(&["test", "-e", "/sys/fs/selinux/enforce"]).await?.code == 0;
@@ -44,6 +44,16 @@ impl Nodes<'_> {
                 Ok(())
             }
         }
+    }
+
+    /// An installer would fetch the distro's policy on an RPM system with SELinux. Here it is told to fetch nothing.
+    async fn install_policy_as_installers_do(&self, member: &Member) -> Done {
+        let can_fetch = self.spec.provider.has_boxes() && !self.supplies.is_isolated;
+        let asking = ["sh", "-c", "test -e /sys/fs/selinux/enforce && command -v rpm"];
+        if can_fetch && self.distro.selinux_policy().is_some() && member.node.output(&asking).await?.code == 0 {
+            self.install_policy(member).await.context("cannot install the distro's SELinux policy")?;
+        }
+        Ok(())
     }
 
     async fn install_policy(&self, member: &Member) -> anyhow::Result<()> {

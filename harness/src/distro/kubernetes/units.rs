@@ -155,6 +155,10 @@ fn kubelet_config(member: &Member) -> Value {
     if member.node.is_container && member.release.version.line() >= crate::distro::FIRST_LINE_WITHOUT_CGROUP_V1 {
         config["failCgroupV1"] = false.into();
     }
+    if !member.node.is_container {
+        // install-kubernetes.sh makes this link.
+        config["resolvConf"] = format!("{CONFIG}/resolv.conf").into();
+    }
     json_patch::merge(&mut config, &Value::Object(member.settings.config.clone()));
     config
 }

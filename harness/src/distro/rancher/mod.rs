@@ -150,6 +150,7 @@ impl Distro for Rancher {
             &format!("baseurl=https://rpm.rancher.io/{name}/stable/common/@SYSTEM@/noarch"),
             "enabled=1",
             "gpgcheck=1",
+            "repo_gpgcheck=0",
             "gpgkey=https://rpm.rancher.io/public.key",
         ]
         .join("\n");

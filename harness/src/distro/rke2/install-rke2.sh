@@ -5,10 +5,14 @@
 cd "$1" || exit
 export INSTALL_RKE2_TYPE="$2"
 # shellcheck source=/dev/null
+[ ! -e /etc/hopcheck/proxy.sh ] || . /etc/hopcheck/proxy.sh
+# shellcheck source=/dev/null
 . ./install.env
 if [ -n "$3" ] && command -v yum >/dev/null; then usual=rpm; else usual=tar; fi
 if [ "${INSTALL_RKE2_METHOD:-$usual}" = rpm ]; then
-    case $3 in *-rc*) export INSTALL_RKE2_CHANNEL="${INSTALL_RKE2_CHANNEL:-testing}" ;; esac
+    # Every release is in `latest`, and reaches `stable` only later. A candidate is only in `testing`.
+    case $3 in *-rc*) channel=testing ;; *) channel=latest ;; esac
+    export INSTALL_RKE2_CHANNEL="${INSTALL_RKE2_CHANNEL:-$channel}"
     INSTALL_RKE2_METHOD=rpm INSTALL_RKE2_VERSION=$3 sh install.sh
 else
     sha256sum rke2.linux-*.tar.gz >"sha256sum-$4.txt"

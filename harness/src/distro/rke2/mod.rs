@@ -1,6 +1,7 @@
 //! RKE2: a supervisor that runs the components from images. What it shares with k3s is in `rancher`.
 
 mod images;
+mod interface;
 mod static_pods;
 
 use anyhow::{Result, ensure};
@@ -12,7 +13,7 @@ use hopcheck_core::check::Answer;
 use hopcheck_core::history::{State, kinds};
 use hopcheck_core::scenario::cluster::Cis;
 use hopcheck_core::yaml::to_yaml;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::rancher::{Asset, Config, Flavour, STAGE, Traits};
 use super::{Layout, Member, Release, Settings, Site, cis, proof};
@@ -111,8 +112,10 @@ impl Flavour for Rke2 {
         if let Some(interface) = &member.node.private_interface
             && member.is_server()
         {
-            let path = "/var/lib/rancher/rke2/server/manifests/hopcheck-canal.yaml";
-            files.push(File::config(path, to_yaml(&canal_settings(interface))?));
+            for (plugin, chart_config) in interface::chart_configs(&member.settings.words("cni"), interface) {
+                let path = format!("/var/lib/rancher/rke2/server/manifests/hopcheck-{plugin}.yaml");
+                files.push(File::config(path, to_yaml(&chart_config)?));
+            }
         }
         if member.role.holds_data() && member.settings.cis.is_some() {
             member.node.script(script!("add-etcd-user.sh"), &[]).await?;
@@ -183,16 +186,6 @@ fn profile(version: &Version) -> &'static str {
         (25, ..=14) | (26, ..=9) | (27, ..=6) | (28, ..=1) => "cis-1.23",
         _ => "cis",
     }
-}
-
-/// Canal would otherwise take the interface of the default route, which on VirtualBox leads to no other node.
-fn canal_settings(interface: &str) -> Value {
-    json!({
-        "apiVersion": "helm.cattle.io/v1",
-        "kind": "HelmChartConfig",
-        "metadata": {"name": "rke2-canal", "namespace": "kube-system"},
-        "spec": {"valuesContent": json!({"flannel": {"iface": interface}}).to_string()},
-    })
 }
 
 /// Stand-in images hold other versions, so the static pods prove a hop by their tags.

@@ -11,13 +11,14 @@ use hopcheck_core::scenario::cluster::ClusterSpec;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
+use super::endpoint::Endpoint;
 use super::{DockerProvider, Engine, container, container_name, database, doctor, network_name};
 use crate::fetch::Store;
 use crate::provider::doctor::{Finding, Grade};
 use crate::provider::resources::{GIBIBYTE, Resources};
 use crate::provider::{
-    Backend, BackendOptions, ClusterRequest, ConnectedHost, ExistingCluster, Fetching, ImageSource, OpenedCluster,
-    Snapshots, Storage,
+    AddressRange, Backend, BackendOptions, ClusterRequest, ConnectedHost, ExistingCluster, Fetching, ImageSource,
+    OpenedCluster, Snapshots, Storage,
 };
 
 pub struct DockerBackend {
@@ -25,11 +26,12 @@ pub struct DockerBackend {
     engine: OnceCell<Arc<Engine>>,
     /// The image to build the node image on, if the user chose one.
     node_base: Option<String>,
+    address_range: AddressRange,
 }
 
 impl DockerBackend {
     pub fn new(options: &BackendOptions) -> Self {
-        Self { engine: OnceCell::new(), node_base: options.node_base.clone() }
+        Self { engine: OnceCell::new(), node_base: options.node_base.clone(), address_range: options.address_range }
     }
 
     /// Returns the engine, and connects to it unless that has been done.
@@ -45,7 +47,8 @@ impl Backend for DockerBackend {
     }
 
     fn address(&self) -> Option<String> {
-        std::env::var("DOCKER_HOST").ok()
+        // A choice that cannot be followed is not the default engine either.
+        Endpoint::find().map_or_else(|error| Some(error.to_string()), |endpoint| endpoint.host)
     }
 
     fn skip_reason(&self, spec: &ClusterSpec) -> Option<String> {
@@ -92,7 +95,8 @@ impl Backend for DockerBackend {
 
     async fn open(&self, request: ClusterRequest<'_>) -> Result<OpenedCluster> {
         let engine = self.engine().await?;
-        let provider = DockerProvider::new(engine.clone(), &request).await?;
+        doctor::require_kernel(engine, &request).await?;
+        let provider = DockerProvider::new(engine.clone(), &request, self.address_range).await?;
         let mut mirror_endpoints = Vec::new();
         if !request.is_isolated {
             for mirror in request.mirrors {
@@ -126,6 +130,8 @@ impl Backend for DockerBackend {
 
     fn shell(&self, cluster: &str, node: &str, command: &[String], has_terminal: bool) -> Result<Command> {
         let mut docker = Command::new("docker");
+        // A tunnel would end when this process gives way to the client, which speaks SSH itself.
+        docker.envs(Endpoint::pinned()?.host.map(|host| ("DOCKER_HOST", host)));
         docker.args(["exec", if has_terminal { "-it" } else { "-i" }, &container_name(&network_name(cluster), node)]);
         docker.args(command).args(command.is_empty().then_some("bash"));
         Ok(docker)
@@ -135,12 +141,16 @@ impl Backend for DockerBackend {
         let engine = match self.engine().await {
             Ok(engine) => engine,
             Err(error) => {
-                let what = format!("no Docker engine answers: {}", error.root_cause());
-                let fix = "start one, join the docker group, or set DOCKER_HOST";
+                let what = format!("{error:#}");
+                let fix = "`docker info` must work; DOCKER_HOST or `docker context use` chooses the engine";
                 return report(Finding::new(false, Grade::Broken, what, fix));
             }
         };
         doctor::of_engine(engine).into_iter().for_each(&mut *report);
+        if engine.is_podman {
+            return;
+        }
+        crate::provider::doctor::of_routes(self.address_range).into_iter().for_each(&mut *report);
         match engine.node_image(self.node_base.as_deref(), fetching).await {
             Ok(image) => doctor::of_kernel(engine, &image).await.into_iter().for_each(report),
             Err(error) => {
@@ -196,6 +206,6 @@ impl ImageSource for DockerBackend {
 impl Snapshots for DockerBackend {
     async fn identity(&self, node_image: &str) -> Result<Value> {
         let image_id = self.engine().await?.image_id(node_image).await?;
-        Ok(json!([image_id, self.address()]))
+        Ok(json!([image_id, self.address(), self.address_range.to_string()]))
     }
 }

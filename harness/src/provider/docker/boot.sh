@@ -1,8 +1,9 @@
 #!/bin/sh
-# boot.sh ADDRESS GATEWAY SUBNET isolated|open STABLE_ADDRESS: a node container's first process. It makes the
-# container fit for a kubelet, then becomes systemd. STABLE_ADDRESS is empty unless the cluster has a checkpoint.
+# boot.sh ADDRESS GATEWAY SUBNET isolated|open STABLE_ADDRESS MTU: a node container's first process. It makes the
+# container fit for a kubelet, then becomes systemd. STABLE_ADDRESS is empty unless the cluster has a checkpoint, and
+# MTU, which is that of the way out, unless the engine has one of its own.
 set -eu
-address=$1 gateway=$2 subnet=$3 network=$4 stable_address=$5
+address=$1 gateway=$2 subnet=$3 network=$4 stable_address=$5 mtu=${6-}
 
 # A node from a checkpoint starts with an empty /var.
 [ ! -d /checkpoint ] || [ -d /var/lib ] || cp --archive --reflink=auto /checkpoint/. /var
@@ -26,6 +27,15 @@ for cgroup in $(findmnt --raw --noheadings --output TARGET --types cgroup,cgroup
     mount -o remount,bind,rw "$cgroup"
 done
 mount --make-rshared /
+
+# On btrfs over LUKS or LVM, the kubelet stops unless it finds the device that /var is mounted from.
+for device in /sys/block/dm-*; do
+    [ -e "$device/dm/name" ] || continue
+    path=/dev/mapper/$(cat "$device/dm/name")
+    IFS=: read -r major minor <"$device/dev"
+    mkdir -p /dev/mapper
+    [ -e "$path" ] || mknod -m 600 "$path" b "$major" "$minor" || true
+done
 
 # These would act on the host's kernel, devices or clock.
 for unit in systemd-sysctl.service systemd-binfmt.service proc-sys-fs-binfmt_misc.automount \
@@ -58,6 +68,12 @@ if [ -n "$stable_address" ]; then
     ip address add "$stable_address/24" dev lan0
     ip link set lan0 up
     address=$stable_address
+fi
+
+# Pods and the VXLAN have MTUs of their own, and a VPN often drops what is too large without a word.
+if [ -n "$mtu" ]; then
+    iptables -t mangle -A POSTROUTING -o eth0 ! -d "$subnet" -p tcp --tcp-flags SYN,RST SYN \
+        -j TCPMSS --set-mss $((mtu - 40)) || echo "the kernel lacks xt_TCPMSS, so large downloads may hang"
 fi
 
 # Docker's resolver is on loopback, where pods cannot reach it, so each node forwards to it.

@@ -37,7 +37,7 @@ pub(super) async fn save(provider: &DockerProvider, names: &[&str], location: &C
         let host = HostConfig {
             volumes_from: Some(vec![node.id.clone()]),
             mounts: Some(vec![mount(&saved, false)]),
-            ..nearly_privileged()
+            ..nearly_privileged(engine)
         };
         let copier = engine.start_helper_container(&provider.image, provider.labels.clone(), host).await?;
         let bytes = copier.script(script!("save-var.sh"), &[]).await?;

@@ -18,7 +18,7 @@ use hopcheck_core::base::TimeScale;
 use tokio::io::AsyncBufReadExt;
 
 use super::engine::{ListedNode, status_of};
-use super::{DockerProvider, Engine, NODE_LABEL, STABLE_ADDRESSES, checkpoint, programs};
+use super::{DockerProvider, Engine, NODE_LABEL, checkpoint, programs};
 use crate::machine::{Chunk, Content, Duplex, File, Invocation, Machine, Node, Process, Script, archive, script};
 use crate::provider::{CheckpointLocation, NodeRequest};
 
@@ -46,13 +46,14 @@ pub(super) async fn create(
     let mut labels = provider.labels.clone();
     labels.insert(NODE_LABEL.into(), request.name.clone());
     let network = if provider.isolated { "isolated" } else { "open" };
-    let stable_address = provider.has_stable_addresses.then(|| STABLE_ADDRESSES.address_of(request)).transpose()?;
+    let stable_address = provider.stable_subnet.map(|subnet| subnet.address_of(request)).transpose()?;
     let boot_arguments = [
         address.to_string(),
         provider.subnet.host(1).to_string(),
         provider.subnet.to_string(),
         network.into(),
         stable_address.map_or(String::new(), |stable| stable.to_string()),
+        provider.outside_mtu.map_or(String::new(), |mtu| mtu.to_string()),
     ];
     let saved = from.map(|location| checkpoint::name(location, &request.name));
     let endpoint = EndpointSettings {
@@ -85,7 +86,11 @@ pub(super) async fn create(
         dns: Some(provider.dns.clone()),
         init: Some(false),
         security_opt: Some(["seccomp=unconfined", "apparmor=unconfined", "label=disable"].map(String::from).into()),
-        ..if privileged { HostConfig { privileged: Some(true), ..Default::default() } } else { nearly_privileged() }
+        ..if privileged {
+            HostConfig { privileged: Some(true), ..Default::default() }
+        } else {
+            nearly_privileged(engine)
+        }
     };
     let image = saved.unwrap_or(provider.image.clone());
     let name = provider.container_name(&request.name);
@@ -131,8 +136,10 @@ async fn until_systemd_runs(mut console: impl Stream<Item = Result<LogOutput, bo
     }
 }
 
-/// All that `--privileged` gives and a node needs, but for CAP_SYS_RESOURCE.
-pub(super) fn nearly_privileged() -> HostConfig {
+/// All that `--privileged` gives and a node needs, on an engine that may lack CAP_SYS_RESOURCE.
+pub(super) fn nearly_privileged(engine: &Engine) -> HostConfig {
+    // From Docker 23 on, `ALL` is all that the engine has, and naming another capability is an error even to drop it.
+    let to_drop = (engine.api() < (1, 42)).then(|| vec!["SYS_RESOURCE".into()]);
     let kmsg = DeviceMapping {
         path_on_host: Some("/dev/kmsg".into()),
         path_in_container: Some("/dev/kmsg".into()),
@@ -140,7 +147,7 @@ pub(super) fn nearly_privileged() -> HostConfig {
     };
     HostConfig {
         cap_add: Some(vec!["ALL".into()]),
-        cap_drop: Some(vec!["SYS_RESOURCE".into()]),
+        cap_drop: to_drop,
         masked_paths: Some(Vec::new()),
         readonly_paths: Some(Vec::new()),
         devices: Some(vec![kmsg]),

@@ -3,11 +3,13 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use hopcheck_core::base::text::counted;
+use anyhow::{Result, bail};
+use hopcheck_core::base::text::{counted, sha256_of_text};
 use indicatif::HumanBytes;
 
 use super::Engine;
 use crate::machine::script;
+use crate::provider::ClusterRequest;
 use crate::provider::doctor::{Finding, Grade};
 use crate::provider::resources::GIBIBYTE;
 
@@ -16,6 +18,12 @@ const LEAST_API: (usize, usize) = (1, 41);
 const INOTIFY: [(&str, u64); 2] = [("max_user_instances", 512), ("max_user_watches", 524_288)];
 
 pub fn of_engine(engine: &Engine) -> Vec<Finding> {
+    if engine.is_podman {
+        let what =
+            format!("the engine is Podman {}, whose networks and names hopcheck does not handle", engine.version);
+        let fix = "install Docker Engine beside it and choose that with DOCKER_HOST, or use `provider: vagrant`";
+        return vec![Finding::new(false, Grade::Broken, what, fix)];
+    }
     let (major, minor) = engine.api();
     vec![
         Finding::new(
@@ -91,9 +99,43 @@ pub async fn of_kernel(engine: &Arc<Engine>, node_image: &str) -> Vec<Finding> {
     }
 }
 
+/// Fails if the kernel lacks what this cluster needs. A kernel that has it all is tried only once.
+pub async fn require_kernel(engine: &Arc<Engine>, request: &ClusterRequest<'_>) -> Result<()> {
+    const FOLDER: &str = "kernels";
+    let cache = &request.store.cache;
+    let name = &sha256_of_text(format!("{} {}", engine.id, engine.system))[..16];
+    if cache.get(FOLDER, name).await?.is_some() {
+        return Ok(());
+    }
+    let _lock = cache.lock(FOLDER).await?;
+    let said = engine.try_as_a_node(&request.node_image, script!("doctor.sh")).await;
+    let said = said.map_err(|error| error.context("a container with a node's capabilities does not start"))?;
+    // A distro that brings its own runtime brings an overlay network too.
+    if let Some(lack) = first_lack(&said, request.has_checkpoint || !request.needs_container_runtime) {
+        bail!("{}; {}", lack.what, lack.fix);
+    }
+    if first_lack(&said, true).is_none() {
+        cache.store(FOLDER, name, said.as_bytes())?;
+    }
+    Ok(())
+}
+
+fn first_lack(said: &str, needs_vxlan: bool) -> Option<Finding> {
+    let relevant = said.lines().filter(|line| needs_vxlan || !line.starts_with("vxlan "));
+    relevant.flat_map(of_trials).find(|finding| finding.grade == Grade::Broken)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_run_is_refused_only_for_what_its_cluster_needs() {
+        let lack = |said, needs_vxlan| first_lack(said, needs_vxlan).map(|finding| finding.what);
+        assert_eq!(lack("vxlan 0\nbr_netfilter 0\nmax_user_instances 128\n", false), None);
+        assert_eq!(lack("veth 1\nvxlan 0\n", true).unwrap(), "the kernel lacks vxlan");
+        assert_eq!(lack("vxlan 0\nmemory-cgroup 0\n", false).unwrap(), "the kernel lacks the memory cgroup");
+    }
 
     #[test]
     fn what_a_kernel_lacks_comes_with_its_fix() {

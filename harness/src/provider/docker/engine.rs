@@ -9,12 +9,14 @@ use bollard::Docker;
 use bollard::errors::Error;
 use bollard::models::{ContainerCreateBody, HostConfig, NetworkDisconnectRequest};
 use bollard::query_parameters::{ListContainersOptions, ListNetworksOptions, LogsOptions, RemoveContainerOptions};
-use futures::StreamExt;
 use futures::future::join_all;
+use futures::{StreamExt, TryStreamExt};
 use tokio::sync::OnceCell;
 
-use super::{CELL_LABEL, CLUSTER_LABEL, MTU_OPTION, NODE_LABEL, RUN_LABEL};
+use super::endpoint::Endpoint;
+use super::{CELL_LABEL, CLUSTER_LABEL, MTU_OPTION, NODE_LABEL, RUN_LABEL, tunnel};
 use crate::fetch::Arch;
+use crate::machine::script;
 use crate::provider::Owner;
 
 /// This covers the upload of a large image, which is one request.
@@ -27,6 +29,10 @@ pub struct Engine {
     /// The host's system and kernel.
     pub system: String,
     pub is_linux: bool,
+    /// Podman answers Docker's API too.
+    pub is_podman: bool,
+    /// What tells this engine from others.
+    pub id: String,
     pub is_rootless: bool,
     pub cores: usize,
     pub memory: u64,
@@ -60,14 +66,19 @@ fn labelled(label: &str) -> Option<HashMap<String, Vec<String>>> {
 impl Engine {
     pub async fn connect() -> Result<Arc<Self>> {
         crate::pki::choose_tls_provider();
+        let endpoint = Endpoint::pinned()?;
         let connect = async {
+            if endpoint.is_behind_ssh() {
+                tunnel::open(&endpoint.to_string()).await?;
+            }
             let docker =
                 Docker::connect_with_defaults()?.with_timeout(Duration::from_secs(20)).negotiate_version().await?;
-            let info = docker.info().await?;
-            Ok::<_, Error>((docker.with_timeout(REQUEST_TIMEOUT), info))
+            let (info, version) = tokio::try_join!(docker.info(), docker.version())?;
+            anyhow::Ok((docker.with_timeout(REQUEST_TIMEOUT), info, version))
         };
-        let (docker, info) =
-            connect.await.context("no Docker engine answers; start one, join the docker group, or set DOCKER_HOST")?;
+        let (docker, info, version) = connect.await.with_context(|| {
+            format!("no Docker engine answers at {endpoint}; start it, join the group docker there, or choose another")
+        })?;
         let arch = Arch::from_machine(&info.architecture.unwrap_or_default())?;
         Ok(Arc::new(Self {
             docker,
@@ -79,6 +90,8 @@ impl Engine {
                 info.kernel_version.unwrap_or_default()
             ),
             is_linux: info.os_type.is_none_or(|system| system == "linux"),
+            is_podman: version.components.iter().flatten().any(|component| component.name.contains("Podman")),
+            id: info.id.unwrap_or_default(),
             is_rootless: info
                 .security_options
                 .iter()
@@ -98,13 +111,14 @@ impl Engine {
         (version.major_version, version.minor_version)
     }
 
-    /// An engine that itself lacks a capability cannot start a privileged container. Only trying tells.
+    /// An engine that itself lacks a capability cannot start a privileged container, or from Docker 23 on starts it
+    /// without that capability. Only trying tells.
     pub(super) async fn grants_privileged(&self, image: &str, labels: &HashMap<String, String>) -> Result<bool> {
         let attempt = || async {
             let host = HostConfig { privileged: Some(true), network_mode: Some("none".into()), ..Default::default() };
             let body = ContainerCreateBody {
                 image: Some(image.to_owned()),
-                cmd: Some(vec!["true".into()]),
+                cmd: Some(script!("has-sys-resource.sh").command_line(&[])),
                 labels: Some(labels.clone()),
                 host_config: Some(host),
                 ..Default::default()
@@ -115,12 +129,14 @@ impl Engine {
                 Err(error) if status_of(&error) == Some(403) => return Ok(false),
                 Err(error) => return Err(error.into()),
             };
-            let started = self.docker.start_container(&id, None).await.is_ok();
+            // A wait gives an error if the exit code is not 0.
+            let has_it = self.docker.start_container(&id, None).await.is_ok()
+                && self.docker.wait_container(&id, None).try_collect::<Vec<_>>().await.is_ok();
             // It has its cluster's labels, and goes with that at the latest.
             let docker = self.docker.clone();
             let options = RemoveContainerOptions { force: true, ..Default::default() };
             tokio::spawn(async move { docker.remove_container(&id, Some(options)).await });
-            anyhow::Ok(started)
+            anyhow::Ok(has_it)
         };
         self.grants_privileged.get_or_try_init(attempt).await.copied()
     }

@@ -44,7 +44,7 @@ impl Engine {
     pub async fn try_as_a_node(self: &Arc<Self>, image: &str, script: Script) -> Result<String> {
         let lease = Lease::take(&self.own_id, ProviderName::Docker)?;
         let labels = self.own_labels();
-        let container = self.start_helper_container(image, labels, nearly_privileged()).await?;
+        let container = self.start_helper_container(image, labels, nearly_privileged(self)).await?;
         let said = container.script(script, &[]).await?;
         self.remove_container(&container.id).await?;
         lease.release();

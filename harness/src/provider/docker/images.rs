@@ -9,7 +9,7 @@ use tokio_util::io::{ReaderStream, StreamReader, SyncIoBridge};
 
 use super::Engine;
 use super::engine::status_of;
-use crate::fetch::{Missing, Store};
+use crate::fetch::{Missing, Store, image_archive};
 
 const FOLDER: &str = "images";
 
@@ -62,6 +62,10 @@ impl Engine {
 
     /// The archive comes from the artifact folder or from this engine, which pulls the image if it must.
     pub(super) async fn image_archive(&self, image: &str, store: &Store) -> Result<PathBuf> {
+        image_archive::loadable(self.saved_image(image, store).await?, &store.cache).await
+    }
+
+    async fn saved_image(&self, image: &str, store: &Store) -> Result<PathBuf> {
         let image = &with_tag(image);
         let name = archive_name(image);
         let relative_path = format!("{FOLDER}/{name}");

@@ -6,6 +6,7 @@ mod checkpoint;
 mod container;
 mod database;
 mod doctor;
+mod endpoint;
 mod engine;
 mod helper_container;
 mod images;
@@ -13,8 +14,10 @@ mod mirror;
 mod node_image;
 mod programs;
 mod storage;
+mod tunnel;
 
 pub use backend::DockerBackend;
+pub use endpoint::pin_engine;
 pub use mirror::{MirrorOf, PullThroughMirror};
 
 use std::collections::HashMap;
@@ -27,7 +30,8 @@ use bollard::models::{Ipam, IpamConfig, NetworkCreateRequest};
 use hopcheck_core::base::TimeScale;
 
 use self::engine::Engine;
-use super::{CheckpointLocation, ClusterRequest, NodeRequest, Provider, Subnet};
+use super::addresses::Purpose;
+use super::{AddressRange, CheckpointLocation, ClusterRequest, NodeRequest, Provider, Subnet};
 use crate::machine::Node;
 
 /// Everything that hopcheck makes carries the run's id under this label.
@@ -38,11 +42,6 @@ const NODE_LABEL: &str = "hopcheck.node";
 /// This label is on the volumes that outlast runs.
 const CACHE_LABEL: &str = "hopcheck.cache";
 
-/// Cells take a /24 each from this /16, which is apart from Docker's own pools and from pod and Service ranges.
-const ADDRESSES: [u8; 2] = [10, 213];
-/// No two of an engine's networks may share a range. So the nodes of clusters that are saved or restored have
-/// addresses from this one instead, on a VXLAN over their cell's network.
-const STABLE_ADDRESSES: Subnet = Subnet([10, 216, 0]);
 const MTU_UNDER_VXLAN: u32 = 1550;
 const MTU_OPTION: &str = "com.docker.network.driver.mtu";
 
@@ -61,32 +60,36 @@ struct DockerProvider {
     subnet: Subnet,
     time_scale: TimeScale,
     isolated: bool,
-    has_stable_addresses: bool,
+    address_range: AddressRange,
+    /// No two of an engine's networks may share a range. So the nodes of clusters that are saved or restored have
+    /// addresses from this one instead, on a VXLAN over their cell's network.
+    stable_subnet: Option<Subnet>,
+    /// The MTU of the way out, if the nodes have one and the engine's owner has set it.
+    outside_mtu: Option<u32>,
     dns: Vec<String>,
     labels: HashMap<String, String>,
 }
 
 impl DockerProvider {
     /// Makes the cell's network. `Engine::destroy` removes it and all its nodes.
-    async fn new(engine: Arc<Engine>, request: &ClusterRequest<'_>) -> Result<Self> {
+    async fn new(engine: Arc<Engine>, request: &ClusterRequest<'_>, address_range: AddressRange) -> Result<Self> {
+        let outside_mtu = if request.is_isolated { None } else { engine.mtu().await };
         let owner = request.owner;
         let labels = [(RUN_LABEL, &owner.run), (CELL_LABEL, &owner.cell), (CLUSTER_LABEL, &owner.cluster)];
         let mut provider = Self {
             engine,
             image: request.node_image.clone(),
             network: network_name(&owner.cluster),
-            subnet: Subnet([ADDRESSES[0], ADDRESSES[1], fastrand::u8(..)]),
+            subnet: address_range.subnet(Purpose::Containers, fastrand::u8(..)),
             time_scale: request.time_scale,
             isolated: request.is_isolated,
-            has_stable_addresses: request.has_checkpoint,
-            dns: request.dns.iter().map(IpAddr::to_string).collect(),
+            address_range,
+            stable_subnet: request.has_checkpoint.then(|| address_range.subnet(Purpose::Checkpoints, 0)),
+            outside_mtu,
+            dns: request.egress.dns.iter().map(IpAddr::to_string).collect(),
             labels: labels.map(|(key, value)| (key.to_owned(), value.clone())).into(),
         };
-        let mtu = match (request.has_checkpoint, request.is_isolated) {
-            (true, _) => Some(MTU_UNDER_VXLAN),
-            (false, false) => provider.engine.mtu().await,
-            (false, true) => None,
-        };
+        let mtu = if request.has_checkpoint { Some(MTU_UNDER_VXLAN) } else { outside_mtu };
         for _ in 0..=u8::MAX {
             tracing::debug!("Docker: creating the network {} on {}", provider.network, provider.subnet);
             match provider.engine.docker.create_network(provider.network_request(mtu)).await {
@@ -97,7 +100,8 @@ impl DockerProvider {
                 Err(error) => return Err(error).context("Docker cannot make a network"),
             }
         }
-        bail!("Docker has no free network in {}.{}.0.0/16; see `docker network ls`", ADDRESSES[0], ADDRESSES[1])
+        let block = address_range.block(Purpose::Containers);
+        bail!("Docker has no free network in {block}; see `docker network ls`, or give --address-range")
     }
 
     fn network_request(&self, mtu: Option<u32>) -> NetworkCreateRequest {
@@ -155,6 +159,7 @@ impl Provider for DockerProvider {
     }
 
     fn subnets(&self) -> Vec<String> {
-        vec![format!("{}.{}.0.0/16", ADDRESSES[0], ADDRESSES[1]), STABLE_ADDRESSES.to_string()]
+        let stable_subnet = self.address_range.subnet(Purpose::Checkpoints, 0);
+        vec![self.address_range.block(Purpose::Containers), stable_subnet.to_string()]
     }
 }

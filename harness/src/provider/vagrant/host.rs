@@ -1,13 +1,13 @@
 //! What this host has for VMs: Vagrant, a hypervisor and boxes.
 
 use std::process::Stdio;
+use std::sync::LazyLock;
 
 use anyhow::{Result, bail};
 use hopcheck_core::base::text::last_lines;
 use serde::{Deserialize, Serialize};
 use tokio::process::Command;
 
-use crate::fetch::{Missing, Store};
 use crate::machine::host::tied;
 use crate::machine::{HOST, Invocation, Output};
 
@@ -48,8 +48,19 @@ fn cannot_virtualise(cpuinfo: &str) -> bool {
 }
 
 pub(super) fn libvirt_uri() -> String {
-    std::env::var("LIBVIRT_DEFAULT_URI").unwrap_or_else(|_| "qemu:///system".into())
+    std::env::var("LIBVIRT_DEFAULT_URI").ok().filter(|uri| !uri.is_empty()).unwrap_or_else(|| "qemu:///system".into())
 }
+
+/// Whether libvirt answers and Vagrant has its plugin. Desktops often have `virsh` with neither.
+static CAN_DRIVE_LIBVIRT: LazyLock<bool> = LazyLock::new(|| {
+    let output_of = |program: &str, arguments: &[&str]| {
+        let mut command = std::process::Command::new(program);
+        let output = command.args(arguments).current_dir("/").env("VAGRANT_CHECKPOINT_DISABLE", "1").output().ok()?;
+        output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned())
+    };
+    output_of("virsh", &["--connect", &libvirt_uri(), "version"]).is_some()
+        && output_of("vagrant", &["plugin", "list"]).is_some_and(|plugins| plugins.contains("vagrant-libvirt"))
+});
 
 pub(super) async fn virsh(arguments: &[&str]) -> Result<String> {
     run(tied("virsh")
@@ -106,7 +117,8 @@ pub fn box_folder(name: &str) -> Option<std::path::PathBuf> {
 }
 
 impl Hypervisor {
-    /// Finds the hypervisor that `VAGRANT_DEFAULT_PROVIDER` names, or else the one that is installed.
+    /// Finds the hypervisor that `VAGRANT_DEFAULT_PROVIDER` names, or else the one that is installed. Of two, it
+    /// takes libvirt if that is usable.
     pub fn find() -> Result<Self, NoHypervisor> {
         if let Some(absent) = ["vagrant", "ssh"].into_iter().find(|program| !is_on_path(program)) {
             return Err(NoHypervisor::HostHas(format!("no `{absent}`")));
@@ -114,6 +126,9 @@ impl Hypervisor {
         match std::env::var("VAGRANT_DEFAULT_PROVIDER").unwrap_or_default().as_str() {
             "libvirt" => Ok(Self::Libvirt),
             "virtualbox" => Ok(Self::Virtualbox),
+            "" if is_on_path("virsh") && is_on_path("VBoxManage") => {
+                Ok(if *CAN_DRIVE_LIBVIRT { Self::Libvirt } else { Self::Virtualbox })
+            }
             "" if is_on_path("virsh") => Ok(Self::Libvirt),
             "" if is_on_path("VBoxManage") => Ok(Self::Virtualbox),
             "" => Err(NoHypervisor::HostHas("neither libvirt's `virsh` nor VirtualBox".into())),
@@ -128,32 +143,6 @@ impl Hypervisor {
     /// Returns what the hypervisor says of its version, if it answers.
     pub async fn version(self) -> Result<String> {
         if self == Self::Libvirt { virsh(&["version"]).await } else { run(tied("VBoxManage").arg("--version")).await }
-    }
-
-    /// Has Vagrant download the box, if it lacks it.
-    pub async fn fetch_box(self, name: &str, store: &Store, tell: &(dyn Fn(&str) + Sync)) -> Result<()> {
-        let _lock = store.cache.lock("vagrant-boxes").await?;
-        let listed = run(vagrant().args(["box", "list"]).current_dir(store.cache.path("vagrant-boxes"))).await?;
-        let is_it = |line: &str| {
-            line.split_once('(').is_some_and(|(found, rest)| found.trim() == name && rest.starts_with(self.name()))
-        };
-        if listed.lines().any(is_it) {
-            return Ok(());
-        }
-        let title = format!("the {} box {name}", self.name());
-        match (name == LOCAL_BOX, store.offline) {
-            (true, false) => {
-                bail!("Vagrant lacks {title}; build it with `hopcheck build-box`, or give the cluster another `box`")
-            }
-            (true, true) => {
-                return Err(Missing { place: title, origin: "`hopcheck build-box` builds it".into() }.into());
-            }
-            (false, true) => return Err(Missing { place: title, origin: "`vagrant box add` gets it".into() }.into()),
-            (false, false) => tell(&format!("downloading {title} (first use only)")),
-        }
-        let mut add = vagrant();
-        add.args(["box", "add", "--provider", self.name(), "--", name]).current_dir(store.cache.path("vagrant-boxes"));
-        run(&mut add).await.map(drop)
     }
 }
 

@@ -2,16 +2,18 @@
 
 mod backend;
 mod box_import;
+mod boxes;
 mod checkpoint;
 mod doctor;
 mod host;
 mod lifecycle;
+mod outfit;
 mod project;
 mod vm;
 
 pub use backend::VagrantBackend;
 
-use std::net::IpAddr;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -21,7 +23,7 @@ use futures::future::try_join_all;
 use self::host::Hypervisor;
 use self::project::Project;
 use super::{CheckpointLocation, NodeRequest, Provider};
-use crate::fetch::Cache;
+use crate::fetch::{Cache, Egress};
 use crate::machine::Node;
 
 struct VagrantProvider {
@@ -29,7 +31,9 @@ struct VagrantProvider {
     cache: Cache,
     /// The distro brings no container runtime of its own.
     needs_runtime: bool,
-    dns: Vec<IpAddr>,
+    egress: Egress,
+    /// Debian's static busybox on the host, or why it is not there.
+    busybox: Result<PathBuf, String>,
 }
 
 #[async_trait]

@@ -12,11 +12,10 @@ use serde::{Deserialize, Serialize};
 use super::Hypervisor;
 use super::host::{run, vagrant};
 use crate::fetch::Cache;
-use crate::provider::{ClusterRequest, NodeRequest, Owner, Subnet};
+use crate::provider::addresses::Purpose;
+use crate::provider::{AddressRange, ClusterRequest, NodeRequest, Owner, Subnet};
 
 pub(super) const PLAN_FILE: &str = "cluster.json";
-/// The nodes' own networks come from the first, and libvirt's for SSH from the second.
-const ADDRESSES: [[u8; 2]; 2] = [[10, 214], [10, 215]];
 const BOOT_DEADLINE: Duration = Duration::from_secs(300);
 /// The pool in which vagrant-libvirt keeps disks.
 pub(super) const POOL: &str = "default";
@@ -59,13 +58,18 @@ pub(super) fn root() -> Result<PathBuf> {
 
 impl Project {
     /// Makes the project's folder, and chooses networks that no other project of this user has.
-    pub async fn new(request: &ClusterRequest<'_>, hypervisor: Hypervisor, is_emulated: bool) -> Result<Self> {
+    pub async fn new(
+        request: &ClusterRequest<'_>,
+        hypervisor: Hypervisor,
+        is_emulated: bool,
+        range: AddressRange,
+    ) -> Result<Self> {
         let _lock = Cache::new(root()?).lock("").await?;
         let taken: Vec<_> = Self::all()?.iter().map(|other| other.plan().management_subnet.0[2]).collect();
         let first = fastrand::u8(..);
         let octet = (0..=u8::MAX).map(|n| first.wrapping_add(n)).find(|octet| !taken.contains(octet));
         let octet = octet.context("every network for VMs is taken; see `hopcheck ps`")?;
-        let [subnet, management] = ADDRESSES.map(|[a, b]| Subnet([a, b, octet]));
+        let [subnet, management] = [Purpose::Vms, Purpose::VmManagement].map(|purpose| range.subnet(purpose, octet));
         let folder = root()?.join(&request.owner.cluster);
         let plan = Plan {
             owner: request.owner.clone(),

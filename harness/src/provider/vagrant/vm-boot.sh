@@ -22,7 +22,21 @@ fi
 
 until found=$(grep -lx "$mac" /sys/class/net/*/address); do sleep 0.2; done
 interface=$(basename "${found%/address}")
-! systemctl is-active --quiet NetworkManager || nmcli device set "$interface" managed no
+if systemctl is-active --quiet NetworkManager; then
+    # It would take over the pods' interfaces and routes, and write resolv.conf again with each new lease.
+    settings=/etc/NetworkManager/conf.d/hopcheck.conf
+    if [ ! -e $settings ]; then
+        mkdir -p "${settings%/*}"
+        {
+            printf '[keyfile]\nunmanaged-devices+=mac:%s' "$mac"
+            printf ';interface-name:%s' 'cali*' 'flannel*' 'tunl*' vxlan.calico 'cilium_*' 'lxc*' cni0
+            printf '\n'
+            if [ "$network" = isolated ] || [ $# -gt 0 ]; then printf '[main]\ndns=none\n'; fi
+        } >$settings
+        systemctl reload NetworkManager
+    fi
+    nmcli device set "$interface" managed no
+fi
 ip address replace "$address/${subnet#*/}" dev "$interface"
 ip link set "$interface" up
 

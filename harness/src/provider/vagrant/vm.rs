@@ -11,6 +11,7 @@ use futures::StreamExt;
 use hopcheck_core::base::TimeScale;
 use tokio::net::TcpStream;
 
+use super::outfit::outfit;
 use super::project::MachinePlan;
 use super::{Project, VagrantProvider};
 use crate::machine::{Chunk, Content, Duplex, File, Machine, Node, Process, script, ssh, systemd};
@@ -67,17 +68,6 @@ pub(super) async fn prepare(provider: &VagrantProvider, request: &NodeRequest, m
     vm.write_ssh_config().await?;
     let node = node_of(vm.clone(), &machine);
     let plan = provider.project.plan().clone();
-    let fitted = node.script(script!("vm-prepare.sh"), &[&provider.needs_runtime.to_string()]).await;
-    fitted.with_context(|| match plan.is_isolated {
-        true => format!(
-            "the box {} lacks packages, and an isolated cluster cannot install them; set `network: open`",
-            plan.box_name
-        ),
-        false => format!("cannot install what a node needs on the box {}", plan.box_name),
-    })?;
-    // Only a new connection gets sshd's new settings.
-    vm.client.disconnect().await;
-
     let network = if plan.is_isolated { "isolated" } else { "open" };
     let boot = [
         BOOT_SCRIPT,
@@ -89,7 +79,15 @@ pub(super) async fn prepare(provider: &VagrantProvider, request: &NodeRequest, m
         if plan.is_emulated { "emulated" } else { "native" },
     ]
     .map(String::from);
-    let boot: Vec<_> = boot.into_iter().chain(provider.dns.iter().map(ToString::to_string)).collect();
+    let boot: Vec<_> = boot.into_iter().chain(provider.egress.dns.iter().map(ToString::to_string)).collect();
+    if !plan.is_isolated {
+        // Packages are installed through the name servers that this sets.
+        node.script(script!("vm-boot.sh"), &boot[1..].iter().map(String::as_str).collect::<Vec<_>>()).await?;
+    }
+    outfit(provider, &node).await?;
+    // Only a new connection gets sshd's new settings.
+    vm.client.disconnect().await;
+
     let order = "Type=oneshot\nRestart=no\n[Unit]\nBefore=network.target";
     let unit = systemd::service("hopcheck-boot", "NetworkManager.service systemd-networkd.service", &boot, order);
     node.upload(vec![File::text(BOOT_SCRIPT, include_str!("vm-boot.sh")).executable(), unit]).await?;

@@ -51,6 +51,16 @@ pub fn cell(cell: &Cell, matrix: &Matrix, whens: &mut HashSet<(usize, usize)>) -
     if let Some(name) = &cluster.box_name {
         require(cluster.provider.has_boxes(), name.span, "only VMs have a box", "add `provider: vagrant`")?;
     }
+    if let Some(url) = &cluster.box_url {
+        require(
+            cluster.box_name.is_some(),
+            url.span,
+            "the box has no name",
+            "add `box`, with the name to keep it under",
+        )?;
+        let is_address = crate::values::is_url(url) || url.starts_with("file:///");
+        require(is_address, url.span, "this is not an address", "start it with https://, http:// or file:///")?;
+    }
     let with_faults = scenario.steps.iter().flat_map(|step| [step].into_iter().chain(step.faults.iter()));
     let matchers = with_faults.map(|step| &step.when).chain(scenario.bug.iter().map(|bug| &bug.when));
     for when in matchers.flatten().filter(|when| whens.insert((when.span.start, when.len()))) {

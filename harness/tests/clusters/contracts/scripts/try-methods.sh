@@ -19,7 +19,7 @@ expect_rpm() {
     grep -q "^baseurl=.*/rke2/$2/1\." /etc/yum.repos.d/rancher-rke2.repo || fail "$1 is not taken from $2"
 }
 
-expect_rpm "$version" stable
+expect_rpm "$version" latest
 expect_rpm "${version%+*}-rc1+${version#*+}" testing
 
 stage_release rke2 packed INSTALL_RKE2_METHOD=tar
