@@ -48,7 +48,17 @@ pub enum Command {
 
 struct Clusters(IndexMap<String, ExistingCluster>);
 
+/// Finds the nodes of the cluster with this id.
+pub(super) async fn nodes_of(id: &str, backends: &Backends) -> Result<Vec<Node>> {
+    Ok(Clusters::list(backends).await?.find(Some(id))?.nodes.clone())
+}
+
 impl Clusters {
+    async fn list(backends: &Backends) -> Result<Self> {
+        let existing = backends.clusters().await?;
+        Ok(Self(existing.into_iter().map(|cluster| (cluster.owner.cluster.clone(), cluster)).collect()))
+    }
+
     fn find(&self, id: Option<&str>) -> Result<&ExistingCluster, Invalid> {
         let ids = || self.0.keys().map(String::as_str);
         match id {
@@ -67,8 +77,7 @@ impl Command {
     pub(super) async fn execute(self) -> Result<Exit> {
         super::ending::reap().await;
         let backends = Backends::new(&BackendOptions::default());
-        let existing = backends.clusters().await?;
-        let clusters = Clusters(existing.into_iter().map(|cluster| (cluster.owner.cluster.clone(), cluster)).collect());
+        let clusters = Clusters::list(&backends).await?;
         match self {
             Self::Ps => {
                 for (id, cluster) in &clusters.0 {
@@ -99,6 +108,7 @@ impl Command {
                 };
                 for cluster in chosen {
                     backends.get(cluster.provider).destroy(&cluster.owner.cluster).await?;
+                    crate::run::Kept::forget(&cluster.owner.cluster);
                     print(&format!("removed {}", cluster.owner.cluster));
                 }
             }

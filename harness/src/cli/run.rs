@@ -3,12 +3,16 @@
 use anyhow::Result;
 use clap::builder::{FalseyValueParser, RangedU64ValueParser};
 use hopcheck_core::report::RunResult;
+use hopcheck_core::scenario::Cell;
 use hopcheck_core::yaml::{Invalid, Problem};
 
 use super::Exit;
 use super::session::Shared;
 use super::share::{Portion, Share};
-use crate::run::{Keep, Schedule, fitting_jobs};
+use crate::provider::{BackendOptions, Backends};
+use crate::run::{Keep, KeptCluster, Schedule, fitting_jobs};
+
+const ONCE: Schedule = Schedule { jobs: 1, repeat: 1, retries: 0, fail_fast: false };
 
 pub fn count_from(least: u64) -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(least..=100_000)
@@ -31,6 +35,12 @@ pub struct Run {
     /// Leave each cell's cluster running
     #[arg(long, env = "HOPCHECK_KEEP", value_parser = FalseyValueParser::new())]
     keep: bool,
+    /// Take the steps on this cluster from `ps`, which stays, instead of making one
+    #[arg(long, value_name = "CLUSTER", conflicts_with_all = ["repeat", "retries"])]
+    on: Option<String>,
+    /// With --on, the name or the number of the first step to take [default: the first]
+    #[arg(long, value_name = "STEP", requires = "on")]
+    from: Option<String>,
     /// Exit 4 if any cell is skipped
     #[arg(long, env = "HOPCHECK_NO_SKIPS", value_parser = FalseyValueParser::new())]
     no_skips: bool,
@@ -51,12 +61,27 @@ pub struct Up {
 
 impl Run {
     pub(super) async fn execute(self) -> Result<Exit> {
+        if let Some(cluster) = &self.on {
+            return self.run_on(cluster).await;
+        }
         let Some(portion) =
             self.shared.selection.some_cells()?.map(|cells| self.share.of(cells)).transpose()?.flatten()
         else {
             return Ok(Exit::NothingRan);
         };
         Ok(self.run(portion).await?.1)
+    }
+
+    async fn run_on(&self, cluster: &str) -> Result<Exit> {
+        let Some(cells) = self.shared.selection.some_cells()? else { return Ok(Exit::NothingRan) };
+        let cell = only_cell(&cells, "--on")?;
+        let place = self.from.as_deref().map_or(Ok(0), |step| cell.place_of_step(step))?;
+        let rest = cell.on_kept_cluster(place)?;
+        let nodes = super::kept::nodes_of(cluster, &Backends::new(&BackendOptions::default())).await?;
+        let taken = KeptCluster::take(cluster, nodes, cell, place)?;
+        let mut session = self.shared.open(Portion::whole(vec![rest]), None).await?;
+        session.settings.on = Some(taken.into());
+        Ok(session.run(&ONCE, Keep { cluster: true, after_step: None }, self.no_skips).await?.1)
     }
 
     pub(super) async fn run(&self, portion: Portion) -> Result<(RunResult, Exit)> {
@@ -73,16 +98,21 @@ impl Run {
 impl Up {
     pub(super) async fn execute(self) -> Result<Exit> {
         let Some(cells) = self.shared.selection.some_cells()? else { return Ok(Exit::NothingRan) };
-        let [cell] = cells.as_slice() else {
-            let ids = hopcheck_core::base::text::some_of(cells.iter().map(|cell| cell.id.clone()), "\n  ");
-            return Err(Invalid(format!("`up` takes one cell; choose among these with --only:\n  {ids}")).into());
-        };
+        let cell = only_cell(&cells, "up")?;
         let names: Vec<_> = cell.steps().filter_map(|(_, step)| Some(step.name.as_ref()?.as_str())).collect();
         if let Some(unknown) = self.to.as_deref().filter(|name| !names.contains(name)) {
             return Err(Invalid(format!("--to: {}", Invalid::from(Problem::unknown("step", unknown, names)))).into());
         }
-        let schedule = Schedule { jobs: 1, repeat: 1, retries: 0, fail_fast: false };
         let keep = Keep { cluster: true, after_step: Some(self.to.unwrap_or_default()) };
-        Ok(self.shared.open(Portion::whole(cells), None).await?.run(&schedule, keep, false).await?.1)
+        Ok(self.shared.open(Portion::whole(cells), None).await?.run(&ONCE, keep, false).await?.1)
     }
+}
+
+/// `taker` is the command or the flag that can do with no more than one cell.
+fn only_cell<'a>(cells: &'a [Cell], taker: &str) -> Result<&'a Cell, Invalid> {
+    let [cell] = cells else {
+        let ids = hopcheck_core::base::text::some_of(cells.iter().map(|cell| cell.id.clone()), "\n  ");
+        return Err(Invalid(format!("`{taker}` takes one cell; choose among these with --only:\n  {ids}")));
+    };
+    Ok(cell)
 }

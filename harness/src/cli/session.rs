@@ -157,6 +157,7 @@ impl Shared {
             run: run.id.clone(),
             folder,
             keep: Keep::default(),
+            on: None,
             set: self.selection.assignments().map(|(key, value)| (key.to_owned(), value.to_owned())).collect(),
             deadline: self.deadline.map(|time| time.0),
             checkpoints: self.checkpoints,

@@ -5,7 +5,7 @@ pub mod kubeconfig;
 mod nodes;
 mod session;
 
-pub use nodes::{Fault, FaultKind, KUBECONFIG, NodeSupplies, Nodes, PYTHON_IMAGE, save};
+pub use nodes::{Fault, FaultKind, KUBECONFIG, KeptNodes, NodeSupplies, Nodes, PYTHON_IMAGE, save};
 pub use session::Session;
 
 use std::time::Duration;

@@ -13,7 +13,7 @@ use crate::fetch::{Store, sha256_of_file};
 
 const CACHE_FOLDER: &str = "builds";
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Build {
     /// The distro's program.
     pub program: PathBuf,

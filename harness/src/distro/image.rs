@@ -11,7 +11,7 @@ use crate::machine::{Invocation, Node};
 /// The name under which an import is recorded.
 const IMPORT: &str = "import-images";
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Image {
     /// An archive on the host.
     Archive(PathBuf),

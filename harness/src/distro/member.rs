@@ -38,7 +38,7 @@ impl Member {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Settings {
     pub config: Map<String, Value>,
     args: IndexMap<Component, Vec<String>>,

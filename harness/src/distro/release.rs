@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use hopcheck_core::base::DistroName;
 use hopcheck_core::base::version::{Version, Wanted};
 use hopcheck_core::yaml::{self, Source};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 
 use super::{Build, definition};
@@ -15,7 +15,7 @@ use crate::fetch::{Missing, Store};
 const CHANNELS: &str = "channels";
 const STAND_INS: &str = "stand-ins.yaml";
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Release {
     pub version: Version,
     pub commit: Option<String>,
@@ -24,7 +24,7 @@ pub struct Release {
 }
 
 /// `stand-ins.yaml` in a release's artifact folder: its images are not the release's own.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct StandIns {
     /// The version that the Kubernetes components in those images report, if not the release's.

@@ -25,7 +25,7 @@ use async_trait::async_trait;
 use crate::machine::Node;
 
 /// The folder with what is known of the clusters that exist. It is not in the cache, which people delete.
-fn state_folder() -> Result<std::path::PathBuf> {
+pub fn state_folder() -> Result<std::path::PathBuf> {
     Ok(dirs::state_dir().or_else(dirs::data_local_dir).context("this user has no home folder")?.join("hopcheck"))
 }
 
@@ -99,4 +99,22 @@ pub trait Provider: Send + Sync {
 
     /// The ranges that hold the nodes and their neighbours.
     fn subnets(&self) -> Vec<String>;
+}
+
+/// The provider of a cluster that an earlier run has kept. Its nodes are all there.
+pub struct FixedNodes;
+
+#[async_trait]
+impl Provider for FixedNodes {
+    async fn create(&self, _: &[&NodeRequest]) -> Result<Vec<Node>> {
+        bail!("no node can be added to a cluster that was kept")
+    }
+
+    async fn remove(&self, _: &str) -> Result<()> {
+        bail!("no node can be removed from a cluster that was kept")
+    }
+
+    fn subnets(&self) -> Vec<String> {
+        Vec::new()
+    }
 }

@@ -37,6 +37,9 @@ fn ended_by(error: &str, mut unfinished: CellResult, settings: &RunSettings) -> 
 
 async fn attempt(cell: &Cell, result: CellResult, settings: &RunSettings) -> Result<CellResult> {
     let RunSettings { environment, interrupt, .. } = settings;
+    if let Some(kept) = &settings.on {
+        return Box::pin(run_cluster(cell, Origin::Kept(kept), result, settings)).await;
+    }
     let place = match settings.checkpoints {
         Some(Checkpoints::None) => None,
         chosen => cell.checkpoint().or(chosen.map(|_| 0)),

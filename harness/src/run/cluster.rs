@@ -2,7 +2,7 @@
 
 use std::panic::AssertUnwindSafe;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context as _, Result};
 use futures::FutureExt;
@@ -28,11 +28,20 @@ pub async fn run_cluster(
     let folder = settings.folder.join(&unfinished.folder);
     let waiter = start_history(origin.steps_of(cell), &folder, settings)?;
     let history = &waiter.history;
-    let cluster = format!("{:06x}", fastrand::u32(..1 << 24));
+    let (cluster, lease) = match origin {
+        // A cluster that was kept stays, however this run ends.
+        Origin::Kept(kept) => (kept.id.clone(), None),
+        _ => {
+            let cluster = format!("{:06x}", fastrand::u32(..1 << 24));
+            let lease = Lease::take(&cluster, cell.scenario.cluster.provider)?;
+            (cluster, Some(lease))
+        }
+    };
     let owner = Owner { run: settings.run.clone(), cell: cell.id.clone(), cluster: cluster.clone() };
-    let lease = Lease::take(&cluster, cell.scenario.cluster.provider)?;
 
-    let lifecycle = Lifecycle { cell, origin, environment, waiter: &waiter, owner: &owner, keep: &settings.keep };
+    let left = OnceLock::new();
+    let keep = &settings.keep;
+    let lifecycle = Lifecycle { cell, origin, environment, waiter: &waiter, owner: &owner, keep, left: &left };
     let ended = history.scope(until_stopped(Box::pin(lifecycle.run()), history, settings)).await;
     if let Some(Err(Stop::Failed(failure))) = &ended {
         let failed = history.read(|state| waiter.rules.failed_start(failure, state));
@@ -45,14 +54,23 @@ pub async fn run_cluster(
     let state = history.record_and_read(Record::Ended { stop, interrupted, entries }, State::clone);
 
     let is_kept = settings.keep.cluster && !state.nodes.is_empty() && !settings.interrupt.is_cancelled();
-    let kept = if is_kept {
-        lease.release();
-        Some(cluster)
-    } else {
-        hosting::tear_down(cell, environment, cluster, lease);
-        None
+    let kept = match lease {
+        Some(lease) if !is_kept => {
+            hosting::tear_down(cell, environment, cluster, lease);
+            None
+        }
+        lease => {
+            lease.into_iter().for_each(Lease::release);
+            Some(cluster)
+        }
     };
-    write_files(cell, CellResult { kept, ..unfinished }, history, &state, environment, &folder)
+    let mut result = write_files(cell, CellResult { kept, ..unfinished }, history, &state, environment, &folder)?;
+    if let (Some(cluster), Some(mut left)) = (&result.kept, left.into_inner()) {
+        left.note_steps(cell, origin, &result);
+        let stored = if let Origin::Kept(taken) = origin { taken.end(&left) } else { left.store(cluster) };
+        result.warnings.extend(stored.err().map(|error| format!("`run --on` cannot use its cluster: {error:#}")));
+    }
+    Ok(result)
 }
 
 /// Makes the cell's folder and its history, which starts with the header.

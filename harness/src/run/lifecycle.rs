@@ -1,5 +1,6 @@
 //! What happens to one cluster: fetch, provision or restore, steps, and perhaps a checkpoint.
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use hopcheck_core::base::Verdict;
@@ -9,12 +10,12 @@ use hopcheck_core::scenario::{Cell, doubtful_settings};
 use indexmap::IndexSet;
 
 use super::checkpoint::{Checkpoint, Saved};
-use super::{Keep, Needs, fetch_all, gather, hosting, steps, tools};
+use super::{Keep, Kept, KeptCluster, Needs, fetch_all, gather, hosting, steps, tools};
 use crate::cluster::{self, Nodes, Session};
-use crate::distro::{self, Release};
+use crate::distro::{self, Release, Site};
 use crate::environment::Environment;
 use crate::live::Waiter;
-use crate::provider::Owner;
+use crate::provider::{FixedNodes, Owner};
 use crate::step::Context;
 
 const START_DEADLINE_PER_NODE: Duration = Duration::from_secs(300);
@@ -26,13 +27,15 @@ pub enum Origin<'a> {
     /// The cluster is fresh, and is saved after the steps before the checkpoint.
     ToSave(&'a Checkpoint),
     Restored(&'a Checkpoint, &'a Saved),
+    /// An earlier run has kept the cluster.
+    Kept(&'a KeptCluster),
 }
 
 impl<'a> Origin<'a> {
     /// The cell with just the steps that this cluster runs.
     pub fn steps_of(self, cell: &'a Cell) -> &'a Cell {
         match self {
-            Self::Fresh => cell,
+            Self::Fresh | Self::Kept(_) => cell,
             Self::ToSave(checkpoint) => &checkpoint.before,
             Self::Restored(checkpoint, _) => &checkpoint.after,
         }
@@ -46,6 +49,8 @@ pub struct Lifecycle<'a> {
     pub waiter: &'a Waiter,
     pub owner: &'a Owner,
     pub keep: &'a Keep,
+    /// This gets what `run --on` must know of a cluster that is kept, once its steps have ended.
+    pub left: &'a OnceLock<Kept>,
 }
 
 impl Lifecycle<'_> {
@@ -61,7 +66,7 @@ impl Lifecycle<'_> {
             .phase(PhaseKind::Fetch, "fetch", gather(cell, environment, &|doing| history.progress.announce(doing)))
             .await?;
         self.note_releases(&needs);
-        if let Some(why) = needs.idle_hop(cell) {
+        if let Some(why) = needs.idle_hop(cell).filter(|_| !matches!(origin, Origin::Kept(_))) {
             return Err(Stop::Skipped(why));
         }
         let [starting, _] = needs.starting_and_later(cell);
@@ -72,18 +77,28 @@ impl Lifecycle<'_> {
             site.secrets = saved.secrets.clone();
             site.restored_nodes = spec.node_names().count() as u8;
         }
+        if let Origin::Kept(cluster) = origin {
+            cluster.kept.settle(&mut site)?;
+            warnings.extend(cluster.warnings.iter().cloned());
+        }
         let secrets = site.secrets.clone();
         let passwords = site.registries.credentials().flat_map(|(_, credentials)| credentials.secrets());
         passwords.chain([secrets.token.clone()]).for_each(|secret| environment.redactor.learn(&secret));
         site.install_env.iter().for_each(|(name, value)| environment.redactor.learn_named(name, value));
 
-        let opening = hosting::open(cell, environment, owner, node_image, &mut site, !matches!(origin, Origin::Fresh));
-        let provider = waiter.within(START_DEADLINE_PER_NODE, async { Ok(opening.await?) }).await?;
+        let provider = if let Origin::Kept(_) = origin {
+            Box::new(FixedNodes)
+        } else {
+            let has_checkpoint = !matches!(origin, Origin::Fresh);
+            let opening = hosting::open(cell, environment, owner, node_image, &mut site, has_checkpoint);
+            waiter.within(START_DEADLINE_PER_NODE, async { Ok(opening.await?) }).await?
+        };
         site.datastore_endpoint.iter().for_each(|address| environment.redactor.learn_named("datastore", address));
-        let distro = distro::new(spec.distro, site)?;
-        // Nothing tells what a person will type on a cluster that is kept.
+        let distro = distro::new(spec.distro, site.clone())?;
         if self.keep.cluster && matches!(origin, Origin::Fresh) {
-            (supplies.tools, warnings) = tools::fetch(distro.tools(environment.store.arch), &environment.store).await;
+            let store = &environment.store;
+            let wanted = tools::for_a_kept_cluster(cell, distro.tools(store.arch), store).await;
+            (supplies.tools, warnings) = tools::fetch(wanted, store).await;
         }
         warnings.into_iter().for_each(|warning| history.warn(warning));
         let session = Session::new(waiter);
@@ -91,6 +106,11 @@ impl Lifecycle<'_> {
         let work = async {
             let fetch_later = async { Ok(fetch_all(&later_files, &environment.store).await?) };
             tokio::try_join!(self.start(&nodes, &releases[0].1, &versions), fetch_later)?;
+            if let Origin::Kept(cluster) = origin {
+                cluster.begin()?;
+            }
+            // An interrupt drops this future, and the cluster must be known then too.
+            let _noted_at_the_end = scopeguard::guard((), |()| self.note_what_is_left(&site, &nodes));
             let context = Context::new(origin.steps_of(cell), environment, &session, Some(&nodes));
             Done::Ok(Box::pin(steps::run(context, self.keep)).await)
         };
@@ -118,6 +138,13 @@ impl Lifecycle<'_> {
         }
     }
 
+    fn note_what_is_left(&self, site: &Site, nodes: &Nodes<'_>) {
+        if self.keep.cluster {
+            let before = if let Origin::Kept(cluster) = self.origin { Some(&cluster.kept.nodes) } else { None };
+            self.left.get_or_init(|| Kept::new(self.cell, site, nodes.as_kept(before)));
+        }
+    }
+
     fn deadline(&self) -> Duration {
         START_DEADLINE_PER_NODE * (1 + self.cell.scenario.cluster.node_names().count() as u32)
     }
@@ -130,6 +157,10 @@ impl Lifecycle<'_> {
             let title = format!("restore {count} from {}", checkpoint.location.name);
             self.phase(PhaseKind::Restore, title, nodes.restore_nodes(release, &checkpoint.location)).await?;
             return self.phase(PhaseKind::Resume, format!("resume {versions}"), nodes.resume(&saved.ready_pods)).await;
+        }
+        if let Origin::Kept(cluster) = self.origin {
+            let title = format!("attach to {}", cluster.id);
+            return self.phase(PhaseKind::Resume, title, nodes.attach(&cluster.kept.nodes, &cluster.nodes)).await;
         }
         self.phase(PhaseKind::Create, format!("create {count}"), nodes.create_nodes(release)).await?;
         self.phase(PhaseKind::Start, format!("start {versions}"), nodes.start()).await

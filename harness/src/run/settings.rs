@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
+use super::KeptCluster;
 use crate::environment::Environment;
 
 #[derive(Clone)]
@@ -15,6 +16,8 @@ pub struct RunSettings {
     pub run: String,
     pub folder: PathBuf,
     pub keep: Keep,
+    /// The cluster of `--on`, on which the run's only cell takes its steps.
+    pub on: Option<Arc<KeptCluster>>,
     /// A cell that is still running after this long is an error.
     pub deadline: Option<Duration>,
     /// A history may grow to this many bytes.

@@ -32,6 +32,18 @@ fn has_word(value: &Value, word: &str, is_in_command: bool) -> bool {
     }
 }
 
+/// Chooses the tools for a cluster that is kept, where nothing tells what a person will type.
+///
+/// A tool that nobody has asked for is not worth a visit to another site, which many hosts cannot reach.
+pub async fn for_a_kept_cluster(cell: &Cell, tools: Vec<Tool>, store: &Store) -> Vec<Tool> {
+    let mut chosen = Vec::new();
+    for tool in tools {
+        let is_at_hand = tool.program.conda.is_some() || store.holds(&tool.program).await.unwrap_or_default();
+        chosen.extend((is_at_hand || is_named(cell, &tool)).then_some(tool));
+    }
+    chosen
+}
+
 /// Returns the tools that can be had, each with its program, and a warning for each of the others.
 pub async fn fetch(tools: Vec<Tool>, store: &Store) -> (Vec<(Tool, Used)>, Vec<String>) {
     let (mut found, mut warnings) = (Vec::new(), Vec::new());

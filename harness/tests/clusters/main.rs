@@ -5,6 +5,7 @@ mod contracts;
 mod host;
 #[path = "../common/judged.rs"]
 mod judged;
+mod kept;
 mod matrix;
 mod mishaps;
 mod network;
@@ -41,6 +42,7 @@ fn trials(module: &str, tests: Tests, is_skipped: bool) -> impl Iterator<Item = 
 fn main() -> std::process::ExitCode {
     let all = trials("host", host::TESTS, false)
         .chain(trials("causes", causes::TESTS, false))
+        .chain(trials("kept", kept::TESTS, false))
         .chain(trials("matrix", matrix::TESTS, false))
         .chain(trials("mishaps", mishaps::TESTS, false))
         .chain(trials("secrets", secrets::TESTS, false))

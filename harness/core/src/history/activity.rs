@@ -15,7 +15,7 @@ pub enum PhaseKind {
     Start,
     /// The nodes of a checkpoint are copied.
     Restore,
-    /// The cluster of a checkpoint comes back to life.
+    /// The cluster of a checkpoint comes back to life, or one that was kept is observed again.
     Resume,
     Step {
         number: usize,

@@ -44,11 +44,15 @@ pub struct StoredScenario {
     pub signatures: Vec<String>,
 }
 
-/// Which of a cell's steps one cluster runs. The number is how many of the file's steps are before the checkpoint.
+/// Which of a cell's steps one cluster runs. The number is how many of the file's steps are before the division.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Division {
     Whole,
+    /// The cluster builds a checkpoint.
     Before(usize),
+    /// The cluster starts from a checkpoint.
     After(usize),
+    /// The cluster was kept by an earlier run.
+    Kept(usize),
 }

@@ -53,6 +53,8 @@ pub struct State {
     pub http: HashMap<Arc<HttpRequest>, Arc<HttpResult>>,
     /// What each reference that needs a running cluster stands for.
     pub bound: HashMap<String, String>,
+    /// The references in `bound` whose text is a secret.
+    pub secret_references: std::collections::HashSet<String>,
     resolved: HashMap<String, Version>,
     /// The time up to which the history is known to hold each source.
     caught_up: HashMap<Source, f64>,
@@ -106,7 +108,10 @@ impl State {
             Record::StepActed(_) => {}
             Record::Inquiry(inquiry) => self.inquiry = Some(inquiry),
             Record::Resolved { wanted, version, .. } => drop(self.resolved.insert(wanted, version)),
-            Record::Bound { reference, text, .. } => drop(self.bound.insert(reference, text)),
+            Record::Bound { reference, text, is_secret } => {
+                self.secret_references.extend(is_secret.then(|| reference.clone()));
+                self.bound.insert(reference, text);
+            }
             Record::Http { request, result } => drop(self.http.insert(request, result)),
             Record::StepStarted { name, number } => {
                 let baseline = name.is_some().then(|| self.baseline(None));

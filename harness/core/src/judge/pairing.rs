@@ -72,7 +72,7 @@ pub fn require_same_checkpoint(ran: &Cell, edited: &Cell) -> Result<(), Invalid>
     if is_same(&stored_steps, &steps) {
         return Ok(());
     }
-    let problem = "this run started from a checkpoint, and holds nothing of the steps before it";
+    let problem = "this run started from a checkpoint or on a kept cluster, and holds nothing of the steps before it";
     let fix = "leave those steps as they were, or run the scenario";
     Err(edited.file.explain(Problem::at(edited.scenario.steps.span, problem).fix(fix)))
 }

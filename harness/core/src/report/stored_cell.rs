@@ -125,6 +125,7 @@ impl StoredCell {
             Division::Whole => Division::Whole,
             Division::Before(_) => Division::Before(place),
             Division::After(_) => Division::After(place),
+            kept @ Division::Kept(_) => kept,
         };
         edited.clone().run_as(division, self.header.ran.has_open_bugs)
     }

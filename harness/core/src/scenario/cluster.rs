@@ -169,7 +169,7 @@ pub enum Addon {
 }
 
 /// `true`, or `{profile, exempt}`.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize, serde::Serialize, JsonSchema)]
 #[serde(rename = "Cis|enabled", deny_unknown_fields)]
 pub struct Cis {
     #[serde(default = "yes")]
@@ -184,7 +184,7 @@ pub struct Cis {
 /// Extra arguments by component. At a hop a list replaces the component's earlier one, and null removes it.
 pub type Args = IndexMap<Component, Option<OneOrMany<Argument>>>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, serde::Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Component {
     Etcd,

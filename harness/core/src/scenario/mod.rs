@@ -5,6 +5,7 @@ mod bound;
 mod checkpoint;
 pub mod cluster;
 pub mod config_keys;
+mod kept;
 mod load;
 mod matrix;
 mod pasted;

@@ -67,7 +67,7 @@ impl Cell {
         Ok(cell.run_as(stored.division, stored.has_open_bugs))
     }
 
-    /// The cell as a checkpoint and `bisect` would have changed it.
+    /// The cell as a checkpoint, `--on` and `bisect` would have changed it.
     pub fn run_as(mut self, division: Division, has_open_bugs: bool) -> Self {
         if has_open_bugs {
             self.open_bugs();
@@ -76,6 +76,7 @@ impl Cell {
             Division::Whole => self,
             Division::Before(place) => self.divided_at(place).0,
             Division::After(place) => self.divided_at(place).1,
+            Division::Kept(place) => Self { part: place..self.part.end, division, ..self },
         }
     }
 

@@ -222,7 +222,7 @@ impl TryFrom<String> for Argument {
 }
 
 /// A name that Kubernetes accepts for a node, a namespace or a Service.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize, serde::Serialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(with = "String")]
 pub struct Name(pub String);

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use futures::future::try_join_all;
+use hopcheck_core::base::Selinux;
 use hopcheck_core::base::labels::OWN_LABEL;
 use hopcheck_core::base::object::Object;
 use hopcheck_core::check::Answer;
@@ -44,13 +45,18 @@ impl Nodes<'_> {
         for (plan, node) in plans.into_iter().zip(nodes) {
             let member = self.admit(plan, node);
             self.enrol(&member);
-            self.session.recorder.follow(&member.node, self.distro.layout(member.role).log_files);
-            if let Some(mode) = self.spec.selinux_mode() {
-                self.session.history().record(Record::Selinux { node: member.name().into(), mode });
-                self.session.recorder.follow_denials(&member.node);
-            }
+            self.follow(&member, self.spec.selinux_mode());
         }
         Ok(())
+    }
+
+    /// Follows the logs and the denials of a member that an earlier run has equipped.
+    pub(super) fn follow(&self, member: &Member, selinux: Option<Selinux>) {
+        self.session.recorder.follow(&member.node, self.distro.layout(member.role).log_files);
+        if let Some(mode) = selinux {
+            self.session.history().record(Record::Selinux { node: member.name().into(), mode });
+            self.session.recorder.follow_denials(&member.node);
+        }
     }
 
     /// Waits until the restored cluster works. All that its API says at first is from before the checkpoint, so only

@@ -17,7 +17,7 @@ pub struct Fault {
     pub kind: FaultKind,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, serde::Serialize, serde::Deserialize)]
 pub enum FaultKind {
     Killed {
         unit: String,
@@ -32,12 +32,19 @@ pub enum FaultKind {
     CutOff(Vec<String>),
 }
 
+impl FaultKind {
+    /// Whether it lasts until it is undone. A unit that is only killed comes back by itself.
+    pub(super) fn is_lasting(&self) -> bool {
+        !matches!(self, Self::Killed { stays_down: false, .. })
+    }
+}
+
 impl Fault {
     pub fn is(&self, other: &Self) -> bool {
         self.member.number == other.member.number && self.kind == other.kind
     }
 
-    fn record(&self, undone: bool) -> Record {
+    pub(super) fn record(&self, undone: bool) -> Record {
         let what = match &self.kind {
             FaultKind::Killed { unit, .. } => format!("{unit} killed"),
             FaultKind::Paused { unit } => format!("{unit} paused"),
@@ -121,8 +128,7 @@ impl Nodes<'_> {
     /// Whether the member has left, or a lasting fault of it or of a server may keep its units from starting.
     fn may_be_held_down(&self, member: &Member) -> bool {
         let holds_down = |fault: &Fault| {
-            let is_lasting = !matches!(fault.kind, FaultKind::Killed { stays_down: false, .. });
-            is_lasting && (fault.member.number == member.number || fault.member.is_server())
+            fault.kind.is_lasting() && (fault.member.number == member.number || fault.member.is_server())
         };
         !self.is_meant_to_run(member) || self.faults().iter().any(holds_down)
     }

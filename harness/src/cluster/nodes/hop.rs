@@ -12,9 +12,9 @@ use crate::fetch::Store;
 /// What a hop that failed or was interrupted may have left on a member.
 pub(super) struct Unfinished {
     /// How the member last proved to run, and then the aim of each hop since.
-    states: Vec<Member>,
+    pub states: Vec<Member>,
     /// When it was readied for the last of those, if something else was to make that hop.
-    staged: Option<Started>,
+    pub staged: Option<Started>,
 }
 
 impl Nodes<'_> {

@@ -57,6 +57,13 @@ impl Nodes<'_> {
         }
         Ok(())
     }
+
+    /// Loads the image of webhooks into the running container runtime of a member that started without it.
+    pub(super) async fn import_python(&self, member: &Member) -> Result<()> {
+        let archive = "/var/lib/hopcheck/python.tar";
+        make_python(&member.node, archive).await?;
+        image::import_from_node(&member.node, &self.distro.import_command(), archive).await
+    }
 }
 
 async fn make_busybox(node: &Node, archive: &str, name: &str) -> Result<()> {

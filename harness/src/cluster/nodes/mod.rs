@@ -7,6 +7,7 @@ mod faults;
 mod guard;
 mod hop;
 mod images;
+mod kept;
 mod membership;
 mod packaged;
 mod policy;
@@ -20,6 +21,7 @@ mod units;
 pub use checkpoint::save;
 pub use faults::{Fault, FaultKind};
 pub use images::PYTHON_IMAGE;
+pub use kept::KeptNodes;
 pub use packaged::Baseline;
 pub use prepare::NodeSupplies;
 
@@ -75,7 +77,7 @@ impl Roster {
 }
 
 impl<'a> Nodes<'a> {
-    /// Makes an empty roster. `create_nodes` or `restore_nodes` fills it.
+    /// Makes an empty roster. `create_nodes`, `restore_nodes` or `attach` fills it.
     pub fn new(
         session: &'a Session<'a>,
         environment: &'a Environment,

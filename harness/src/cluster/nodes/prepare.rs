@@ -159,7 +159,7 @@ impl Nodes<'_> {
     }
 
     /// A node keeps a tool that it has. Ours go in /usr/bin, so that one which a scenario installs comes first.
-    async fn supply_tools(&self, node: &Node) -> Result<()> {
+    pub(super) async fn supply_tools(&self, node: &Node) -> Result<()> {
         for (tool, program) in &self.supplies.tools {
             if node.script(script!("find-program.sh"), &[tool.name]).await?.is_empty() {
                 let program = File::shared_program(format!("/usr/bin/{}", tool.name), program.clone());

@@ -94,7 +94,7 @@ impl Nodes<'_> {
     }
 
     /// Gives the session its client, once the first server has written the admin's kubeconfig.
-    async fn connect(&self, server: &Member) -> Done<&Api> {
+    pub(super) async fn connect(&self, server: &Member) -> Done<&Api> {
         if !self.session.is_connected() {
             let kubeconfig = server.node.secret_script(script!("read-kubeconfig.sh"), &[KUBECONFIG]).await?;
             let roster = self.roster.clone();

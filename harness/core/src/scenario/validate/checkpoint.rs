@@ -1,9 +1,9 @@
 //! A cell must mean the same whether it starts from its checkpoint or runs the steps before that.
 
 use crate::check::{Since, WrittenCheck};
-use crate::scenario::Cell;
 use crate::scenario::step::OnFailure;
-use crate::yaml::{Span, Validation, require, require_known};
+use crate::scenario::{Bug, Cell};
+use crate::yaml::{Span, Spanned, Validation, require, require_known};
 
 /// Refuses a checkpoint that cannot hold the steps before it, or that a later check looks back past.
 pub fn verify(cell: &Cell, steps: &[String]) -> Validation {
@@ -24,12 +24,27 @@ pub fn verify(cell: &Cell, steps: &[String]) -> Validation {
         )?;
     }
 
+    refuse_looking_back(
+        &after,
+        cell.scenario.bug.iter().filter(|bug| steps.contains(&bug.at)),
+        "this looks back past the checkpoint, where a restored cell has seen nothing",
+        "name a step after the checkpoint here, or with `since`",
+    )
+}
+
+/// Refuses the checks and the `bugs` that are about the time before the first step that `after` runs.
+pub fn refuse_looking_back<'a>(
+    after: &Cell,
+    bugs: impl Iterator<Item = &'a Spanned<Bug>>,
+    problem: &str,
+    fix: &str,
+) -> Validation {
     let is_later = |since: &Since, span: Span| {
         require(
             since.as_ref().is_some_and(|since| after.steps().any(|(_, step)| step.is_named(since))),
             since.as_ref().map_or(span, |since| since.span),
-            "this looks back past the checkpoint, where a restored cell has seen nothing",
-            "name a step after the checkpoint here, or with `since`",
+            problem,
+            fix,
         )
     };
     let verify_check = |written: &WrittenCheck, has_own_window: bool| {
@@ -43,11 +58,11 @@ pub fn verify(cell: &Cell, steps: &[String]) -> Validation {
         let is_throughout = |check| step.throughout.iter().any(|own| std::ptr::eq(own, check));
         step.checks().try_for_each(|check| verify_check(check, is_throughout(check)))?;
     }
-    if let Some(throughout) = &cell.scenario.throughout {
+    if let Some(throughout) = &after.scenario.throughout {
         is_later(&throughout.since, throughout.span)?;
         throughout.checks.iter().try_for_each(|check| verify_check(check, true))?;
     }
-    for bug in cell.scenario.bug.iter().filter(|bug| steps.contains(&bug.at)) {
+    for bug in bugs {
         is_later(&Some(bug.at.clone()), bug.span)?;
         bug.signature.iter().try_for_each(|check| verify_check(check, false))?;
     }

@@ -2,7 +2,7 @@
 //!
 //! The rules of one verb or one check are in its own file. These are the rules of the scenario around them.
 
-mod checkpoint;
+pub(super) mod checkpoint;
 mod config;
 mod etcd;
 mod files;
