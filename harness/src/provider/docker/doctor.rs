@@ -104,10 +104,10 @@ pub async fn require_kernel(engine: &Arc<Engine>, request: &ClusterRequest<'_>) 
     const FOLDER: &str = "kernels";
     let cache = &request.store.cache;
     let name = &sha256_of_text(format!("{} {}", engine.id, engine.system))[..16];
+    let _lock = cache.lock(FOLDER).await?;
     if cache.get(FOLDER, name).await?.is_some() {
         return Ok(());
     }
-    let _lock = cache.lock(FOLDER).await?;
     let said = engine.try_as_a_node(&request.node_image, script!("doctor.sh")).await;
     let said = said.map_err(|error| error.context("a container with a node's capabilities does not start"))?;
     // A distro that brings its own runtime brings an overlay network too.
