@@ -1,5 +1,5 @@
-# Runs scenarios/nightly.yaml in shards, and merges them into one report. Copy it to .github/workflows/.
-# It passes actionlint, and has not been run.
+# Runs scenarios/nightly.yaml in shards, merges them into one report, and shows the trend of the last 30 nights.
+# Copy it to .github/workflows/. It passes actionlint, and has not been run on GitHub.
 name: nightly
 on:
   workflow_dispatch:
@@ -20,26 +20,21 @@ jobs:
           key: cargo-${{ hashFiles('Cargo.lock') }}
           restore-keys: cargo-
       - run: cargo build --locked --release
-      # Handed on with the program, so that every shard is balanced by the same times.
-      - uses: actions/cache/restore@v4
-        with:
-          path: last-night
-          key: last-night-${{ github.run_id }}
-          restore-keys: last-night-
-      - run: mkdir -p kit last-night && cp -r target/release/hopcheck last-night kit/
       - uses: actions/upload-artifact@v4
         with:
           name: kit
-          path: kit
+          path: target/release/hopcheck
 
   shard:
     needs: build
     runs-on: ubuntu-24.04
+    # At worst a shard takes 3 cells x 2 tries x 45 minutes = 270 minutes. With more cells, add shards.
+    # --times is not given, since it may deal more cells than that to one shard.
     timeout-minutes: 350
     strategy:
       fail-fast: false
       matrix:
-        shard: [1, 2, 3, 4, 5, 6]
+        shard: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20]
     env:
       HOPCHECK_SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
     steps:
@@ -57,18 +52,20 @@ jobs:
       # Hosted runners are too small for the VMs. On runners of your own, drop --only.
       - run: |
           chmod +x kit/hopcheck
-          [ ! -e kit/last-night/run.json ] || export HOPCHECK_TIMES=kit/last-night
           kit/hopcheck run scenarios/nightly.yaml --only selinux=off --mirror docker.io --retries 1 --deadline 45m --out run
       - uses: actions/upload-artifact@v4
         if: always()
         with:
           name: shard-${{ matrix.shard }}
           path: run
+          overwrite: true
 
   report:
     needs: [build, shard]
     if: ${{ !cancelled() && needs.build.result == 'success' }}
     runs-on: ubuntu-24.04
+    permissions:
+      actions: read
     steps:
       - uses: actions/download-artifact@v4
         with:
@@ -78,21 +75,48 @@ jobs:
         with:
           pattern: shard-*
           path: shards
-      - run: chmod +x kit/hopcheck && kit/hopcheck merge shards --out nightly
-      - if: always()
+      - name: Merge the shards
+        run: chmod +x kit/hopcheck && kit/hopcheck merge shards --out nightly
+      # Each night hands the run.json files on in an artifact. The shards' downloads would crowd a cache out.
+      - name: Fetch the earlier nights
+        id: earlier
+        if: ${{ !cancelled() }}
+        env:
+          GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}
+        # A fork's pull request can leave an artifact of the same name and branch, so the repository is compared too.
+        run: |
+          run=$(gh api "repos/$GH_REPO/actions/artifacts?name=nights&per_page=100" --jq '
+            .artifacts
+            | map(select(.expired | not) | .workflow_run)
+            | map(select(.head_repository_id == .repository_id and .head_branch == env.GITHUB_REF_NAME) | .id)
+            | max // empty')
+          [ -z "$run" ] || gh run download "$run" --name nights --dir nights
+      - name: Show tonight and the trend
+        if: ${{ !cancelled() && hashFiles('nightly/run.json') != '' }}
         run: |
           cat nightly/summary.md >>"$GITHUB_STEP_SUMMARY"
-          if [ -e kit/last-night/run.json ]; then
-            { echo '## Since last night'; echo; kit/hopcheck compare kit/last-night nightly | sed 's/^/    /'; } >>"$GITHUB_STEP_SUMMARY"
+          # The folders are named by the ids of the workflow's runs, which rise. A job that is run again replaces its own.
+          rm -rf "nights/$GITHUB_RUN_ID" && mkdir -p nights
+          mapfile -t earlier < <(find nights -mindepth 1 -maxdepth 1 | sort --version-sort --reverse)
+          rm -rf "${earlier[@]:29}"
+          if [ "${#earlier[@]}" -gt 0 ]; then
+            { printf '\n## Since last night\n\n'; kit/hopcheck compare "${earlier[0]}" nightly | sed 's/^/    /'; } >>"$GITHUB_STEP_SUMMARY"
           fi
-          mkdir last-night && cp nightly/run.json last-night/
+          kit/hopcheck trend "${earlier[@]:0:29}" nightly --out nightly || status=$?
+          mkdir "nights/$GITHUB_RUN_ID" && cp nightly/run.json "nights/$GITHUB_RUN_ID/"
+          { echo; cat nightly/trend.md; } >>"$GITHUB_STEP_SUMMARY"
+          exit "${status:-0}"
       - uses: actions/upload-artifact@v4
         if: always()
         with:
           name: nightly
           path: nightly
-      - uses: actions/cache/save@v4
-        if: always()
+          overwrite: true
+      # If the earlier nights could not be fetched, tonight alone must not take their place.
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() && steps.earlier.outcome == 'success' }}
         with:
-          path: last-night
-          key: last-night-${{ github.run_id }}
+          name: nights
+          path: nights
+          overwrite: true

@@ -34,3 +34,10 @@ bench_list() {
         measure "hopcheck list, 10,000 cells" "$hopcheck" list "$scratch/matrix.yaml"
     done
 }
+
+bench_trend() {
+    python3 ci/benchmarks/nights.py "$scratch/nights" 30 200
+    for _ in $(seq "$runs"); do
+        measure "hopcheck trend, 30 runs of 200 cells" "$hopcheck" trend "$scratch/nights" --out "$scratch/trend"
+    done
+}

@@ -137,6 +137,7 @@ impl Judging<'_> {
             unfinished.rerun = unfinished.rerun.replacen(&format!("run {before}"), &format!("run {after}"), 1);
             unfinished.about = edited.scenario.about.clone();
             unfinished.file = file;
+            unfinished.scenario_digest = Some(edited.digest(&REDACTOR));
         }
         let judged = stored.judge(edited.as_ref(), unfinished, &REDACTOR)?;
         if let Some(out) = self.out {

@@ -21,6 +21,7 @@ mod sources;
 mod stored;
 mod terminal;
 mod tests;
+mod trend;
 
 pub use tests::tests;
 
@@ -66,6 +67,8 @@ enum Command {
     Kept(kept::Command),
     #[command(flatten)]
     Stored(stored::Command),
+    /// Show many runs on one page: each cell's verdicts, first bad night, flake rate and times
+    Trend(trend::Command),
     /// Judge a stored run again, with no cluster, by its own checks or by edited ones
     Judge(judge::Judge),
     /// Find the first bad value of an axis, and the settings that a failure needs
@@ -157,6 +160,7 @@ async fn dispatch(command: Command) -> anyhow::Result<Exit> {
             Ok(Exit::Success)
         }
         Command::Stored(command) => command.execute(),
+        Command::Trend(trend) => trend.execute(),
         Command::Judge(judge) => judge.execute(),
         Command::Watchdog => Watchdog::serve().await,
         Command::Completions { shell } => {

@@ -140,7 +140,9 @@ impl Shared {
         environment.allows_local = self.allow_local;
         let unfinished = cells.iter().zip(places).map(|(cell, index)| {
             let matrix = cell.matrix_without_secrets(&REDACTOR);
-            CellResult { matrix, ..CellResult::unfinished(cell, index, self.rerun(cell)) }.redacted(&REDACTOR)
+            let scenario_digest = Some(cell.digest(&REDACTOR));
+            CellResult { matrix, scenario_digest, ..CellResult::unfinished(cell, index, self.rerun(cell)) }
+                .redacted(&REDACTOR)
         });
         let run = RunResult {
             format: report::FORMAT,
@@ -149,6 +151,7 @@ impl Shared {
             hopcheck: env!("CARGO_PKG_VERSION").into(),
             hosts: vec![environment.host()],
             shards,
+            merged_from: Vec::new(),
             cells: unfinished.collect::<Result<_>>()?,
             artifacts: Default::default(),
         };

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use hopcheck_core::report::compare::Changes;
+use hopcheck_core::report::compare::{Change, Changes};
 use hopcheck_core::report::{self, RUN_FILE, RunResult};
 use hopcheck_core::yaml::Invalid;
 use indexmap::IndexSet;
@@ -26,8 +26,16 @@ pub enum Command {
         #[arg(long, env = "HOPCHECK_OUT", value_name = "DIR")]
         out: Option<PathBuf>,
     },
-    /// Show new failures, fixes, and longer outages and upgrades. It exits 1 if there is a new failure
-    Compare { before: PathBuf, after: PathBuf },
+    /// Show what changed in verdicts, causes, versions and times. It exits 1 if there is a new failure
+    Compare {
+        /// The earlier run's folder, or its run.json
+        before: PathBuf,
+        /// The later run's
+        after: PathBuf,
+        /// Also exit 1 for these kinds of change, such as error,cause
+        #[arg(long, env = "HOPCHECK_FAIL_ON", value_name = "CHANGE", value_delimiter = ',')]
+        fail_on: Vec<Change>,
+    },
 }
 
 pub fn folder_of(path: &Path) -> &Path {
@@ -75,7 +83,9 @@ fn merge(paths: &[PathBuf], out: Option<&Path>) -> Result<Exit> {
         return Err(Invalid(format!("{} holds no run; give the folders that `run --out` wrote", path.display())).into());
     }
     let folder = fresh_folder(out, &format!("{}-merged", runs[0].1.id))?;
-    let run = report::merge::runs(runs, &folder)?;
+    let mut set_aside = Vec::new();
+    let run = report::merge::runs(runs, &folder, &mut set_aside)?;
+    set_aside.iter().for_each(|warning| super::warn(warning));
     std::fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
     report::write_results(&run, &folder)?;
     render(&run, &folder, IndexSet::new())?;
@@ -104,10 +114,11 @@ impl Command {
                 render(&run, folder, unread).map(|()| Exit::Success)
             }
             Self::Merge { runs, out } => merge(&runs, out.as_deref()),
-            Self::Compare { before, after } => {
+            Self::Compare { before, after, fail_on } => {
                 let changes = Changes::between(&RunResult::read(&before)?, &RunResult::read(&after)?);
                 print(&changes.to_string());
-                Ok(if changes.has_new_failure() { Exit::Failed } else { Exit::Success })
+                let fails = fail_on.into_iter().chain([Change::Failure]).any(|change| changes.has(change));
+                Ok(if fails { Exit::Failed } else { Exit::Success })
             }
         }
     }

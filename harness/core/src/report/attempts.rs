@@ -10,7 +10,7 @@ pub(super) fn is_finding(verdict: Verdict) -> bool {
     matches!(verdict, Verdict::Failed | Verdict::NotReproduced)
 }
 
-fn is_as_expected(verdict: Verdict) -> bool {
+pub(super) fn is_as_expected(verdict: Verdict) -> bool {
     matches!(verdict, Verdict::Passed | Verdict::Reproduced)
 }
 

@@ -15,7 +15,7 @@ fn fence(text: &str, least: usize) -> String {
 }
 
 /// Nothing in a code span is markup, a link or a mention.
-fn code(text: &str) -> String {
+pub(super) fn code(text: &str) -> String {
     let text = printable(&clipped(text, 400)).replace(['\n', '\t'], " ");
     let fence = fence(&text, 1);
     let pad = if text.contains('`') || text.is_empty() { " " } else { "" };
@@ -28,7 +28,7 @@ fn block(text: &str) -> String {
 }
 
 /// A bar ends a table's cell even inside a code span.
-fn row(cells: &[String]) -> String {
+pub(super) fn row(cells: &[String]) -> String {
     format!("| {} |", cells.iter().map(|cell| cell.replace('|', "\\|")).collect::<Vec<_>>().join(" | "))
 }
 

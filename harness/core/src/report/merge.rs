@@ -1,10 +1,13 @@
 //! Several runs as one: the shards of a selection, and later reruns of some of its cells.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use indexmap::IndexMap;
 
+use super::compare::failure::told;
+use super::compare::inputs::changed_inputs;
 use super::{Attempt, CellResult, RunResult, Shards};
 use crate::base::files::resolved;
 use crate::yaml::Invalid;
@@ -53,14 +56,51 @@ fn relocate(attempt: &mut Attempt, from: &str, to: &str) {
     attempt.confirms.iter_mut().for_each(|restored| relocate(restored, from, to));
 }
 
-/// Copies the cells' folders into `out`. There must be at least one run.
-pub fn runs(mut runs: Vec<(PathBuf, RunResult)>, out: &Path) -> Result<RunResult> {
-    runs.sort_by_key(|(_, run)| run.started);
+impl RunResult {
+    /// Its id without what `merge` and `judge` have added to it.
+    pub(super) fn original_id(&self) -> &str {
+        ["-merged", "-judged"].iter().fold(&self.id, |id: &str, suffix| id.split(suffix).next().unwrap_or(id))
+    }
+
+    /// The ids of the runs in which its cells ran.
+    pub(super) fn sources(&self) -> Vec<String> {
+        if self.merged_from.is_empty() { vec![self.original_id().to_owned()] } else { self.merged_from.clone() }
+    }
+}
+
+/// Two results of one cell as one. They are attempts at one thing only if their versions and scenario are the same.
+///
+/// Otherwise the one that stands only gets a warning that tells of the other, and `warnings` gets it too.
+fn join(earlier: CellResult, later: CellResult, warnings: &mut Vec<String>) -> CellResult {
+    let changes = changed_inputs(&earlier, &later);
+    let joined = earlier.clone().merged_with(later.clone());
+    if changes.is_empty() {
+        return joined;
+    }
+    let (mut stands, other, which) =
+        if joined.folder == later.folder { (later, earlier, "an earlier") } else { (earlier, later, "a later") };
+    let warning = format!(
+        "{which} run is not counted as an attempt, since something changed between them ({}); its files are in {}, \
+         and it ended {}",
+        changes.join(", "),
+        other.folder,
+        told(&other)
+    );
+    warnings.push(format!("{}: {warning}", stands.id));
+    stands.warnings.push(warning);
+    CellResult { index: joined.index, ..stands }
+}
+
+/// Copies the cells' folders into `out`. There must be at least one run. `warnings` gets the results that were set aside.
+pub fn runs(mut runs: Vec<(PathBuf, RunResult)>, out: &Path, warnings: &mut Vec<String>) -> Result<RunResult> {
+    // A run that was judged again has the start of the original, and comes after it.
+    runs.sort_by_key(|(_, run)| (run.started, run.id.ends_with("-judged")));
     let mut seen = std::collections::HashSet::new();
     runs.retain(|(_, run)| seen.insert(run.id.clone()));
     let mut merged = RunResult {
         id: format!("{}-merged", runs[0].1.id),
         shards: all_shards(&runs)?,
+        merged_from: Vec::from_iter(runs.iter().flat_map(|(_, run)| run.sources()).collect::<BTreeSet<_>>()),
         cells: Vec::new(),
         ..runs[0].1.clone()
     };
@@ -76,7 +116,7 @@ pub fn runs(mut runs: Vec<(PathBuf, RunResult)>, out: &Path) -> Result<RunResult
             cell.attempts.iter_mut().chain(&mut cell.confirms).for_each(|attempt| relocate(attempt, &home, &moved));
             cell.folder = cell.folder.replacen(&home, &moved, 1);
             let cell = match cells.get(&cell.id) {
-                Some(earlier) => earlier.clone().merged_with(cell),
+                Some(earlier) => join(earlier.clone(), cell, warnings),
                 None => cell,
             };
             cells.insert(cell.id.clone(), cell);

@@ -15,6 +15,7 @@ mod result;
 mod run;
 mod stored_cell;
 mod timeline;
+pub mod trend;
 
 pub use bundle::Bundle;
 pub use fold::Fold;

@@ -19,6 +19,9 @@ pub struct CellResult {
     pub scenario: String,
     pub about: Option<String>,
     pub file: String,
+    /// It differs between two runs if what the cell does or checks was edited. Older runs have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scenario_digest: Option<String>,
     pub matrix: IndexMap<String, Value>,
     /// How each axis appears in the id.
     pub labels: IndexMap<String, String>,
@@ -110,6 +113,7 @@ impl CellResult {
             scenario: cell.scenario.name.value.clone(),
             about: cell.scenario.about.clone(),
             file: cell.file.path.display().to_string(),
+            scenario_digest: None,
             matrix: cell.matrix(),
             verdict: Verdict::Error,
             labels: cell.labels().collect(),

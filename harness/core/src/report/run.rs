@@ -22,6 +22,9 @@ pub struct RunResult {
     /// The system and the engine of each host that it ran on.
     pub hosts: Vec<String>,
     pub shards: Option<Shards>,
+    /// The ids of the runs that `merge` made it from.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub merged_from: Vec<String>,
     pub cells: Vec<CellResult>,
     /// Every file that was used, by its place in an artifact folder.
     pub artifacts: BTreeMap<String, Used>,

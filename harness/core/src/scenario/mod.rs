@@ -5,6 +5,7 @@ mod bound;
 mod checkpoint;
 pub mod cluster;
 pub mod config_keys;
+mod digest;
 mod load;
 mod matrix;
 mod pasted;

@@ -34,21 +34,31 @@ impl Cell {
         redactor.learn_named_in(&self.vars());
         self.matrix().values().for_each(|value| redactor.learn_named_in(value));
         redactor.learn_from_scenario(self.resolved());
-        // A file that cannot be read is reported by the step that needs it.
-        let beside = |document: &crate::yaml::Spanned<Document>| match &document.value {
-            Document::Path(path) => Some(self.beside(path, document.span)),
-            Document::Inline(_) | Document::Url(_) => None,
-        };
         for action in self.actions() {
-            let objects =
-                action.manifests().filter_map(beside).flat_map(|path| manifest::read(&path).unwrap_or_default());
-            objects.for_each(|object| redactor.learn_from(&object));
-            let files = action.values().iter().filter_map(beside).filter_map(|path| Source::read(&path).ok());
-            let documents = files.flat_map(|file| file.documents().unwrap_or_default());
-            documents.for_each(|values| redactor.learn_named_in(&values.as_typed()));
+            self.objects_in_files_of(action).for_each(|object| redactor.learn_from(&object));
+            self.values_in_files_of(action).for_each(|values| redactor.learn_named_in(&values));
             if let Action::Put(put) = action {
                 self.teach_secrets_of_put(put, redactor);
             }
+        }
+    }
+
+    /// The objects in an action's local manifests. A file that cannot be read is reported by the step that needs it.
+    pub(super) fn objects_in_files_of(&self, action: &Action) -> impl Iterator<Item = Value> {
+        let paths = action.manifests().filter_map(|document| self.path_of(document));
+        paths.flat_map(|path| manifest::read(&path).unwrap_or_default())
+    }
+
+    /// The documents in an action's local files of Helm values.
+    pub(super) fn values_in_files_of(&self, action: &Action) -> impl Iterator<Item = Value> {
+        let files = action.values().iter().filter_map(|document| Source::read(&self.path_of(document)?).ok());
+        files.flat_map(|file| file.documents().unwrap_or_default()).map(|values| values.as_typed())
+    }
+
+    fn path_of(&self, document: &crate::yaml::Spanned<Document>) -> Option<std::path::PathBuf> {
+        match &document.value {
+            Document::Path(path) => Some(self.beside(path, document.span)),
+            Document::Inline(_) | Document::Url(_) => None,
         }
     }
 
