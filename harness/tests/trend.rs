@@ -1,8 +1,12 @@
 //! `trend`, `compare` and `merge` on runs that are made from those of the first release, and the nightly workflow.
 
+#[path = "common/browser.rs"]
+mod browser;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use browser::{PHONE, Window};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -336,6 +340,35 @@ fn hostile_text_stays_text_in_a_trend() {
         }
     }
     assert_eq!(table_cells, 2 * 8);
+}
+
+#[test]
+fn thirty_nights_of_72_cells_fit_a_laptop_and_a_phone_with_no_script() {
+    let runs = Runs::new();
+    let mut generator = Command::new("python3");
+    generator.arg(repository().join("ci/benchmarks/nights.py")).arg(runs.path("nights")).args(["30", "72"]);
+    assert!(generator.status().unwrap().success());
+    runs.trend("nights");
+    let question = r#"{
+        nights: shown(".cell .strip i").length,
+        failures: shown(".regression summary b").map(title => title.textContent),
+        linked: shown(".regression a").every(a => page.querySelector(a.hash + " .id").textContent == a.textContent),
+        plots: [shown("figure").length, (page.querySelector(".cell").open = true, shown("figure").length)],
+        edges: new Set(shown(".strip, figure svg").map(each => Math.round(each.getBoundingClientRect().right))).size,
+        overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
+    }"#;
+    let expected = json!({
+        "nights": 30 * 72,
+        "failures": ["Since 2026-12-29, 1 cell", "Since 2026-12-24, 3 cells"],
+        "linked": true,
+        "plots": [0, 4],
+        "edges": 1,
+        "overflow": 0,
+    });
+    for width in [Window::USUAL.width, PHONE] {
+        let window = Window { width, has_scripts: false };
+        assert_eq!(window.ask(&runs.path("out"), "trend.html", question), expected, "{width}");
+    }
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod checkpoint;
 pub mod cluster;
 pub mod config_keys;
 mod digest;
+mod kept;
 mod load;
 mod matrix;
 mod pasted;
