@@ -309,6 +309,8 @@ fn the_first_releases_runs_are_read_as_they_are_and_linked() {
     assert_eq!(columns(&told, "passed")[5..7], ["█ 27.2s", "█ 9.5s"]);
     let page = runs.read("out/trend.html").replace("&#x2f;", "/");
     assert!(page.contains(r#"href="../released/failed/index.html""#) && !page.contains("killed/index.html"));
+    runs.trend("released/failed/run.json");
+    assert!(runs.read("out/trend.html").contains("index.html"));
 }
 
 #[test]

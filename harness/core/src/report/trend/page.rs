@@ -15,6 +15,7 @@ use super::plot::Plot;
 use super::row::{Row, Spell};
 use crate::base::files::resolved;
 use crate::base::text::{duration, escaped, printable};
+use crate::report::RUN_FILE;
 
 /// So many dates fit above the nights on a phone.
 const MOST_DATES: usize = 5;
@@ -29,7 +30,8 @@ struct Page<'a> {
 
 /// The address of a run's page as seen from `folder`. A run of which only run.json was kept has none.
 fn link(run: &Run, folder: &Path) -> Option<String> {
-    let page = Some(run.path.join("index.html")).filter(|page| page.is_file())?;
+    let home = if run.path.ends_with(RUN_FILE) { run.path.parent()? } else { &run.path };
+    let page = Some(home.join("index.html")).filter(|page| page.is_file())?;
     let (from, to) = (resolved(folder), resolved(&page));
     let shared = from.iter().zip(&to).take_while(|(a, b)| a == b).count();
     let up = from.iter().skip(shared).map(|_| "..".to_owned());
