@@ -408,7 +408,8 @@ fn compare_tells_another_failure_from_the_same_one_in_other_words() {
     }
     let mut twice = before.clone();
     twice["failures"] = json!([before["failures"][0], runs.cell('f')["failures"][0]]);
-    assert!(has_changed(before, twice));
+    let (code, printed) = runs.compare(before, twice, "--fail-on cause");
+    assert!(code == 1 && printed.contains(r#"The node is gone. (and later at "2. expect jobs")"#), "{printed}");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::inputs::has_scenario_changed;
 use crate::base::Verdict;
-use crate::base::text::gist;
+use crate::base::text::{gist, some_of};
 use crate::history::FailedStep;
 use crate::report::CellResult;
 
@@ -83,9 +83,16 @@ pub fn is_same_failure(then: &CellResult, now: &CellResult) -> bool {
     (may_be_renumbered || numbers(then).eq(numbers(now))) && Fingerprint::of(then) == Fingerprint::of(now)
 }
 
-/// The verdict, with the steps that failed and the cause.
+/// The verdict, the step that failed first and its cause, and then any other steps that failed.
 pub fn told(cell: &CellResult) -> String {
-    let steps: Vec<_> = cell.failures.iter().map(|failure| format!("\"{}\"", failure.step)).collect();
-    let place = if steps.is_empty() { String::new() } else { format!(" at {}", steps.join(" and ")) };
-    format!("{}{place}{}", cell.verdict, cell.cause.as_ref().map_or(String::new(), |cause| format!(": {cause}")))
+    // The cause of an error is not that of a step which had shown an expected bug.
+    let failures = cell.failures.iter().filter(|_| cell.verdict != Verdict::Error);
+    let steps: Vec<_> = failures.map(|failure| format!("\"{}\"", failure.step)).collect();
+    let mut told = cell.verdict.to_string();
+    told.extend(steps.first().map(|step| format!(" at {step}")));
+    told.extend(cell.cause.as_ref().map(|cause| format!(": {cause}")));
+    if steps.len() > 1 {
+        told += &format!(" (and later at {})", some_of(steps.into_iter().skip(1), ", "));
+    }
+    told
 }
