@@ -70,7 +70,7 @@ steps:
             ("agents: 1", "agents: 2", true),
             ("name: web", "name: shop", true),
             ("colour: red", "colour: blue", true),
-            ("steps:", "throughout: [api]\nsteps:", true),
+            ("steps:", "throughout: [api: {max-outage: 10s}]\nsteps:", true),
         ] {
             assert!(SCENARIO.contains(from) || MANIFEST.contains(from), "{from}");
             assert_eq!(digest_after(from, to) != original, is_an_edit, "{to}");
