@@ -5,12 +5,13 @@ vars:
   from: v1.35
   target: v1.36
   disable: []
+  config: {disable: $(vars.disable)}
 
 cluster:
   distro: k3s
   version: $(vars.from)
   agents: 1
-  config: {disable: $(vars.disable)}
+  config: $(vars.config)
 
 steps:
   - use: ../fixtures/web-is-up.yaml

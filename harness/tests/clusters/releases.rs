@@ -51,8 +51,11 @@ fn k3s_upgrades_in_place() {
     run_offline("scenarios/k3s/in-place.yaml", &with_traefik).assert_passed();
 }
 
+/// These two releases cannot share a cluster with their cloud controllers on, as docs/coverage.md tells.
 fn k3s_is_replaced() {
-    run_offline("scenarios/k3s/replace.yaml", &K3S).assert_passed();
+    let config =
+        "config={disable: [traefik, servicelb, metrics-server, local-storage], disable-cloud-controller: true}";
+    run_offline("scenarios/k3s/replace.yaml", &[K3S[0], K3S[1], config]).assert_passed();
 }
 
 fn k3s_upgrades_split_roles() {
