@@ -30,7 +30,15 @@ bench_list() {
     axis=$(seq --separator=, 10)
     sed "s/^vars:/matrix: {a: [$axis], b: [$axis], c: [$axis], d: [$axis]}\n&/; s|fixtures/|$PWD/scenarios/&|" \
         scenarios/quickstart.yaml >"$scratch/matrix.yaml"
+    {
+        printf '%s\n' 'hopcheck: 1' 'name: largest' 'cluster: {version: 1.33.4}' \
+            "matrix: {a: [$axis], b: [$axis], c: [$axis], d: [$axis], e: [$axis]}" steps:
+        for _ in $(seq 10); do
+            printf '%s\n' '- exec: echo $(matrix.a) $(matrix.b)' '- expect: {pods: {selector: app=web, count: $(matrix.c)}}'
+        done
+    } >"$scratch/largest.yaml"
     for _ in $(seq "$runs"); do
         measure "hopcheck list, 10,000 cells" "$hopcheck" list "$scratch/matrix.yaml"
+        measure "hopcheck list, 100,000 cells of 20 steps" "$hopcheck" list "$scratch/largest.yaml"
     done
 }

@@ -96,6 +96,103 @@ fn paths_may_hold_spaces_and_accents_and_a_broken_manifest_is_refused_at_its_lin
 }
 
 #[test]
+fn a_folder_yields_every_scenario_and_no_fixture_stops_it() {
+    let root = tempfile::tempdir().unwrap();
+    let folder = root.path().join("all");
+    let write = |name: &str, content: &[u8]| {
+        std::fs::create_dir_all(folder.join(name).parent().unwrap()).unwrap();
+        std::fs::write(folder.join(name), content).unwrap()
+    };
+    let link = |name: &str, target: &str| std::os::unix::fs::symlink(target, folder.join(name)).unwrap();
+    let scenario = |name: &str| format!("{START}steps: [exec: a]\n").replace("demo", name);
+    let indented = |text: String| format!("  {}", text.replace('\n', "\n  "));
+    write("A.YAML", scenario("capitals").as_bytes());
+    write("b.yml", indented(scenario("indented")).as_bytes());
+    write("c.yaml", b"--- {name: one-line, cluster: {version: 1.33.4}, hopcheck: 1, steps: [exec: a]}");
+    write("d.json", br#"{"name": "json", "hopcheck": 1, "cluster": {"version": "1.33.4"}, "steps": [{"exec": "a"}]}"#);
+    let wide = format!("\u{feff}{}", scenario("utf-16"));
+    write("e.yaml", &wide.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>());
+    write("../elsewhere/f.yaml", scenario("linked").as_bytes());
+    link("f", "../elsewhere");
+    link("f/circle", "../all");
+    link("gone.yaml", "absent.yaml");
+    write("label.yaml", b"apiVersion: v1\nmetadata:\n  labels:\n    hopcheck: '1'\n");
+    write("latin-1.yaml", b"about: caf\xe9\n");
+    write("large.yaml", &vec![b'#'; 17 << 20]);
+    write("run.json", br#"{"format": 1, "hopcheck": "0.1.0", "steps": []}"#);
+    let listed = "capitals\nindented\none-line\njson\nutf-16\nlinked\n";
+    let warning = "warning: all/gone.yaml is a link that leads nowhere, and is passed over\n";
+    assert_eq!(hopcheck(root.path(), &["list", "all"]), (0, format!("{listed}{warning}")));
+
+    for unreadable in [indented(scenario("[")).into_bytes(), [scenario("a").as_bytes(), b"about: caf\xe9"].concat()] {
+        write("z.yaml", &unreadable);
+        let (code, printed) = hopcheck(root.path(), &["list", "all"]);
+        assert!(code == 2 && printed.contains("all/z.yaml"), "{printed}");
+    }
+}
+
+const OBJECT: &str = "apiVersion: v1\nkind: Secret\nmetadata:\n  name: a\n";
+
+/// Checks a scenario of this one step, beside a folder `m` that holds `a.yaml`.
+fn check_with_file(step: &str, content: impl AsRef<[u8]>) -> (i32, String) {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::create_dir_all(folder.path().join("m/folder.yaml")).unwrap();
+    std::fs::write(folder.path().join("m/._a.yaml"), b"\0\x05\x16\x07").unwrap();
+    std::fs::write(folder.path().join("m/a.yaml"), content).unwrap();
+    std::fs::write(folder.path().join("demo.yaml"), format!("{START}steps: [{step}]")).unwrap();
+    hopcheck(folder.path(), &["check", "demo.yaml"])
+}
+
+#[test]
+fn what_kubectl_or_helm_would_drop_from_a_file_is_warned_of() {
+    assert_eq!(check_with_file("apply: m", OBJECT), (0, "1 cell valid\n".into()));
+    let twice = &b"data:\n  k: first\n  k: second\n"[..];
+    for (step, rest, warning) in [
+        ("apply: m", twice, "m/a.yaml:7:3: `k` is given twice, and the last value counts"),
+        ("helm: {release: a, chart: ., values: m/a.yaml}", twice, "m/a.yaml:7:3: `k` is given twice"),
+        ("apply: m", b"# caf\xe9\n", "m/a.yaml:5:6: this is not UTF-8"),
+        ("apply: m", b"...\ndata: {}\n", "m/a.yaml:6:1: the document has ended here"),
+        ("apply: m", b"items: [{metadata: {name: b}}]\n", "m/a.yaml:5:8: an object with `items` is only a list"),
+    ] {
+        let (code, printed) = check_with_file(step, [OBJECT.as_bytes(), rest].concat());
+        assert!(code == 0 && printed.contains(&format!("warning: {warning}")), "{printed}");
+        assert_eq!(printed.lines().count(), 2, "a warning shows none of the file: {printed}");
+    }
+    let (code, printed) = check_with_file("exec: a, {exec: a, exec: b}", "");
+    assert!(code == 2 && printed.contains("`exec` is given twice"), "{printed}");
+}
+
+#[test]
+fn a_document_that_is_no_object_is_refused_with_its_cause() {
+    let list = "{apiVersion: v1, kind: PodList, items: [{metadata: {name: a}}]}";
+    assert_eq!(check_with_file(&format!("apply: {list}, delete: [{list}]"), "").0, 0);
+    for (content, cause) in [
+        (OBJECT.replace("\n  ", "\n\u{a0}\u{a0}"), "a.yaml:4:1: this line has a no-break space"),
+        (OBJECT.replace(": a", ": y"), "the `metadata.name` of this object is read as true"),
+        ("apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization".into(), "name its folder"),
+        (format!("kind: List\nitems:\n- {list}\n"), "a.yaml:3:3: this object has no `metadata.name`"),
+    ] {
+        let (code, printed) = check_with_file("apply: m/a.yaml", content);
+        assert!(code == 2 && printed.contains(cause), "{printed}");
+    }
+}
+
+#[test]
+fn a_number_out_of_range_is_refused_in_plain_words() {
+    for (cluster, step, cause) in [
+        ("servers: 1000", "exec: a", "`1000` is too large"),
+        ("servers: 1", "exec: {run: a, exit: 300}", "write at most 255"),
+        ("provider: vagrant, cpus: 5000", "exec: a", "`5000` is too large"),
+        ("provider: vagrant, cpus: 0", "exec: a", "write 1 or more"),
+        ("servers: 1", "expect: {pods: {count: 99999999999999999999}}", "is too large"),
+    ] {
+        let start = START.replace("1.33.4", &format!("1.33.4, {cluster}"));
+        let (code, printed) = on(format!("{start}steps: [{step}]"), &["check"]);
+        assert!(code == 2 && printed.contains(cause) && printed.contains("demo.yaml:"), "{printed}");
+    }
+}
+
+#[test]
 fn nothing_after_a_checkpoint_may_look_back_past_it() {
     let check =
         |rest: &str| on(format!("{START}checkpoint: ready\nsteps:\n- {{name: ready, exec: a}}\n{rest}"), &["check"]);

@@ -1,5 +1,6 @@
 //! The Kubernetes API, as plain JSON: typed round trips drop the fields of other versions.
 
+mod apply;
 mod discovery;
 mod exec;
 mod transport;
@@ -92,7 +93,7 @@ impl Api {
 
     /// One attempt.
     async fn send(&self, method: Method, path: &str, content_type: &str, body: &Value) -> Reply {
-        let body = if body.is_null() { Vec::new() } else { body.to_string().into_bytes() };
+        let body = if body.is_null() { Vec::new() } else { hopcheck_core::yaml::to_json(body).into_bytes() };
         let began = std::time::Instant::now();
         let reply = self.client.request_text(request(method.clone(), path, content_type, body)?).await;
         let reply = reply.map_err(ApiError::from);
@@ -191,18 +192,6 @@ impl Api {
             Cascade::Orphan => "Orphan",
         };
         self.send_patiently(Method::DELETE, &format!("{path}?propagationPolicy={policy}"), JSON, &Value::Null).await
-    }
-
-    /// Server-side apply, taking over fields that others own.
-    pub async fn apply(&self, resource: &Resource, object: &Value) -> Reply {
-        let namespace = Some(object["metadata"]["namespace"].as_str().unwrap_or("default"));
-        match object["metadata"]["name"].as_str() {
-            Some(name) => {
-                let path = format!("{}?fieldManager=hopcheck&force=true", resource.object_path(namespace, name));
-                self.patch(&path, "application/apply-patch+yaml", object).await
-            }
-            None => self.post(&resource.path(namespace), object).await,
-        }
     }
 
     /// It ends when requests go to another server. One that has lost its etcd keeps its watches open, and says nothing.

@@ -7,6 +7,7 @@ use anyhow::Result;
 use hopcheck_core::audit::{self, Kind, LogItem, Summary};
 use hopcheck_core::yaml::Invalid;
 
+use super::terminal::{note_written, to_standard_error};
 use super::{Exit, print};
 
 #[derive(clap::Args)]
@@ -51,13 +52,14 @@ impl Avc {
                 && denial.is_complete()
                 && denial.kind != Kind::Error
             {
-                let _ =
-                    serde_json::to_writer(&mut lines, denial).map_err(Into::into).and_then(|()| lines.write_all(b"\n"));
+                // A file's name may hold a command for the runner of a CI system. The escape means the same in JSON.
+                let line = serde_json::to_string(denial).expect("a denial is plain data").replace("##", r"#\u0023");
+                note_written(writeln!(lines, "{line}"));
             }
             summary.add(item);
         })
         .map_err(unreadable)?;
-        let _ = lines.flush();
+        note_written(lines.flush());
 
         let notes = summary.notes().join("\n");
         if !self.json && !self.signature {
@@ -65,7 +67,7 @@ impl Avc {
             return Ok(Exit::Success);
         }
         if !notes.is_empty() {
-            let _ = writeln!(std::io::stderr(), "{}", hopcheck_core::base::text::printable(&notes));
+            to_standard_error(&notes);
         }
         if self.signature {
             print(

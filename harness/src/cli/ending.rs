@@ -19,17 +19,23 @@ const WATCHDOG_PAUSE: Duration = Duration::from_secs(3);
 pub fn interrupt_on_signals() -> Result<CancellationToken> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
-    let mut hangup = signal(SignalKind::hangup())?;
+    let hangup = if is_under_nohup() { None } else { Some(signal(SignalKind::hangup())?) };
     let token = CancellationToken::new();
     let signalled = token.clone();
     tokio::spawn(async move {
-        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {}, _ = hangup.recv() => {} }
+        let hung_up = async { hangup?.recv().await };
+        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {}, Some(()) = hung_up => {} }
         signalled.cancel();
         interrupt.recv().await;
         super::complain("stopped at once; what is left is removed in the background, or when hopcheck next starts");
         std::process::exit(Exit::Interrupted as i32);
     });
     Ok(token)
+}
+
+/// Whether this process was started with SIGHUP ignored. Safe Rust cannot ask that, but a child inherits it.
+fn is_under_nohup() -> bool {
+    Command::new("/bin/sh").args(["-c", "kill -HUP $$"]).status().is_ok_and(|status| status.success())
 }
 
 /// Removes what earlier hopchecks left when they were killed.
@@ -70,5 +76,33 @@ impl Watchdog {
     /// Stops the watchdog, because the run ended in order.
     pub fn dismiss(mut self) {
         let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rustix::process::{Signal, getpid, kill_process};
+
+    use super::*;
+
+    /// The test runs itself a second time, under nohup.
+    #[tokio::test]
+    async fn a_hangup_interrupts_unless_under_nohup() {
+        const INNER: &str = "HOPCHECK_TEST_UNDER_NOHUP";
+        let is_inner = std::env::var_os(INNER).is_some();
+        if !is_inner {
+            let mut nohup = Command::new("nohup");
+            nohup.arg(std::env::current_exe().unwrap()).arg("a_hangup_interrupts_unless").env(INNER, "1");
+            let printed = String::from_utf8(nohup.output().unwrap().stdout).unwrap();
+            assert!(printed.contains("ok. 1 passed"), "{printed}");
+        }
+        let is_ignored = is_inner || is_under_nohup();
+        let interrupt = interrupt_on_signals().unwrap();
+        kill_process(getpid(), Signal::HUP).unwrap();
+        if is_ignored {
+            assert!(tokio::time::timeout(Duration::from_millis(300), interrupt.cancelled()).await.is_err());
+            kill_process(getpid(), Signal::TERM).unwrap();
+        }
+        tokio::time::timeout(Duration::from_secs(30), interrupt.cancelled()).await.unwrap();
     }
 }

@@ -9,6 +9,7 @@ mod ending;
 mod exit;
 mod judge;
 mod kept;
+mod listing;
 mod log;
 mod new;
 mod progress;
@@ -24,11 +25,9 @@ mod tests;
 
 pub use tests::tests;
 
-use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use hopcheck_core::base::text::{counted, printable};
 use hopcheck_core::yaml::Invalid;
 
 use ending::Watchdog;
@@ -106,7 +105,9 @@ pub fn main() -> ExitCode {
         complain(&terminal::REDACTOR.clean(&format!("{error:#}")));
         if error.is::<Invalid>() { Exit::Invalid } else { Exit::Error }
     });
-    ExitCode::from(exit as u8)
+    let Some(error) = terminal::LOST_OUTPUT.get() else { return ExitCode::from(exit as u8) };
+    complain(&format!("cannot write to standard output: {error}"));
+    ExitCode::from(if exit == Exit::Success { Exit::Error } else { exit } as u8)
 }
 
 fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
@@ -119,16 +120,15 @@ fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<
 }
 
 fn warn(text: &str) {
-    let _ = writeln!(std::io::stderr(), "warning: {}", printable(text));
+    terminal::to_standard_error(&format!("warning: {text}"));
 }
 
 fn complain(text: &str) {
-    let _ = writeln!(std::io::stderr(), "error: {}", printable(text));
+    terminal::to_standard_error(&format!("error: {text}"));
 }
 
-/// A reader that has seen enough, as `head` does, is no error.
 fn print(text: &str) {
-    let _ = writeln!(std::io::stdout(), "{}", printable(text));
+    terminal::to_standard_output(text);
 }
 
 async fn dispatch(command: Command) -> anyhow::Result<Exit> {
@@ -139,23 +139,8 @@ async fn dispatch(command: Command) -> anyhow::Result<Exit> {
         Command::Cache(cache) => cache.execute().await,
         Command::Doctor(sources) => doctor::execute(&sources).await,
         Command::BuildBox => build_box::execute(),
-        Command::Check(selection) => {
-            let Some(cells) = selection.some_cells()? else { return Ok(Exit::NothingRan) };
-            hopcheck_core::scenario::warnings(&cells).iter().for_each(|warning| warn(warning));
-            print(&format!("{} valid", counted(cells.len(), "cell")));
-            Ok(Exit::Success)
-        }
-        Command::List { selection, share } => {
-            let Some(portion) = selection.some_cells()?.map(|cells| share.of(cells)).transpose()?.flatten() else {
-                return Ok(Exit::NothingRan);
-            };
-            if !portion.cells.is_empty() {
-                print(&portion.cells.iter().map(|cell| cell.id.replace('\n', "\\n")).collect::<Vec<_>>().join("\n"));
-            }
-            // Freeing many cells one by one takes a good part of the time that making them did.
-            std::mem::forget(portion);
-            Ok(Exit::Success)
-        }
+        Command::Check(selection) => listing::check(&selection),
+        Command::List { selection, share } => listing::list(&selection, &share),
         Command::Stored(command) => command.execute(),
         Command::Judge(judge) => judge.execute(),
         Command::Watchdog => Watchdog::serve().await,

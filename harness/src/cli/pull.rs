@@ -1,14 +1,15 @@
 //! `pull`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use hopcheck_core::base::text::counted;
 use hopcheck_core::scenario::cluster::Network;
 
 use super::Exit;
 use super::selection::Selection;
 use super::sources::Sources;
+use crate::fetch::copy_listed;
 use crate::run::{fetch_all, gather};
 
 #[derive(clap::Args)]
@@ -44,7 +45,7 @@ impl Pull {
         let files = environment.store.used();
         for (relative_path, file) in &files {
             if let Some(folder) = &self.into {
-                copy(&file.path, &folder.join(relative_path))?;
+                copy_listed(file, &folder.join(relative_path))?;
             }
             terminal.result(&format!("{}  {relative_path}", file.sha256));
         }
@@ -56,14 +57,4 @@ impl Pull {
         }
         Ok(Exit::Success)
     }
-}
-
-/// Copies a file into an artifact folder, unless that is where it came from.
-fn copy(source: &Path, target: &Path) -> Result<()> {
-    if target.canonicalize().ok() == source.canonicalize().ok() {
-        return Ok(());
-    }
-    let folder = target.parent().expect("an artifact has a folder");
-    let copied = std::fs::create_dir_all(folder).and_then(|()| std::fs::copy(source, target));
-    copied.map(drop).with_context(|| format!("cannot write {}", target.display()))
 }

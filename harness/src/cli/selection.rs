@@ -25,15 +25,24 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// Reports every invalid file, not just the first.
-    pub fn cells(&self) -> Result<Vec<Cell>, Invalid> {
+    /// The cells, or `None` after saying that there are none.
+    pub fn some_cells(&self) -> Result<Option<Vec<Cell>>, Invalid> {
+        let mut cells = Vec::new();
+        Ok(self.in_batches(|batch| cells.extend(batch))?.map(|_| cells))
+    }
+
+    /// Hands over the cells a few at a time, and reports every invalid file, not just the first.
+    ///
+    /// Returns warnings about the files that the cells name, or `None` after saying that there are no cells.
+    pub fn in_batches(&self, mut take: impl FnMut(Vec<Cell>)) -> Result<Option<Vec<String>>, Invalid> {
         let mut files = Vec::new();
         let mut problems = Vec::new();
-        for path in find_files(&self.paths)? {
+        let found = find_files(&self.paths)?;
+        found.warnings.iter().for_each(|warning| super::warn(warning));
+        for path in found.files {
             ScenarioFile::read(&path).map(|file| files.push(file)).unwrap_or_else(|problem| problems.push(problem.0));
         }
         files.retain(|file| self.tag.is_empty() || file.tags().any(|tag| self.tag.iter().any(|wanted| wanted == tag)));
-        let mut cells = Vec::new();
         if problems.is_empty() && !files.is_empty() {
             self.apply_overrides(&mut files)?;
         }
@@ -44,18 +53,29 @@ impl Selection {
         {
             return Err(Invalid(format!("--only: {}", Invalid::from(unknown))));
         }
-        for file in &files {
-            file.cells(&only).map(|found| cells.extend(found)).unwrap_or_else(|problem| problems.push(problem.0));
-        }
         let mut homes = HashMap::new();
-        for cell in &cells {
-            if let Some(other) = homes.insert(&cell.id, &cell.file.path) {
-                let problem =
-                    Problem::at(cell.scenario.name.span, format!("{} also has the cell {}", other.display(), cell.id));
-                return Err(cell.file.explain(problem.fix("give each scenario its own name")));
-            }
+        let mut warnings = Vec::new();
+        for file in &files {
+            let made = file.in_batches(&only, |batch| {
+                for cell in &batch {
+                    if let Some(other) = homes.insert(cell.id.clone(), cell.file.clone()) {
+                        let problem = format!("{} also has the cell {}", other.path.display(), cell.id);
+                        let problem = Problem::at(cell.scenario.name.span, problem);
+                        return Err(cell.file.explain(problem.fix("give each scenario its own name")));
+                    }
+                }
+                take(batch);
+                Ok(())
+            });
+            made.map(|found| warnings.extend(found)).unwrap_or_else(|problem| problems.push(problem.0));
         }
-        if problems.is_empty() { Ok(cells) } else { Err(Invalid(problems.join("\n\nerror: "))) }
+        if !problems.is_empty() {
+            return Err(Invalid(problems.join("\n\nerror: ")));
+        }
+        if homes.is_empty() {
+            super::complain("no cell is selected; check the paths, --tag and --only");
+        }
+        Ok(Some(warnings).filter(|_| !homes.is_empty()))
     }
 
     fn apply_overrides(&self, files: &mut [ScenarioFile]) -> Result<(), Invalid> {
@@ -83,15 +103,6 @@ impl Selection {
                 .extend(assignment.node()?.items().iter().map(|item| item.as_typed()));
         }
         Ok(choices.into_iter().map(|(key, values)| (key, values.into())).collect())
-    }
-
-    /// The cells, or `None` after saying that there are none.
-    pub fn some_cells(&self) -> Result<Option<Vec<Cell>>, Invalid> {
-        let cells = self.cells()?;
-        if cells.is_empty() {
-            super::complain("no cell is selected; check the paths, --tag and --only");
-        }
-        Ok(Some(cells).filter(|cells| !cells.is_empty()))
     }
 
     pub fn assignments(&self) -> impl Iterator<Item = (&str, &str)> {

@@ -26,14 +26,14 @@ pub struct Share {
 }
 
 /// The cells for this process, each with its place among those of all shards.
-pub struct Portion {
-    pub cells: Vec<Cell>,
+pub struct Portion<T = Cell> {
+    pub cells: Vec<T>,
     pub places: Vec<usize>,
     pub shards: Option<Shards>,
 }
 
-impl Portion {
-    pub fn whole(cells: Vec<Cell>) -> Self {
+impl<T> Portion<T> {
+    pub fn whole(cells: Vec<T>) -> Self {
         Self { places: (0..cells.len()).collect(), cells, shards: None }
     }
 }
@@ -63,7 +63,12 @@ fn shard_from_environment() -> Result<Option<Shard>, Invalid> {
 
 impl Share {
     /// `None` after saying that no cell is left. A shard may be empty all the same.
-    pub fn of(&self, mut cells: Vec<Cell>) -> Result<Option<Portion>, Invalid> {
+    pub fn of(&self, cells: Vec<Cell>) -> Result<Option<Portion>, Invalid> {
+        self.among(cells, |cell| &cell.id)
+    }
+
+    /// As `of`, for anything that has a cell's id.
+    pub fn among<T>(&self, mut cells: Vec<T>, id: fn(&T) -> &String) -> Result<Option<Portion<T>>, Invalid> {
         if let Some(path) = &self.failed_in {
             let earlier = RunResult::read(path)?;
             let wanted: Vec<_> = earlier
@@ -72,7 +77,7 @@ impl Share {
                 .filter(|cell| cell.verdict.is_bad() || !cell.finished)
                 .map(|cell| &cell.id)
                 .collect();
-            cells.retain(|cell| wanted.contains(&&cell.id));
+            cells.retain(|cell| wanted.contains(&id(cell)));
             if cells.len() < wanted.len() {
                 super::warn(&format!(
                     "{} of the cells that failed in {} are not selected",
@@ -91,8 +96,8 @@ impl Share {
         let earlier = self.times.as_deref().map(RunResult::read).transpose()?;
         let timed = earlier.iter().flat_map(|run| &run.cells).filter(|cell| cell.finished);
         let seconds: HashMap<_, _> = timed.map(|cell| (&cell.id, cell.seconds)).collect();
-        let places = shard.select(&cells.iter().map(|cell| seconds.get(&cell.id).copied()).collect::<Vec<_>>());
-        let digest = sha256_of_text(cells.iter().map(|cell| cell.id.as_str()).collect::<Vec<_>>().join("\n"));
+        let places = shard.select(&cells.iter().map(|cell| seconds.get(id(cell)).copied()).collect::<Vec<_>>());
+        let digest = sha256_of_text(cells.iter().map(|cell| id(cell).as_str()).collect::<Vec<_>>().join("\n"));
         let shards =
             Shards { held: vec![shard.index], count: shard.count, cells: cells.len(), digest, is_merged: false };
         let own = cells.into_iter().enumerate().filter(|(place, _)| places.binary_search(place).is_ok());

@@ -34,7 +34,10 @@ pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|_| path.is_file()).unwrap_or(path)
 }
 
-/// A new folder for a run, which must not hold one already.
+/// What a run writes beside its run.json. Users have files of these names too.
+const WRITTEN_BY_A_RUN: [&str; 5] = ["index.html", "summary.md", "junit.xml", "bisect.json", "cells"];
+
+/// A new folder for a run, which must hold nothing that the run would overwrite.
 pub fn fresh_folder(out: Option<&Path>, id: &str) -> Result<PathBuf> {
     let folder = out.map_or_else(|| Path::new("reports").join(id), Path::to_owned);
     let real = hopcheck_core::base::files::resolved(&folder);
@@ -50,6 +53,10 @@ pub fn fresh_folder(out: Option<&Path>, id: &str) -> Result<PathBuf> {
             folder.display()
         ))
         .into());
+    }
+    if let Some(name) = WRITTEN_BY_A_RUN.iter().find(|name| real.join(name).symlink_metadata().is_ok()) {
+        let taken = folder.join(name);
+        return Err(Invalid(format!("--out: {} would be overwritten; choose another folder", taken.display())).into());
     }
     Ok(folder)
 }

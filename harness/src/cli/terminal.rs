@@ -3,12 +3,14 @@
 use std::io::Write;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
+use hopcheck_core::base::secrets::pattern;
 use hopcheck_core::base::text::{indented, printable};
 use hopcheck_core::history::Redactor;
 use hopcheck_core::report::{CellResult, RunResult};
 use indicatif::MultiProgress;
+use regex::Regex;
 
 use super::progress::CellProgress;
 use crate::live::{Console, Progress};
@@ -19,9 +21,32 @@ pub static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 /// The secrets of this command. There is one for the process, since tracing's events and errors come from anywhere.
 pub static REDACTOR: LazyLock<Arc<Redactor>> = LazyLock::new(Arc::default);
 
+/// Why standard output could not be written, as on a full disk. The command goes on, and says so at its end.
+pub static LOST_OUTPUT: OnceLock<std::io::Error> = OnceLock::new();
+
+/// Text that neither a terminal nor the runner of a CI system takes for a command.
+///
+/// GitHub obeys a line that starts with `::NAME::`. It, Azure and TeamCity obey a `##[` or `##NAME[` anywhere.
+pub fn inert(text: &str) -> String {
+    static AT_THE_START: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?im)^(\s*)(::[a-z][\w-]*( .*)?::)"));
+    static ANYWHERE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)(##(?:vso|teamcity)?)\["));
+    ANYWHERE.replace_all(&AT_THE_START.replace_all(&printable(text), r"$1\$2"), r"$1\[").into_owned()
+}
+
+pub fn to_standard_output(text: &str) {
+    BARS.suspend(|| note_written(writeln!(std::io::stdout(), "{}", inert(text))));
+}
+
+/// Takes the result of a write to standard output. A reader that has seen enough, as `head` does, is no error.
+pub fn note_written(result: std::io::Result<()>) {
+    if let Some(error) = result.err().filter(|error| error.kind() != std::io::ErrorKind::BrokenPipe) {
+        LOST_OUTPUT.get_or_init(|| error);
+    }
+}
+
 /// A closed pipe must not end a run before its clusters are removed, so this cannot fail.
 pub fn to_standard_error(text: &str) {
-    BARS.suspend(|| drop(writeln!(std::io::stderr(), "{}", printable(text))));
+    BARS.suspend(|| drop(writeln!(std::io::stderr(), "{}", inert(text))));
 }
 
 #[derive(Clone, Default)]
@@ -42,7 +67,7 @@ impl Console for Terminal {
     }
 
     fn result(&self, text: &str) {
-        BARS.suspend(|| drop(writeln!(std::io::stdout(), "{}", self.safe(text))));
+        to_standard_output(&REDACTOR.clean(text));
     }
 
     fn share(&self) {
@@ -81,5 +106,21 @@ impl Console for Terminal {
 
     fn run_ended(&self, run: &RunResult, folder: &Path) {
         self.result(&format!("{}; see {}", run.tally(), folder.join("index.html").display()));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::inert;
+
+    #[test]
+    fn commands_of_ci_runners_are_broken_and_other_text_is_left() {
+        let told = "  ::error file=a ##[group]::b\n::stop-commands::x\nsaid ##vso[task.complete] ##teamcity[a]";
+        let shown =
+            "  \\::error file=a ##\\[group]::b\n\\::stop-commands::x\nsaid ##vso\\[task.complete] ##teamcity\\[a]";
+        assert_eq!(inert(told), shown);
+        for text in ["::1 localhost\nfe80::1", "std::io::Error", "::ffff:192.0.2.1", "## [a heading]"] {
+            assert_eq!(inert(text), text);
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 mod cache;
 pub mod chart;
+mod checksums;
 mod conda;
 mod download;
 mod egress;
@@ -9,6 +10,7 @@ mod fingerprint;
 mod unpack;
 
 pub use cache::{Cache, sha256_of_file};
+pub use checksums::{copy_listed, held_to_list};
 pub use download::{Downloader, Rewrite, is_not_found};
 pub use egress::Egress;
 pub use fingerprint::fingerprint;
@@ -281,9 +283,9 @@ impl Store {
     }
 }
 
-/// Holds a file to the checksum list beside it, if the folder has one.
+/// Holds a file to upstream's checksum list and to hopcheck's own, if the folder has them.
 async fn verify_in_folder(artifact: &Artifact, path: PathBuf) -> Result<Used> {
-    let sha256 = sha256_of_file(&path).await?;
+    let Used { path, sha256 } = held_to_list(path).await?;
     let form = artifact.forms.iter().find(|form| path.ends_with(&form.name));
     let (expected, by) = match form.map(|form| (form, &form.checksum)) {
         Some((form, Checksum::ListedAt(url))) => {

@@ -163,6 +163,25 @@ async fn the_artifact_folder_comes_first_and_is_held_to_its_checksums() {
 }
 
 #[tokio::test]
+async fn a_file_that_was_copied_into_a_folder_is_refused_once_it_is_damaged() {
+    let site = Site::serving(vec![(FILE, vec![ok(CONTENT)])]).await;
+    let folder = TempDir::new().unwrap();
+    let file = site.store(None, false).fetch_with_digest(&tool()).await.unwrap();
+    let copy = folder.path().join("tool/v1/tool");
+    let fetch = async || site.store(Some(folder.path()), true).fetch(&tool()).await;
+    for target in [&copy, &copy.with_file_name("other-tool"), &copy] {
+        copy_listed(&file, target).unwrap();
+    }
+    assert_eq!(fetch().await.unwrap(), copy);
+    let list = std::fs::read_to_string(copy.with_file_name("hopcheck.sha256")).unwrap();
+    assert_eq!(list, format!("{0}  other-tool\n{0}  tool\n", file.sha256));
+
+    std::fs::write(&copy, &CONTENT[..4]).unwrap();
+    let refusal = fetch().await.unwrap_err();
+    assert!(refusal.to_string().contains("hopcheck.sha256 says"), "{refusal}");
+}
+
+#[tokio::test]
 async fn a_program_is_taken_from_its_archive_when_conda_forge_lacks_it() {
     let mut archive = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()));
     let mut header = tar::Header::new_gnu();

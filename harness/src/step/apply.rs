@@ -1,5 +1,10 @@
 //! `apply`: manifests, in one pass.
 
+#[cfg(test)]
+mod tests;
+#[cfg(test)]
+mod typist;
+
 use anyhow::Result;
 use hopcheck_core::history::Done;
 use hopcheck_core::scenario::Cell;
@@ -23,7 +28,12 @@ pub async fn objects_of(context: Context<'_>, documents: &[Spanned<Document>]) -
     for document in documents {
         objects.extend(match kustomize::folder_of(context.cell, document) {
             Some(folder) => kustomize::build(context, &folder).await?,
-            None => load(context.cell, context.environment, std::slice::from_ref(document)).await?,
+            None => {
+                let mut warnings = Vec::new();
+                let objects = load_one(context.cell, context.environment, document, &mut warnings).await?;
+                warnings.into_iter().for_each(|warning| context.session.history().warn(warning));
+                objects
+            }
         });
     }
     Ok(objects)
@@ -33,12 +43,24 @@ pub async fn objects_of(context: Context<'_>, documents: &[Spanned<Document>]) -
 pub async fn load(cell: &Cell, environment: &Environment, documents: &[Spanned<Document>]) -> Result<Vec<Value>> {
     let mut objects = Vec::new();
     for document in documents.iter().filter(|document| kustomize::folder_of(cell, document).is_none()) {
-        match &document.value {
-            Document::Inline(object) => objects.push(object.clone()),
-            Document::Path(path) => objects.extend(manifest::read(&cell.beside(path, document.span))?),
-            Document::Url(url) => objects.extend(manifest::read(&environment.store.fetch(&Artifact::web(url)).await?)?),
-        }
+        objects.extend(load_one(cell, environment, document, &mut Vec::new()).await?);
     }
+    Ok(objects)
+}
+
+async fn load_one(
+    cell: &Cell,
+    environment: &Environment,
+    document: &Spanned<Document>,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Value>> {
+    let objects = match &document.value {
+        Document::Inline(object) => manifest::inline(object)?,
+        Document::Path(path) => manifest::read_with_warnings(&cell.beside(path, document.span), warnings)?,
+        Document::Url(url) => {
+            manifest::read_with_warnings(&environment.store.fetch(&Artifact::web(url)).await?, warnings)?
+        }
+    };
     objects.iter().for_each(|object| environment.redactor.learn_from(object));
     Ok(objects)
 }

@@ -10,7 +10,7 @@ use hopcheck_core::history::{Done, Failure, Stop, Suspect};
 use hopcheck_core::scenario::Cell;
 use hopcheck_core::scenario::step::Helm;
 use hopcheck_core::values::Document;
-use hopcheck_core::yaml::{Source, Spanned};
+use hopcheck_core::yaml::{Source, Spanned, manifest, to_json};
 use serde_json::Value;
 
 use super::{Context, commands};
@@ -87,11 +87,13 @@ pub async fn stage(
 /// The text of a document of values. Those whose names say that they are secret are removed from then on.
 pub async fn values(cell: &Cell, environment: &Environment, document: &Spanned<Document>) -> Result<String> {
     let source = match &document.value {
-        Document::Inline(values) => Source::new("values", &values.to_string()),
+        Document::Inline(values) => Source::new("values", &to_json(values)),
         Document::Path(file) => Source::read(&cell.beside(file, document.span))?,
         Document::Url(url) => Source::read(&environment.store.fetch(&Artifact::web(url)).await?)?,
     };
-    source.documents()?.iter().for_each(|values| environment.redactor.learn_named_in(&values.as_manifest()));
+    manifest::documents(&source, &mut Vec::new())?
+        .iter()
+        .for_each(|values| environment.redactor.learn_named_in(values));
     Ok(source.text)
 }
 

@@ -13,7 +13,7 @@ pub fn hopcheck(folder: &Path, arguments: &[&str]) -> (i32, String) {
 pub fn on(scenario: impl AsRef<[u8]>, arguments: &[&str]) -> (i32, String) {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("demo.yaml"), scenario).unwrap();
-    std::fs::write(folder.path().join("broken.yaml"), "apiVersion: v1\nkind: Pod\nspec:\n  a: 1\n  a: 2\n").unwrap();
+    std::fs::write(folder.path().join("broken.yaml"), "apiVersion: v1\nkind: Pod\nspec:\n  a: 1\n  <<: 2\n").unwrap();
     hopcheck(folder.path(), &[arguments, &["demo.yaml"]].concat())
 }
 

@@ -22,6 +22,11 @@ static NOTICE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(forms).expect("a valid pattern")
 });
 
+/// What drives a terminal: colours, links and titles, and the choice of a character set that `tput sgr0` makes.
+static ESCAPE_SEQUENCE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|[ -/]*[0-~])").expect("a valid pattern")
+});
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum LogItem {
     /// Also one that is incomplete, or an SELinux error.
@@ -73,13 +78,13 @@ fn without_wrap_mark(line: &str) -> &str {
 }
 
 impl<F: FnMut(LogItem)> Reader<F> {
-    /// A paste from a browser or a terminal may hold no-break spaces and bare carriage returns.
+    /// A paste from a browser or a terminal may hold no-break spaces, bare carriage returns and colours.
     fn text(&mut self, text: &str) {
         let text = text.trim_ascii_end();
-        if memchr::memchr2(b'\r', 0xa0, text.as_bytes()).is_none() {
+        if memchr::memchr3(b'\r', 0xa0, 0x1b, text.as_bytes()).is_none() {
             return self.line(text);
         }
-        for line in text.split('\r') {
+        for line in ESCAPE_SEQUENCE.replace_all(text, "").split('\r') {
             if line.contains('\u{a0}') { self.line(&line.replace('\u{a0}', " ")) } else { self.line(line) }
         }
     }
@@ -190,7 +195,7 @@ impl<F: FnMut(LogItem)> Reader<F> {
             Value::String(text) => text.clone(),
             bytes => String::from_utf8_lossy(&serde_json::from_value::<Vec<u8>>(bytes.clone()).ok()?).into_owned(),
         };
-        self.record(&message);
+        self.record(&ESCAPE_SEQUENCE.replace_all(&message, ""));
         let number = |key: &str| entry[key].as_str()?.parse::<u64>().ok();
         if let Some(denial) = &mut self.parsed {
             let milliseconds = number("_SOURCE_REALTIME_TIMESTAMP").map(|microseconds| microseconds / 1000);

@@ -45,6 +45,17 @@ fn essence(denial: Denial) -> Denial {
 }
 
 #[test]
+fn colours_change_nothing() {
+    let of_grep = raw().replace("denied", "\x1b[01;31m\x1b[Kdenied\x1b[m\x1b[K");
+    let of_tput = raw().replace("avc:", "\x1b[1mavc\x1b(B\x1b[m:");
+    let with_link = raw().replace("a.conf", "\x1b]8;;file:///a\x1b\\a.conf\x1b]8;;\x07");
+    let in_journal = serde_json::json!({"MESSAGE": of_grep.as_bytes()}).to_string();
+    for text in [of_grep, of_tput, with_link, in_journal] {
+        assert_eq!(only(&text), only(&raw()));
+    }
+}
+
+#[test]
 fn a_raw_record_yields_each_field() {
     let denial = only(&raw());
     assert_eq!((&denial.time, denial.serial, denial.pid), (&Some(Time::Epoch(1700000000.007)), Some(55), Some(71)));

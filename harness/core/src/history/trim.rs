@@ -7,7 +7,7 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use serde_json::{Value, json};
 
 use crate::base::object::Object;
-use crate::yaml::{Node, Source};
+use crate::yaml::{Source, manifest};
 
 /// Leaves out the API's and kubectl's own bookkeeping, and unpacks what checks read of a Helm release.
 pub fn trim(object: &mut Value) {
@@ -41,7 +41,7 @@ fn helm_summary(secret: &Value) -> Option<Value> {
 
 /// Each object of a manifest as its kind and title, by which a later revision shows what Helm has deleted.
 fn objects_in(manifest: &str) -> Option<Vec<String>> {
-    let documents = Source::new("manifest", manifest).documents().ok()?;
-    let objects = documents.iter().map(Node::as_manifest).filter(|object| !object.name().is_empty());
+    let documents = manifest::documents(&Source::new("manifest", manifest), &mut Vec::new()).ok()?;
+    let objects = documents.iter().filter(|object| !object.name().is_empty());
     Some(objects.map(|object| format!("{} {}", object.text("/kind"), object.title())).collect())
 }

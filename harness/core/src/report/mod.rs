@@ -75,6 +75,9 @@ pub fn recover_logs(cell_folder: &Path) -> Result<Option<String>> {
     let Ok(mut reader) = crate::history::Reader::open(&cell_folder.join(crate::history::FILE)) else { return Ok(None) };
     let mut state = State::default();
     reader.by_ref().for_each(|entry| state.apply(&entry));
-    write_logs(&state, cell_folder)?;
+    // Logs that are there were written from the whole history, and a damaged one would give less.
+    if reader.unreadable.is_empty() || !cell_folder.join("logs").exists() {
+        write_logs(&state, cell_folder)?;
+    }
     Ok(reader.warning())
 }

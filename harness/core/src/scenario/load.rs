@@ -20,7 +20,9 @@ use crate::history::Division;
 use crate::yaml::{self, Content, Invalid, Node, Problem, Source, Span, Spanned};
 
 const FORMAT: &str = "1";
-const CELLS_WORTH_A_THREAD: usize = 250;
+const CELLS_WORTH_A_THREAD: usize = 100;
+/// A cell of 20 steps takes some 100 KB, so a caller that needs only ids is never given more than these at once.
+const CELLS_IN_A_BATCH: usize = 800;
 /// Keys that are read before references are replaced.
 const EXPANSION_KEYS: [&str; 4] = ["vars", "matrix", "include", "exclude"];
 
@@ -222,33 +224,65 @@ impl ScenarioFile {
 
     /// The cells that `only` matches, each one validated with the files that it names.
     pub fn cells(&self, only: &IndexMap<String, Value>) -> Result<Vec<Cell>, Invalid> {
-        let cells = self.cells_without_files(only)?;
-        let mut files = validate::SeenFiles::default();
-        cells.iter().try_for_each(|cell| files.verify(cell))?;
+        let mut cells = Vec::new();
+        self.in_batches(only, |batch| {
+            cells.extend(batch);
+            Ok(())
+        })?;
         Ok(cells)
+    }
+
+    /// Hands over what `cells` returns, a few at a time. Returns warnings about the files that they name.
+    pub fn in_batches(
+        &self,
+        only: &IndexMap<String, Value>,
+        mut take: impl FnMut(Vec<Cell>) -> Result<(), Invalid>,
+    ) -> Result<Vec<String>, Invalid> {
+        let mut files = validate::SeenFiles::default();
+        self.expand(only, |batch| {
+            batch.iter().try_for_each(|cell| files.verify(cell))?;
+            take(batch)
+        })?;
+        Ok(files.warnings)
     }
 
     /// As `cells`, for cells that will not act, and so need none of their manifests, charts and images.
     pub fn cells_without_files(&self, only: &IndexMap<String, Value>) -> Result<Vec<Cell>, Invalid> {
+        let mut cells = Vec::new();
+        self.expand(only, |batch| {
+            cells.extend(batch);
+            Ok(())
+        })?;
+        Ok(cells)
+    }
+
+    fn expand(
+        &self,
+        only: &IndexMap<String, Value>,
+        mut take: impl FnMut(Vec<Cell>) -> Result<(), Invalid>,
+    ) -> Result<(), Invalid> {
         let explain = |problem| self.source.explain(references::without_secret_variables(problem, &self.source));
         let mut ids = HashSet::new();
         let mut whens = HashSet::new();
-        let points = self.matrix.points(&self.root).map_err(explain)?;
-        let selected =
-            points.into_par_iter().with_min_len(CELLS_WORTH_A_THREAD).filter(|point| matrix::matches(only, point));
-        let made: Vec<_> = selected.map(|point| self.cell(point)).collect();
-        made.into_iter()
-            .map(|cell| {
-                let cell = cell.map_err(explain)?;
-                if !ids.insert(cell.id.clone()) {
-                    let span = self.root.get("matrix").unwrap_or(&self.root).span;
-                    let problem = Problem::at(span, format!("two cells have the id {}", cell.id));
-                    return Err(explain(problem.fix("remove the repeated value, or give each map value an `id`")));
-                }
-                validate::cell(&cell, &self.matrix, &mut whens).map_err(explain)?;
-                Ok(cell)
-            })
-            .collect()
+        let mut validated = |cell: Result<Cell, Problem>| {
+            let cell = cell?;
+            if !ids.insert(cell.id.clone()) {
+                let span = self.root.get("matrix").unwrap_or(&self.root).span;
+                let problem = Problem::at(span, format!("two cells have the id {}", cell.id));
+                return Err(problem.fix("remove the repeated value, or give each map value an `id`"));
+            }
+            validate::cell(&cell, &self.matrix, &mut whens).map(|()| cell)
+        };
+        let mut points = self.matrix.points(&self.root).map_err(explain)?.filter(|point| matrix::matches(only, point));
+        // The first cell goes alone. A mistake is mostly in every cell, and may cost much to find in each.
+        let mut batch: Vec<_> = points.by_ref().take(1).collect();
+        while !batch.is_empty() {
+            let made: Vec<_> =
+                batch.into_par_iter().with_min_len(CELLS_WORTH_A_THREAD).map(|point| self.cell(point)).collect();
+            take(made.into_iter().map(&mut validated).collect::<Result<_, _>>().map_err(explain)?)?;
+            batch = points.by_ref().take(CELLS_IN_A_BATCH).collect();
+        }
+        Ok(())
     }
 
     fn cell(&self, point: Values) -> Result<Cell, Problem> {
@@ -309,40 +343,4 @@ fn only_document(mut documents: Vec<Node>) -> Result<Node, Problem> {
         }
         None => Err(Problem::at(root.span, "this is not a scenario").fix("start it with `hopcheck: 1`")),
     }
-}
-
-/// The files given, and the scenarios under the folders given, in name order.
-pub fn find_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Invalid> {
-    let mut found = Vec::new();
-    for path in paths {
-        if path.is_dir() {
-            search(path, &mut found)?;
-        } else {
-            found.push(path.clone());
-        }
-    }
-    let mut seen = HashSet::new();
-    found.retain(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
-    Ok(found)
-}
-
-fn search(folder: &Path, found: &mut Vec<PathBuf>) -> Result<(), Invalid> {
-    let unreadable = |error| Invalid(format!("cannot read {}: {error}", folder.display()));
-    let mut entries: Vec<_> = folder.read_dir().map_err(unreadable)?.collect::<Result<_, _>>().map_err(unreadable)?;
-    entries.sort_by_key(std::fs::DirEntry::file_name);
-    for entry in entries {
-        let path = entry.path();
-        if entry.file_name().as_encoded_bytes().starts_with(b".") {
-            continue;
-        } else if entry.file_type().map_err(unreadable)?.is_dir() {
-            search(&path, found)?;
-        } else if path.extension().is_some_and(|end| end == "yaml" || end == "yml") {
-            // Judged by its text, so that a scenario with broken YAML is reported and not passed over.
-            let source = Source::read(&path)?;
-            if ["hopcheck", "steps"].iter().any(|key| source.has_top_level_key(key)) {
-                found.push(path);
-            }
-        }
-    }
-    Ok(())
 }

@@ -1,5 +1,7 @@
 //! A matrix's points, their ids, and the one matcher behind `when`, `exclude` and `--only`.
 
+use std::collections::HashSet;
+
 use indexmap::IndexMap;
 use serde_json::Value;
 
@@ -74,36 +76,46 @@ impl Matrix {
         self.axes.get(axis).into_iter().flatten().chain(included).chain(replaced)
     }
 
-    /// Every point, with the last axis changing fastest.
-    pub fn points(&self, root: &Node) -> Result<Vec<Values>, Problem> {
+    /// Every point, with the last axis changing fastest. Each is made only when it is asked for.
+    pub fn points(&self, root: &Node) -> Result<impl Iterator<Item = Values>, Problem> {
         let size = self.axes.values().fold(1usize, |size, values| size.saturating_mul(values.len()));
         if size > MAX_CELLS {
             let span = root.get("matrix").unwrap_or(root).span;
             return Err(Problem::at(span, format!("this matrix has over {MAX_CELLS} cells"))
                 .fix("split it into several scenarios"));
         }
-        let mut points = vec![Values::new()];
-        for (axis, values) in &self.axes {
-            let extend = |point: Values| {
-                values.iter().map(move |value| {
-                    let mut point = point.clone();
-                    point.insert(axis.clone(), value.clone());
-                    point
-                })
-            };
-            points = points.into_iter().flat_map(extend).collect();
+        let mut excluded = Vec::new();
+        for written in root.get("exclude").filter(|list| !list.is_null()).map_or(&[][..], Node::items) {
+            let matcher = crate::yaml::read(written)?;
+            self.verify(&matcher).map_err(|problem| problem.or_at(written.span))?;
+            excluded.push(matcher);
         }
-        for excluded in root.get("exclude").filter(|list| !list.is_null()).map_or(&[][..], Node::items) {
-            let matcher = crate::yaml::read(excluded)?;
-            self.verify(&matcher).map_err(|problem| problem.or_at(excluded.span))?;
-            points.retain(|point| !matches(&matcher, point));
-        }
-        for point in &self.included {
-            if !points.iter().any(|other| other.values().map(label).eq(point.values().map(label))) {
-                points.push(point.clone());
-            }
-        }
-        Ok(points)
+        let is_kept = move |point: &Values| !excluded.iter().any(|matcher| matches(matcher, point));
+        let mut seen = HashSet::new();
+        let is_new = |point: &&Values| {
+            !self.twin_of(point).is_some_and(|twin| is_kept(&twin))
+                && seen.insert(point.values().map(label).collect::<Vec<_>>())
+        };
+        let included: Vec<_> = self.included.iter().filter(is_new).cloned().collect();
+        Ok((0..size).map(move |number| self.point(number, size)).filter(is_kept).chain(included))
+    }
+
+    /// The point of this number, among the `size` points of the axes' product.
+    fn point(&self, number: usize, mut size: usize) -> Values {
+        let pick = |(axis, values): (&String, &Vec<Node>)| {
+            size /= values.len();
+            (axis.clone(), values[number / size % values.len()].clone())
+        };
+        self.axes.iter().map(pick).collect()
+    }
+
+    /// The point of the axes' product that has the same id as this one.
+    fn twin_of(&self, point: &Values) -> Option<Values> {
+        let pick = |(axis, values): (&String, &Vec<Node>)| {
+            let wanted = label(&point[axis]);
+            Some((axis.clone(), values.iter().find(|value| label(value) == wanted)?.clone()))
+        };
+        self.axes.iter().map(pick).collect()
     }
 
     /// Refuses a matcher with a misspelt axis or value, which would match nothing, and so silently test nothing.

@@ -12,6 +12,7 @@ mod references;
 mod repeated;
 mod resolved;
 mod schema;
+mod search;
 mod secrets;
 mod shared;
 pub mod step;
@@ -23,8 +24,9 @@ mod validate;
 mod verb;
 mod warnings;
 
-pub use load::{Assignment, Cell, ScenarioFile, find_files};
+pub use load::{Assignment, Cell, ScenarioFile};
 pub use schema::json_schema;
+pub use search::find_files;
 pub use validate::doubtful_settings;
 pub use verb::FAULT_DEADLINE;
 pub use warnings::warnings;

@@ -44,8 +44,8 @@ impl Cell {
                 action.manifests().filter_map(beside).flat_map(|path| manifest::read(&path).unwrap_or_default());
             objects.for_each(|object| redactor.learn_from(&object));
             let files = action.values().iter().filter_map(beside).filter_map(|path| Source::read(&path).ok());
-            let documents = files.flat_map(|file| file.documents().unwrap_or_default());
-            documents.for_each(|values| redactor.learn_named_in(&values.as_typed()));
+            let documents = files.flat_map(|file| manifest::documents_as_typed(&file));
+            documents.for_each(|values| redactor.learn_named_in(&values));
             if let Action::Put(put) = action {
                 self.teach_secrets_of_put(put, redactor);
             }

@@ -11,6 +11,10 @@ use serde_json_path::JsonPath;
 use super::Pattern;
 use crate::yaml::plain;
 
+/// The parser of JSONPath recurses at each bracket, and tries each level of a filter several times.
+const MAX_NESTING: usize = 8;
+const MAX_LENGTH: usize = 2000;
+
 /// A dotted path such as `spec.replicas`. Brackets hold JSONPath: `[0]`, `[*]`, `['a.b']`, `[?@.name=='x']`.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
@@ -73,10 +77,32 @@ fn bracketed_segments(written: &str) -> Option<Vec<String>> {
     (depth == 0 && !segments.is_empty()).then_some(segments)
 }
 
+/// How deep the brackets of a path go, outside of quotes.
+fn nesting(written: &str) -> usize {
+    static QUOTED_OR_BRACKET: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[\[\]()]"#).expect("a valid pattern"));
+    let (mut depth, mut deepest) = (0_usize, 0);
+    for found in QUOTED_OR_BRACKET.find_iter(&bracketed_segments(written).unwrap_or_default().concat()) {
+        match found.as_str() {
+            "[" | "(" => depth += 1,
+            "]" | ")" => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        deepest = deepest.max(depth);
+    }
+    deepest
+}
+
 impl TryFrom<String> for FieldPath {
     type Error = String;
 
     fn try_from(written: String) -> Result<Self, String> {
+        if written.len() > MAX_LENGTH {
+            return Err(format!("this field path is longer than {MAX_LENGTH} bytes; use a shorter one"));
+        }
+        if nesting(&written) > MAX_NESTING {
+            return Err(format!("the brackets of this field path go over {MAX_NESTING} deep; use a simpler filter"));
+        }
         Self::parse(&written).ok_or_else(|| {
             format!(
                 "`{written}` is not a field path; write it like spec.containers[0].image or metadata.labels['a.b/c']"

@@ -54,6 +54,14 @@ impl de::Error for Problem {
         }
     }
 
+    /// serde would name the Rust type that it expected. Of a scenario's types, only one that is never 0 gets here.
+    fn invalid_value(found: de::Unexpected<'_>, _: &dyn de::Expected) -> Self {
+        match found {
+            de::Unexpected::Unsigned(0) => Problem::new("`0` is too small").fix("write 1 or more"),
+            _ => Problem::new(format!("{found} is not allowed here")).fix("`hopcheck schema` lists what is"),
+        }
+    }
+
     fn unknown_field(field: &str, known: &'static [&'static str]) -> Self {
         Problem::unknown("key", field, known.iter().copied())
     }
@@ -86,10 +94,12 @@ impl Reader<'_> {
 }
 
 macro_rules! whole_numbers {
-    ($($method:ident)*) => {$(
+    ($($method:ident: $type:ty),*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
             let what = "a whole number, 0 or more";
-            visitor.visit_u64(self.text(what)?.parse().map_err(|_| self.expected(what))?)
+            let number: u128 = self.text(what)?.parse().map_err(|_| self.expected(what))?;
+            let too_large = |_| Problem::new(format!("`{number}` is too large")).fix(format!("write at most {}", <$type>::MAX));
+            visitor.visit_u64(<$type>::try_from(number).map_err(too_large)?.into())
         }
     )*};
 }
@@ -110,7 +120,7 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         visitor.visit_bool(boolean(self.text(what)?).ok_or_else(|| self.expected(what))?)
     }
 
-    whole_numbers!(deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64);
+    whole_numbers!(deserialize_u8: u8, deserialize_u16: u16, deserialize_u32: u32, deserialize_u64: u64);
 
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
         visitor.visit_str(self.text("text")?)

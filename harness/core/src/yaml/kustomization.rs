@@ -27,7 +27,8 @@ fn visit(folder: &Path, found: &mut BTreeSet<PathBuf>) -> Result<(), Invalid> {
     let is_new = found.insert(resolved(folder));
     let Some(file) = file_in(folder).filter(|_| is_new) else { return Ok(()) };
     let source = Source::read(&file)?;
-    for document in source.documents()? {
+    let (documents, _) = super::parse::manifests(&source.text).map_err(|problem| source.explain(problem))?;
+    for document in documents {
         for entry in KEYS_OF_FOLDERS.iter().filter_map(|key| document.get(key)).flat_map(|list| list.items()) {
             let Some(written) = entry.text().filter(|_| !entry.is_null()) else { continue };
             let path = folder.join(written);

@@ -4,14 +4,22 @@
 //! at its line and column.
 
 mod de;
+mod events;
+mod json;
+mod kubectl;
 pub mod kustomization;
+mod libyaml;
 pub mod manifest;
 mod parse;
 mod problem;
+mod syntax;
+#[cfg(test)]
+mod tests;
 mod validation;
 mod wrappers;
 
 pub use de::{SHORTHAND, read};
+pub use json::to_json;
 pub use parse::{MAX_VALUES, weight};
 pub use problem::{Invalid, Problem, Source, nearest};
 pub use validation::{Validation, require, require_known};
@@ -141,7 +149,9 @@ impl Node {
         })
     }
 
-    /// JSON as kubectl reads it, by YAML 1.1: `0644` is octal and `yes` is true.
+    /// JSON of an object that is typed in a scenario: `0644` is octal and `yes` is true, as they are to kubectl.
+    ///
+    /// Keys, `y` and `n` stay text, as everywhere in a scenario. `manifest` reads files just as kubectl does.
     pub fn as_manifest(&self) -> Value {
         self.to_json(|text| {
             let radix = |prefix, radix| i64::from_str_radix(text.strip_prefix(prefix)?, radix).ok();
@@ -180,35 +190,4 @@ pub fn to_yaml(value: &impl serde::Serialize) -> anyhow::Result<String> {
 /// A JSON value as a person would type it: text without quotes.
 pub fn plain(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use serde_json::json;
-
-    fn node(text: &str) -> Node {
-        Source::new("test.yaml", text).documents().unwrap().remove(0)
-    }
-
-    #[test]
-    fn scenario_values_stay_as_typed() {
-        assert_eq!(
-            node("[1.30, 0644, 1.5, 7, '7', no, True, ~]").as_typed(),
-            json!(["1.30", "0644", 1.5, 7, "7", "no", true, null])
-        );
-    }
-
-    #[test]
-    fn manifest_values_are_read_as_kubectl_reads_them() {
-        assert_eq!(
-            node("[0644, 0, 0.5, yes, 'yes', 1.2.3, nan, 100m]").as_manifest(),
-            json!([420, 0, 0.5, true, "yes", "1.2.3", "nan", "100m"])
-        );
-    }
-
-    #[test]
-    fn merge_keys_yield_to_written_keys() {
-        assert_eq!(node("a: &base {x: 1, y: 2}\nb: {<<: *base, y: 3}").as_typed()["b"], json!({"x": 1, "y": 3}));
-    }
 }

@@ -1,6 +1,7 @@
 //! Files that users type, and errors that point into them.
 
 use std::fmt;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,8 +10,11 @@ use parking_lot::RwLock;
 
 use super::{Node, Span};
 use crate::base::secrets;
+use crate::base::text::clipped;
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
+/// Generated JSON may be one line of megabytes. A longer line than this is not shown, and a message is cut there.
+const LONGEST_SHOWN: usize = 1000;
 
 /// What is wrong, where, and how to put it right.
 #[derive(Debug, thiserror::Error)]
@@ -89,16 +93,25 @@ impl Source {
     }
 
     pub fn read(path: &Path) -> Result<Self, Problem> {
-        let unreadable = |why: &dyn fmt::Display| Problem::new(format!("cannot read {}: {why}", path.display()));
-        let missing = |error| unreadable(&error).fix("check the path and its permissions");
-        if std::fs::metadata(path).map_err(missing)?.len() > MAX_FILE_BYTES {
-            return Err(unreadable(&"it is larger than 16 MiB").fix("split it into several files"));
-        }
-        let text = decode(std::fs::read(path).map_err(missing)?);
-        let text = text.ok_or_else(|| unreadable(&"it is not UTF-8 or UTF-16 text").fix("save it as UTF-8"))?;
-        Ok(Self::new(path, &text))
+        let (source, is_whole) = Self::read_lossy(path)?;
+        if is_whole { Ok(source) } else { Err(not_text(path)) }
     }
 
+    /// As `read`, but bytes that are no text become U+FFFD, as they do to kubectl. It says whether there were none.
+    pub fn read_lossy(path: &Path) -> Result<(Self, bool), Problem> {
+        let mut bytes = Vec::new();
+        // A pipe or a device does not tell its size.
+        let read = std::fs::File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
+        let size = read.map_err(|error| unreadable(path, &error).fix("check the path and its permissions"))?;
+        if size as u64 > MAX_FILE_BYTES {
+            return Err(unreadable(path, &"it is larger than 16 MiB").fix("split it into several files"));
+        }
+        let (text, is_whole) = decode(&bytes);
+        // The parser would take a NUL for the end of the file and drop the rest.
+        if text.contains('\0') { Err(not_text(path)) } else { Ok((Self::new(path, &text), is_whole)) }
+    }
+
+    /// The documents by the rules of scenarios. `manifest` has those of kubectl.
     pub fn documents(&self) -> Result<Vec<Node>, Invalid> {
         super::parse::documents(&self.text, 0).map_err(|problem| self.explain(problem))
     }
@@ -135,10 +148,17 @@ impl Source {
         file.path.parent().unwrap_or(Path::new("")).join(path)
     }
 
-    pub fn has_top_level_key(&self, key: &str) -> bool {
-        let after_key =
-            self.text.lines().filter_map(|line| line.trim_start_matches(['{', '"', '\'']).strip_prefix(key));
-        after_key.map(|rest| rest.trim_start_matches(['"', '\'', ' '])).any(|rest| rest.starts_with(':'))
+    /// The line and the column of a character, each from 1.
+    fn place_of(&self, character: usize) -> (usize, usize) {
+        let before = self.text.chars().take(character);
+        before.fold((1, 1), |(line, column), letter| if letter == '\n' { (line + 1, 1) } else { (line, column + 1) })
+    }
+
+    /// A problem on one line, with its place and none of the file's text, which may be a Secret's.
+    pub fn mention(&self, problem: Problem) -> String {
+        let (line, column) = self.place_of(problem.span.unwrap_or_default().start);
+        let fix = problem.fix.map_or(String::new(), |fix| format!("; {fix}"));
+        format!("{}:{line}:{column}: {}{fix}", self.path.display(), clipped(&problem.message, LONGEST_SHOWN))
     }
 
     /// Renders a problem with the line that its span points at.
@@ -155,9 +175,7 @@ impl Source {
         }
         let byte = |at| self.text.char_indices().nth(at).map_or(self.text.len(), |(byte, _)| byte);
         let start = byte(span.start);
-        let before = &self.text[..start];
-        let line = before.matches('\n').count() + 1;
-        let column = before.chars().rev().take_while(|c| *c != '\n').count() + 1;
+        let (line, column) = self.place_of(span.start);
         let line_end = self.text[start..].find('\n').map_or(self.text.len(), |n| start + n);
         let end = byte(span.end).clamp(start, line_end);
         let (mut text, mut message) = (self.text.clone(), problem.message);
@@ -171,8 +189,11 @@ impl Source {
             let stars: String = value.bytes().map(|byte| if byte == b'\n' { '\n' } else { '*' }).collect();
             text.replace_range(secret, &stars);
         }
-        let mut diagnostic = MietteDiagnostic::new(format!("{name}:{line}:{column}: {message}"))
-            .with_label(LabeledSpan::underline(start..end));
+        let message = format!("{name}:{line}:{column}: {}", clipped(&message, LONGEST_SHOWN));
+        if text.lines().skip(line.saturating_sub(2)).take(3).any(|shown| shown.len() > LONGEST_SHOWN) {
+            return Problem { message, span: None, fix: problem.fix }.into();
+        }
+        let mut diagnostic = MietteDiagnostic::new(message).with_label(LabeledSpan::underline(start..end));
         diagnostic.help = problem.fix;
         let report = miette::Report::new(diagnostic).with_source_code(NamedSource::new(name, text));
         let mut rendered = String::new();
@@ -184,14 +205,23 @@ impl Source {
     }
 }
 
-fn decode(bytes: Vec<u8>) -> Option<String> {
+fn unreadable(path: &Path, why: &dyn fmt::Display) -> Problem {
+    Problem::new(format!("cannot read {}: {why}", path.display()))
+}
+
+fn not_text(path: &Path) -> Problem {
+    unreadable(path, &"it is not UTF-8 or UTF-16 text").fix("save it as UTF-8")
+}
+
+/// The text, and whether every byte was part of a character.
+fn decode(bytes: &[u8]) -> (String, bool) {
     let unit: fn([u8; 2]) -> u16 = match bytes.get(..2) {
         Some([0xff, 0xfe]) => u16::from_le_bytes,
         Some([0xfe, 0xff]) => u16::from_be_bytes,
-        // The parser would take a NUL for the end of the file and drop the rest.
-        _ => return String::from_utf8(bytes).ok().filter(|text| !text.contains('\0')),
+        _ => return (String::from_utf8_lossy(bytes).into_owned(), std::str::from_utf8(bytes).is_ok()),
     };
     let (pairs, rest) = bytes.as_chunks::<2>();
     let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
-    String::from_utf16(&units).ok().filter(|text| rest.is_empty() && !text.contains('\0'))
+    let text = String::from_utf16_lossy(&units) + if rest.is_empty() { "" } else { "\u{fffd}" };
+    (text, rest.is_empty() && String::from_utf16(&units).is_ok())
 }

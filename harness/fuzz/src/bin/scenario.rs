@@ -1,4 +1,4 @@
-//! Any text may be a scenario. It must become cells, or be refused with the file's name.
+//! Any text may be a scenario or a manifest. It must become cells or objects, or be refused with the file's name.
 #![no_main]
 
 use hopcheck_core::base::version::Version;
@@ -21,6 +21,9 @@ fn read_each_value(node: &Node) {
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let source = Source::new("it.yaml", text);
     source.documents().unwrap_or_default().iter().for_each(read_each_value);
+    if let Err(refusal) = yaml::manifest::parse(&source) {
+        assert!(refusal.0.starts_with("it.yaml"), "{refusal}");
+    }
     match ScenarioFile::parse(source).and_then(|file| file.cells_without_files(&Default::default())) {
         Ok(cells) => cells.iter().take(2).for_each(|cell| drop(cell.resolved())),
         Err(refusal) => assert!(refusal.0.contains(".yaml") || refusal.0.contains("help:"), "{refusal}"),

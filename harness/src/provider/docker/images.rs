@@ -66,7 +66,7 @@ impl Engine {
         let name = archive_name(image);
         let relative_path = format!("{FOLDER}/{name}");
         if let Some(path) = store.in_folder(&relative_path) {
-            return Ok(path);
+            return Ok(crate::fetch::held_to_list(path).await?.path);
         }
         let id = self.obtain(image, store).await?;
         // A tag can move, so the cache goes by id.

@@ -96,6 +96,8 @@ steps:
   - delete: {manifests: sleepers.yaml, cascade: foreground}
   - {expect: {pods: {selector: app=sleeper, count: 0}}, within: 0s}
 
+  - use: as-kubectl-applies.yaml
+
   - apply: kustomize/overlay
   - {expect: {object: {kind: ConfigMap, selector: made-by=kustomize, count: 1, fields: {data.colour: blue}}}, within: 0s}
   - delete: kustomize/overlay

@@ -12,7 +12,11 @@ use crate::yaml::{Invalid, Problem, Source, Span, Spanned, kustomization, manife
 
 /// Files already found sound, since the cells of a matrix mostly share theirs.
 #[derive(Default)]
-pub struct SeenFiles(HashSet<PathBuf>);
+pub struct SeenFiles {
+    paths: HashSet<PathBuf>,
+    /// What those files say that kubectl or Helm takes, and that is seldom meant.
+    pub warnings: Vec<String>,
+}
 
 impl SeenFiles {
     pub fn verify(&mut self, cell: &Cell) -> Result<(), Invalid> {
@@ -45,7 +49,7 @@ impl SeenFiles {
             for document in action.manifests() {
                 match &document.value {
                     Document::Inline(object) => {
-                        manifest::verify(object).map_err(|problem| cell.file.explain(problem.or_at(document.span)))?
+                        manifest::inline(object).map_err(|problem| cell.file.explain(problem.or_at(document.span)))?;
                     }
                     Document::Path(path) if kustomization::file_in(&cell.beside(path, document.span)).is_some() => {
                         if !matches!(action, Action::Apply(_) | Action::Delete(_)) {
@@ -54,9 +58,11 @@ impl SeenFiles {
                         }
                         kustomization::folders(&cell.beside(path, document.span))?;
                     }
-                    Document::Path(path) => self
-                        .unseen(cell, path, document.span)?
-                        .map_or(Ok(()), |path| manifest::read(&path).map(drop))?,
+                    Document::Path(path) => {
+                        if let Some(path) = self.unseen(cell, path, document.span)? {
+                            manifest::read_with_warnings(&path, &mut self.warnings)?;
+                        }
+                    }
                     Document::Url(_) => {}
                 }
             }
@@ -64,7 +70,7 @@ impl SeenFiles {
                 if let Document::Path(path) = &document.value
                     && let Some(path) = self.unseen(cell, path, document.span)?
                 {
-                    Source::read(&path)?.documents()?;
+                    manifest::documents(&Source::read(&path)?, &mut self.warnings)?;
                 }
             }
             if let Action::Put(put) = action
@@ -92,7 +98,7 @@ impl SeenFiles {
     /// The path of a file that has not been seen before, once it is known to exist.
     fn unseen(&mut self, cell: &Cell, written: &str, span: Span) -> Result<Option<PathBuf>, Invalid> {
         let path = cell.beside(written, span);
-        if !self.0.insert(path.clone()) {
+        if !self.paths.insert(path.clone()) {
             return Ok(None);
         }
         if path.exists() {

@@ -79,7 +79,7 @@ pub fn validate(delete: &Delete, _: &mut Known<'_>, span: Span) -> Validation {
         "remove `api-version`, `name`, `selector` and `namespace`",
     )?;
     delete.manifests.iter().try_for_each(|document| {
-        let is_nameless = matches!(&document.value, Document::Inline(object) if object["metadata"]["name"].is_null());
+        let is_nameless = matches!(&document.value, Document::Inline(object) if object["metadata"]["name"].is_null() && object["items"].is_null());
         require(!is_nameless, document.span, "an object with no name cannot be found", "give it `metadata.name`")
     })
 }
