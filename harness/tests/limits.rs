@@ -67,7 +67,7 @@ fn what_a_scenario_expands_to_is_limited() {
             format!("steps: [exec: $(vars.l7)]\nvars:\n  l0: a\n{references}matrix:\n{}", axes(5)),
             "references expand to over",
         ),
-        (format!("steps: [exec: $(vars.l7)]\nvars:\n  l0: a\n{deep}"), "not a command"),
+        (format!("steps: [exec: $(vars.l7)]\nvars:\n  l0: a\n{deep}"), "nested more than 100 levels"),
         ("steps: [exec: $(vars.a)]\nvars: {a: $(vars.a)}".into(), "leads back to itself"),
         ("steps: [exec: a]\nmatrix: {a: 1.0..1.99999999}".into(), "not the ends of a range"),
         (format!("steps:\n{}", "- use: other.yaml\n".repeat(1001)), "over 1000 times"),

@@ -50,7 +50,11 @@ impl RunResult {
         struct Start {
             format: u32,
         }
-        let damaged = |error: serde_json::Error| refuse(format!("it is not a run of hopcheck, or is damaged: {error}"));
+        let damaged = |error: serde_json::Error| {
+            // serde's own words name the types of Rust.
+            let place = format!("line {}, column {}", error.line(), error.column());
+            refuse(format!("it is not a run of hopcheck, or is damaged at {place}"))
+        };
         match serde_json::from_slice::<Start>(&text).map_err(damaged)?.format {
             FORMAT => {}
             other => return Err(refuse(format!("this hopcheck reads format {FORMAT}, not {other}; use a newer one"))),

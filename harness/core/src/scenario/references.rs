@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use regex::Regex;
 
 use crate::base::secrets::names::is_secret_name;
-use crate::yaml::{Content, MAX_VALUES, Node, Problem, Source, Span};
+use crate::yaml::{Content, MAX_DEPTH, MAX_VALUES, Node, Problem, Source, Span, too_deep};
 
 /// Values by the name of their var or axis.
 pub type Values = IndexMap<String, Node>;
@@ -20,7 +20,14 @@ pub(super) static LOOK_ALIKE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\$([({]{1,2})\s*(\w+)\.(([\w-]+)[\w.-]*)\s*[)}]{1,2}").expect("a valid pattern"));
 
 /// Values may refer to other values, but not without end.
-const MAX_DEPTH: usize = 8;
+const MAX_REFERENCES: usize = 8;
+
+/// Through how many references, and how many lists and maps, a value has been reached.
+#[derive(Clone, Copy, Default)]
+struct Depth {
+    references: usize,
+    levels: usize,
+}
 
 /// Puts the reference back where a problem quotes the value of a secret variable of the environment.
 pub fn without_secret_variables(mut problem: Problem, source: &Source) -> Problem {
@@ -45,11 +52,14 @@ pub struct Scope<'a> {
 impl Scope<'_> {
     /// A copy of the tree with every reference in it replaced.
     pub fn resolve(&self, node: &Node) -> Result<Node, Problem> {
-        self.resolve_at(node, 0)
+        self.resolve_at(node, Depth::default())
     }
 
-    fn resolve_at(&self, node: &Node, depth: usize) -> Result<Node, Problem> {
-        if depth > 0 {
+    fn resolve_at(&self, node: &Node, depth: Depth) -> Result<Node, Problem> {
+        if depth.levels > MAX_DEPTH {
+            return Err(too_deep(node.span).fix("use fewer references to references"));
+        }
+        if depth.references > 0 {
             self.values.set(self.values.get() + crate::yaml::weight(node.text().unwrap_or_default()));
             if self.values.get() > MAX_VALUES {
                 return Err(Problem::at(node.span, format!("references expand to over {MAX_VALUES} values"))
@@ -80,8 +90,8 @@ impl Scope<'_> {
     }
 
     /// Resolves a value, or gives `None` to unset its key. A reference to null does that, and a typed null stays.
-    fn unless_unset(&self, node: &Node, depth: usize) -> Result<Option<Node>, Problem> {
-        let resolved = self.resolve_at(node, depth)?;
+    fn unless_unset(&self, node: &Node, depth: Depth) -> Result<Option<Node>, Problem> {
+        let resolved = self.resolve_at(node, Depth { levels: depth.levels + 1, ..depth })?;
         Ok((node.is_null() || !resolved.is_null()).then_some(resolved))
     }
 
@@ -107,7 +117,7 @@ impl Scope<'_> {
         Ok(())
     }
 
-    fn replace(&self, node: &Node, text: &str, depth: usize) -> Result<Node, Problem> {
+    fn replace(&self, node: &Node, text: &str, depth: Depth) -> Result<Node, Problem> {
         let mut replaced = String::new();
         let mut done = 0;
         for reference in REFERENCE.captures_iter(text) {
@@ -130,8 +140,8 @@ impl Scope<'_> {
         Ok(Node::scalar(replaced + &text[done..], false, node.span))
     }
 
-    fn look_up(&self, source: &str, path: &str, span: Span, depth: usize) -> Result<Node, Problem> {
-        if depth == MAX_DEPTH {
+    fn look_up(&self, source: &str, path: &str, span: Span, depth: Depth) -> Result<Node, Problem> {
+        if depth.references == MAX_REFERENCES {
             return Err(Problem::at(span, format!("`$({source}.{path})` leads back to itself"))
                 .fix("give one of these values directly"));
         }
@@ -150,7 +160,8 @@ impl Scope<'_> {
         let mut keys = path.split('.');
         let name = keys.next().unwrap_or_default();
         let unknown = || Problem::unknown(what, name, values.keys().map(String::as_str)).or_at(span);
-        let mut value = self.resolve_at(values.get(name).ok_or_else(unknown)?, depth + 1)?;
+        let mut value = self
+            .resolve_at(values.get(name).ok_or_else(unknown)?, Depth { references: depth.references + 1, ..depth })?;
         for key in keys {
             value = value.get(key).ok_or_else(|| Problem::unknown("key", key, value.keys()).or_at(span))?.clone();
         }

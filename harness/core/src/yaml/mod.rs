@@ -19,6 +19,7 @@ mod validation;
 mod wrappers;
 
 pub use de::{SHORTHAND, read};
+pub use events::{MAX_DEPTH, too_deep};
 pub use json::to_json;
 pub use parse::{MAX_VALUES, weight};
 pub use problem::{Invalid, Problem, Source, nearest};

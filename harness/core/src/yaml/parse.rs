@@ -88,8 +88,7 @@ impl Builder {
                     return Err(Problem::at(span, format!("aliases expand to over {MAX_VALUES} values"))
                         .fix("use fewer aliases of aliases"));
                 }
-                // The alias itself may stand at any depth that can be typed.
-                if anchored.depth > MAX_DEPTH {
+                if self.open.len() + anchored.depth > MAX_DEPTH {
                     return Err(too_deep(span).fix("use fewer aliases of aliases"));
                 }
                 self.add(anchored.node.clone(), 0, 0)
