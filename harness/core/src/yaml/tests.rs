@@ -38,8 +38,8 @@ fn an_object_in_a_scenario_keeps_its_keys_and_its_single_letters() {
 
 #[test]
 fn a_scenario_may_use_what_only_yaml_1_2_has() {
-    let read = node("a: &my.list [::1, {b:, c:[d]}]\ne:\n-\t*my.list").as_typed();
-    assert_eq!(read["e"], json!([["::1", {"b": null, "c": ["d"]}]]));
+    let read = node("a: &my.list [::1, {b:, c: [d?]}]\ne:\n-\t*my.list").as_typed();
+    assert_eq!(read["e"], json!([["::1", {"b": null, "c": ["d?"]}]]));
     assert_eq!(values("a: [::1]").unwrap(), [json!({"a": ["::1"]})]);
 }
 

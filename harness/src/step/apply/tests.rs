@@ -42,7 +42,8 @@ impl Kubectl {
     /// The objects of a file or a folder, and kubectl's complaints. An empty patch of a local file needs no cluster.
     fn read(&self, path: &Path) -> (Vec<Value>, String) {
         let mut command = Command::new(self.0.path().join("kubectl"));
-        command.args(["patch", "--local", "--type=merge", "--patch={}", "--output=json", "--filename"]).arg(path);
+        command.args(["patch", "--local", "--type=merge", "--patch={}", "--output=json", "--show-managed-fields"]);
+        command.arg("--filename").arg(path);
         let output = command.env_clear().output().unwrap();
         let objects = serde_json::Deserializer::from_slice(&output.stdout).into_iter().map(Result::unwrap);
         (objects.collect(), String::from_utf8_lossy(&output.stderr).into_owned())
@@ -64,10 +65,8 @@ impl Kubectl {
         for (number, ((name, content), theirs)) in files.iter().zip(of_each).enumerate() {
             let path = path_of(number);
             // What kubectl refuses must at least not make hopcheck panic.
-            let ours = manifest::read(&path);
-            let has_name =
-                |object: &Value| !object.name().is_empty() || !object.text("/metadata/generateName").is_empty();
-            if theirs.is_empty() || !theirs.iter().all(has_name) || complaints.contains(path.to_str().unwrap()) {
+            let ours = manifest::read(&path).map(without_empty_namespaces);
+            if theirs.is_empty() || !theirs.iter().all(can_be_sent) || complaints.contains(path.to_str().unwrap()) {
                 continue;
             }
             if ours.as_ref().is_ok_and(|ours| are_alike(&ours[..].into(), &theirs.into())) {
@@ -83,6 +82,20 @@ impl Kubectl {
         println!("kubectl {VERSION} reads {read} of {} files, and hopcheck reads those alike", files.len());
         read
     }
+}
+
+/// `kubectl patch --local` prints objects that lack these too, but no command could send them.
+fn can_be_sent(object: &Value) -> bool {
+    let has = |pointer| !object.text(pointer).is_empty();
+    has("/apiVersion") && (has("/metadata/name") || has("/metadata/generateName"))
+}
+
+/// kubectl drops an empty namespace as it reads an object, and hopcheck as it applies one.
+fn without_empty_namespaces(mut objects: Vec<Value>) -> Vec<Value> {
+    for metadata in objects.iter_mut().filter_map(|object| object["metadata"].as_object_mut()) {
+        metadata.retain(|key, value| key != "namespace" || !(value.is_null() || *value == ""));
+    }
+    objects
 }
 
 /// Equality, but for how a number that is too large for 63 bits, or has a fraction, is written.
