@@ -67,11 +67,14 @@ impl Api {
     }
 }
 
-/// Whether the API could not fit the object into the schema that it merges by, as with a repeated name in `env`.
-///
-/// No admission has seen the object by then, so a second request heals nothing. kubectl too refuses an unknown field.
+/// Whether only server-side apply would refuse the object. No webhook refused it, so a second request heals nothing.
 fn is_of_server_side_apply_alone(refusal: &str) -> bool {
-    refusal.starts_with("failed to create typed") && !refusal.contains("field not declared in schema")
+    // As with a repeated name in `env`. kubectl too refuses an unknown field.
+    let cannot_be_merged =
+        refusal.starts_with("failed to create typed") && !refusal.contains("field not declared in schema");
+    // Every other request drops the nulls of a custom resource before it is validated.
+    let has_null = refusal.contains(r#"Invalid value: "null""#) && refusal.contains("in body must be of type");
+    cannot_be_merged || has_null
 }
 
 fn remove_metadata(object: &mut Value, keys: &[&str]) {

@@ -1,7 +1,8 @@
 //! Events from libyaml, of which kubectl and Helm have a port in Go.
 //!
-//! That port takes three things that libyaml refuses: the escape `\'`, a word that ends in `:` inside brackets, and a
-//! comma in a tag. Where one is met, a stand-in takes the place of the character, and the text is parsed again.
+//! That port takes four things that libyaml does not: the escape `\'`, a word that ends in `:` inside brackets, a comma
+//! or a bracket in a tag, and a byte order mark inside a document. A stand-in takes the place of such a character. If
+//! only parsing can tell that one is needed, the text is then parsed again.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -18,12 +19,13 @@ pub const STANDARD_TAGS: &str = "tag:yaml.org,2002:";
 const BACKSLASH: &str = "\u{fdd0}";
 const COLON: &str = "\u{fdd1}";
 const BANG: &str = "\u{fdd2}";
+const BYTE_ORDER_MARK: &str = "\u{fdd3}";
 
 /// Over how many bytes a file may be parsed again, which bounds the time that any file takes.
 const MOST_BYTES_REREAD: usize = 8 << 20;
 
-/// What would be a tag that runs into a comma, if it stood outside of text. The parser panics at such a tag.
-static TAG_AND_COMMA: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"![^\s,]*,").expect("a valid pattern"));
+/// What would be a tag that runs into a comma or a bracket, if it stood outside of text. The parser panics at a comma.
+static RUN_ON_TAG: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"![^\s,\[\]]*[,\[\]]").expect("a valid pattern"));
 
 /// A line that looks like an item or a key.
 static ITEM_OR_KEY: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^ *(- |[\w-]+:( |$))").expect("a valid pattern"));
@@ -44,7 +46,9 @@ enum Stop {
 
 /// Adds the events of the text, whose spans count from `offset`. It is part of a file of `file_size` bytes.
 pub fn read(text: &str, offset: usize, manner: Manner, file_size: usize, events: &mut Events) -> Result<(), Problem> {
-    let mut text = TAG_AND_COMMA.replace_all(text, |found: &Captures<'_>| found[0].replace('!', BANG)).into_owned();
+    let mut text = RUN_ON_TAG
+        .replace_all(text, |found: &Captures<'_>| found[0].replace('!', BANG))
+        .replace('\u{feff}', BYTE_ORDER_MARK);
     // kubectl too ends the last line, and the parser panics at some that are not ended.
     if !text.ends_with('\n') {
         text.push('\n');
@@ -179,5 +183,8 @@ impl Pass<'_> {
 }
 
 fn without_stand_ins(text: String) -> String {
-    if text.is_ascii() { text } else { text.replace(BACKSLASH, "").replace(COLON, ":").replace(BANG, "!") }
+    if text.is_ascii() {
+        return text;
+    }
+    text.replace(BACKSLASH, "").replace(COLON, ":").replace(BANG, "!").replace(BYTE_ORDER_MARK, "\u{feff}")
 }

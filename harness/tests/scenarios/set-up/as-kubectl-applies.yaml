@@ -41,3 +41,19 @@
   within: 0s
 - {apply: {<<: *twice, spec: {<<: *spec, replikas: 1}}, fails: 'replikas: field not declared in schema'}
 - {apply: {<<: *twice, spec: {<<: *spec, replicas: many}}, fails: expected numeric}
+
+- apply:
+    apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata: {name: things.example.test}
+    spec:
+      group: example.test
+      scope: Namespaced
+      names: {kind: Thing, plural: things}
+      versions:
+        - name: v1
+          served: true
+          storage: true
+          schema: {openAPIV3Schema: {type: object, properties: {parts: {type: array, items: {type: string}}}}}
+- exec: {run: kubectl get things, retry: true}
+- apply: {apiVersion: example.test/v1, kind: Thing, metadata: {name: empty}, parts: null}
