@@ -182,8 +182,8 @@ fn a_number_out_of_range_is_refused_in_plain_words() {
     for (cluster, step, cause) in [
         ("servers: 1000", "exec: a", "`1000` is too large"),
         ("servers: 1", "exec: {run: a, exit: 300}", "write at most 255"),
-        ("provider: vagrant, cpus: 5000", "exec: a", "`5000` is too large"),
-        ("provider: vagrant, cpus: 0", "exec: a", "write 1 or more"),
+        ("nodes: {server-1: {cpus: 5000}}", "exec: a", "`5000` is too large"),
+        ("nodes: {server-1: {cpus: 0}}", "exec: a", "write 1 or more"),
         ("servers: 1", "expect: {pods: {count: 99999999999999999999}}", "is too large"),
     ] {
         let start = START.replace("1.33.4", &format!("1.33.4, {cluster}"));
