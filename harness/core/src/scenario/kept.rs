@@ -89,7 +89,7 @@ mod tests {
             "expect: {logs: {unit: kubelet, absent: panic, since: hop}}]",
             "expect: {logs: {unit: kubelet, absent: panic}}]",
             "exec: a], throughout: [api: {max-outage: 1s}]",
-            "exec: a], bug: {at: hop, signature: {logs: {unit: kubelet, contains: panic}}}",
+            "exec: a], bug: {at: hop, signature: {logs: {unit: kubelet, message: panic}}}",
         ] {
             assert_eq!(from("hop", more), Ok(vec![1, 2]), "{more}");
             assert!(from("2", more).unwrap_err().contains("--from"), "{more}");
