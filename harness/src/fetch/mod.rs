@@ -3,6 +3,7 @@
 pub mod busybox;
 mod cache;
 pub mod chart;
+mod checksums;
 mod conda;
 mod download;
 mod egress;
@@ -11,6 +12,7 @@ pub mod image_archive;
 mod unpack;
 
 pub use cache::{Cache, sha256_of_file};
+pub use checksums::{copy_listed, held_to_list};
 pub use download::{Downloader, Rewrite, is_not_found};
 pub use egress::Egress;
 pub use fingerprint::fingerprint;
@@ -283,9 +285,9 @@ impl Store {
     }
 }
 
-/// Holds a file to the checksum list beside it, if the folder has one.
+/// Holds a file to upstream's checksum list and to hopcheck's own, if the folder has them.
 async fn verify_in_folder(artifact: &Artifact, path: PathBuf) -> Result<Used> {
-    let sha256 = sha256_of_file(&path).await?;
+    let Used { path, sha256 } = held_to_list(path).await?;
     let form = artifact.forms.iter().find(|form| path.ends_with(&form.name));
     let (expected, by) = match form.map(|form| (form, &form.checksum)) {
         Some((form, Checksum::ListedAt(url))) => {
