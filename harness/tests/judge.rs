@@ -2,6 +2,8 @@
 
 #[allow(dead_code, reason = "the other tests of the command line use the rest")]
 mod common;
+#[path = "common/recorded.rs"]
+mod recorded;
 
 use std::path::Path;
 
@@ -11,21 +13,7 @@ use serde_json::{Value, json};
 /// A folder that holds the quickstart's run as `run`, and its scenario with this edit as `edited.yaml`.
 fn stored_quickstart(from: &str, to: &str) -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
-    let cell_folder = folder.path().join("run/cells/quickstart");
-    std::fs::create_dir_all(&cell_folder).unwrap();
-    let history = std::fs::File::open(repository().join("harness/core/tests/histories/quickstart.jsonl.zst")).unwrap();
-    std::fs::write(cell_folder.join("history.jsonl"), zstd::decode_all(history).unwrap()).unwrap();
-    let cell = json!({
-        "id": "quickstart", "scenario": "quickstart", "file": "quickstart.yaml", "matrix": {}, "labels": {}, "index": 0,
-        "finished": true, "verdict": "passed", "seconds": 1, "upgrade_seconds": 1, "attempts": [], "flaky": false,
-        "failures": [], "versions": {}, "warnings": [], "phases": [], "folder": "cells/quickstart",
-        "rerun": "hopcheck run quickstart.yaml",
-    });
-    let run = json!({
-        "format": 1, "id": "it", "started": "2026-01-01T00:00:00Z", "hopcheck": "0.1.0", "hosts": [], "artifacts": {},
-        "cells": [cell],
-    });
-    std::fs::write(folder.path().join("run/run.json"), run.to_string()).unwrap();
+    recorded::write_run(&folder.path().join("run"), &["quickstart"]);
     let scenario = std::fs::read_to_string(repository().join("scenarios/quickstart.yaml")).unwrap();
     assert!(scenario.contains(from));
     std::fs::write(folder.path().join("edited.yaml"), scenario.replace(from, to)).unwrap();

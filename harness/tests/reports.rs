@@ -1,6 +1,10 @@
 //! Stored runs: their pages in real Chromium, and `report`, `merge` and `compare`.
 //! The runs here are made from the real one in reports/sample.
 
+#[allow(dead_code, reason = "the tests of the cell's page use the rest")]
+#[path = "common/browser.rs"]
+mod browser;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -35,27 +39,7 @@ fn run(change: impl FnOnce(&mut Value)) -> TempDir {
 
 /// What a script makes of the page, opened at `fragment` in a window as wide as a laptop's.
 fn in_chromium(folder: &Path, fragment: &str, script: &str) -> Value {
-    let frame = format!(
-        "<iframe src='index.html{fragment}' width=1366 height=768 onload='const page = this.contentDocument, \
-         shown = query => [...page.querySelectorAll(query)].filter(each => each.checkVisibility()); \
-         document.body.textContent = encodeURIComponent(JSON.stringify({script}))'></iframe>"
-    );
-    std::fs::write(folder.join("frame.html"), frame).unwrap();
-    let program =
-        ["chromium", "google-chrome"].into_iter().find(|name| Command::new(name).arg("--version").output().is_ok());
-    let mut browser = Command::new(program.expect("ci/setup --tests installs Chromium"));
-    browser.args(["--headless", "--disable-gpu", "--no-first-run", "--allow-file-access-from-files", "--dump-dom"]);
-    browser.args([
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--disable-sync",
-        "--host-resolver-rules=MAP * ~NOTFOUND",
-    ]);
-    browser.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
-    browser.arg(format!("--user-data-dir={}/profile", folder.display())).arg(folder.join("frame.html"));
-    let dom = String::from_utf8(browser.output().unwrap().stdout).unwrap();
-    let answer = dom.split_once("<body>").unwrap().1.split_once("</body>").unwrap().0;
-    serde_json::from_str(&form_urlencoded::parse(answer.as_bytes()).next().unwrap().0).expect(&dom)
+    browser::Window::USUAL.ask(folder, &format!("index.html{fragment}"), script)
 }
 
 #[test]

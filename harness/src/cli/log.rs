@@ -2,6 +2,7 @@
 
 use std::fmt::Write as _;
 
+use hopcheck_core::base::text::with_short_lines;
 use hopcheck_core::yaml::Invalid;
 use tracing::field::{Field, Visit};
 use tracing::level_filters::LevelFilter;
@@ -72,7 +73,7 @@ impl<S: Subscriber> Layer<S> for Log {
         }
         if self.to_terminal.would_enable(target, level) {
             let cell = history.map_or(String::new(), |history| format!("{} {:.3}s: ", history.cell, history.now()));
-            super::terminal::to_standard_error(&format!("{level} {cell}{}", text.trim_end()));
+            super::terminal::to_standard_error(&format!("{level} {cell}{}", with_short_lines(text.trim_end())));
         }
     }
 }

@@ -55,6 +55,9 @@ pub(super) struct Shared {
     /// Let `local` steps run their commands on this machine, as you
     #[arg(long, env = "HOPCHECK_ALLOW_LOCAL", value_parser = FalseyValueParser::new())]
     allow_local: bool,
+    /// What junit.xml has a case for
+    #[arg(long, env = "HOPCHECK_JUNIT", value_name = "CASES", default_value = "cells")]
+    junit: report::Cases,
     #[command(flatten)]
     sources: Sources,
 }
@@ -151,6 +154,7 @@ impl Shared {
             shards,
             cells: unfinished.collect::<Result<_>>()?,
             artifacts: Default::default(),
+            junit: self.junit,
         };
         let settings = RunSettings {
             environment: environment.into(),

@@ -16,6 +16,9 @@ pub enum Command {
     Report {
         /// The run's folder
         run: PathBuf,
+        /// What junit.xml has a case for [default: as in the run]
+        #[arg(long, env = "HOPCHECK_JUNIT", value_name = "CASES")]
+        junit: Option<report::Cases>,
     },
     /// Join shards, and reruns of their cells, into one run. It exits as that run would have
     Merge {
@@ -94,8 +97,9 @@ fn render(run: &RunResult, folder: &Path, mut unread: IndexSet<String>) -> Resul
 impl Command {
     pub(super) fn execute(self) -> Result<Exit> {
         match self {
-            Self::Report { run: path } => {
-                let run = RunResult::read(&path)?;
+            Self::Report { run: path, junit } => {
+                let mut run = RunResult::read(&path)?;
+                run.junit = junit.unwrap_or(run.junit);
                 let folder = folder_of(&path);
                 let mut unread = IndexSet::new();
                 for cell in run.cells.iter().filter(|cell| !cell.finished) {

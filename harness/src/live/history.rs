@@ -121,7 +121,7 @@ impl History {
             Record::PhaseStarted { title, .. } => format!("== {title}"),
             Record::Warning(warning) => format!("warning: {warning}"),
             Record::Command(command) => {
-                let mut command = (**command).clone();
+                let mut command = history::Command { keeps_all_output: false, ..(**command).clone() };
                 self.redactor.clean_command(&mut command);
                 command.to_string()
             }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::Result;
-use hopcheck_core::history::{Command, CommandError, Ending, Record, Redactor};
+use hopcheck_core::history::{Command, CommandError, Ending, Record, Redactor, marker};
 
-use super::{Output, helper};
+use super::{OUTPUT_LIMIT, Output, helper};
 use crate::live;
 
 /// A shell script of ours. Its text is fixed when hopcheck is built, so no value can ever become shell.
@@ -34,13 +34,8 @@ pub struct Invocation {
 impl Invocation {
     /// `place` is the node or the pod, or `host` for a program on hopcheck's own machine.
     pub fn new(place: &str, name: &str, arguments: &[impl AsRef<str>]) -> Self {
-        let command = Command {
-            place: place.to_owned(),
-            name: name.rsplit('/').next().unwrap_or(name).to_owned(),
-            arguments: arguments.iter().map(|argument| argument.as_ref().to_owned()).collect(),
-            seconds: 0.0,
-            ending: Ending::Abandoned,
-        };
+        let arguments = arguments.iter().map(|argument| argument.as_ref().to_owned()).collect();
+        let command = Command::new(place.to_owned(), name.rsplit('/').next().unwrap_or(name).to_owned(), arguments);
         tracing::trace!("{place}: starting {}", command.name);
         Self { command, began: Instant::now(), shows_output: true }
     }
@@ -57,6 +52,14 @@ impl Invocation {
         Self::new(place, name, arguments)
     }
 
+    /// A command of the scenario's, word for word. One that `is_repeated` keeps only the end of each try's output.
+    pub fn typed(place: &str, argv: &[String], is_repeated: bool) -> Self {
+        let mut invocation = Self::new(place, &argv[0], &argv[1..]);
+        let command = &mut invocation.command;
+        (command.name, command.is_typed, command.keeps_all_output) = (argv[0].clone(), true, !is_repeated);
+        invocation
+    }
+
     /// Leaves what the command prints out of the record, since it is secret or of no use.
     pub fn without_output(mut self) -> Self {
         self.shows_output = false;
@@ -67,7 +70,14 @@ impl Invocation {
     pub async fn output(mut self, running: impl Future<Output = Result<Output>>) -> Result<Output> {
         match running.await {
             Ok(output) => {
-                let shown = if self.shows_output || output.code != 0 { output.both() } else { String::new() };
+                let mut shown = match (self.shows_output || output.code != 0, self.command.is_typed) {
+                    (true, _) => output.both(),
+                    (false, true) => format!("{}, since it is saved as a secret", marker::PLAIN),
+                    (false, false) => String::new(),
+                };
+                if output.stdout.len().max(output.stderr.len()) >= OUTPUT_LIMIT {
+                    shown += "\n[it printed 4 MiB or more, and not all of that is kept]";
+                }
                 self.command.ending = Ending::Exited { code: output.code, output: shown };
                 Ok(output)
             }

@@ -11,6 +11,7 @@ use hopcheck_core::judge::Rules;
 use hopcheck_core::report::{self, Bundle, CellResult, Fold};
 use hopcheck_core::scenario::Cell;
 
+use super::inputs::Inputs;
 use super::lifecycle::{Lifecycle, Origin};
 use super::{RunSettings, hosting};
 use crate::environment::Environment;
@@ -28,6 +29,7 @@ pub async fn run_cluster(
     let folder = settings.folder.join(&unfinished.folder);
     let waiter = start_history(origin.steps_of(cell), &folder, settings)?;
     let history = &waiter.history;
+    let inputs = Inputs::record(cell, history).await;
     let cluster = format!("{:06x}", fastrand::u32(..1 << 24));
     let owner = Owner { run: settings.run.clone(), cell: cell.id.clone(), cluster: cluster.clone() };
     let lease = Lease::take(&cluster, cell.scenario.cluster.provider)?;
@@ -38,6 +40,7 @@ pub async fn run_cluster(
         let failed = history.read(|state| waiter.rules.failed_start(failure, state));
         history.record(Record::Failed(Arc::new(failed)));
     }
+    inputs.warn_of_changes(history);
     let interrupted = ended.is_none();
     // A history that lacks entries must say so itself, or it could later be judged as whole.
     let stop = ended.and_then(|ended| ended.and_then(|()| Ok(history.confirm_whole()?)).err()).map(Arc::new);
@@ -107,17 +110,17 @@ fn write_files(
     let mut fold = Fold::new(unfinished);
     let state = &history.as_stored(state.position, |entry| fold.feed(entry));
     let configs = std::mem::take(&mut fold.configs);
-    let (mut result, timeline) = fold.finish(state, true);
+    let (mut result, details) = fold.finish(state, true);
     if let Err(error) = report::write_logs(state, folder).and_then(|()| history.confirm_whole()) {
         result.add_error(&format!("{error:#}"));
     }
     let mut result = result.redacted(&environment.redactor)?;
-    let mut extras = timeline.store(folder);
+    let mut extras = details.store(folder);
     if !state.nodes.is_empty() && result.needs_bundle() {
         let redactor = &environment.redactor;
         let bundle = Bundle { cell, redactor, host: environment.host(), artifacts: environment.store.used(), configs };
         extras = extras.and(bundle.write(&result, state, folder));
     }
-    result.warnings.extend(extras.err().map(|error| format!("its timeline or its bundle is missing: {error:#}")));
+    result.warnings.extend(extras.err().map(|error| format!("its evidence or its bundle is missing: {error:#}")));
     Ok(result)
 }

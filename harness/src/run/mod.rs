@@ -5,6 +5,7 @@ mod capacity;
 pub mod checkpoint;
 mod cluster;
 mod hosting;
+mod inputs;
 mod lifecycle;
 mod needs;
 mod schedule;

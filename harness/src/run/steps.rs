@@ -253,7 +253,7 @@ impl Steps<'_> {
         self.await_evidence().await;
         let decision = history.read(|state| self.bugs.decide(&self.judge.failed_steps, state));
         let verdict = decision.verdict;
-        history.record(decision.record());
+        decision.records().for_each(|record| history.record(record));
         verdict
     }
 }

@@ -35,7 +35,7 @@ pub async fn perform(context: Context<'_>, step: &Delete) -> Done {
             Err(error) if step.kind.is_none() => {
                 failures.push(Failure::new(format!("{} {}: {error}", resource.kind, object.title())));
             }
-            reply => drop(reply?),
+            reply => reply?.iter().for_each(|_| session.note_change("deleted", &resource.kind, object)),
         }
     }
     if let Some(failure) = failures.into_iter().reduce(Failure::and) {

@@ -64,7 +64,7 @@ impl Execution<'_> {
             let bound = context.bind(self.typed, Some(member.name()))?;
             let Action::Exec(step) = &bound.action else { unreachable!("binding keeps the verb") };
             let command = [&["env".to_owned(), commands::mark(context.session)], &step.run.0[..]].concat();
-            let output = self.recorded(member.name(), &command, member.node.execute(&command)).await?;
+            let output = self.recorded(member.name(), &step.run.0, member.node.execute(&command)).await?;
             judge(step, "on", member.name(), &output)?;
             printed.push((member.name().to_owned(), output.stdout));
         }
@@ -118,7 +118,7 @@ impl Execution<'_> {
         command: &[String],
         running: impl Future<Output = Result<Output>>,
     ) -> Result<Output> {
-        let invocation = Invocation::of_program(place, command);
+        let invocation = Invocation::typed(place, command, self.step.retry);
         if !self.saves_a_secret {
             return invocation.output(running).await;
         }

@@ -65,7 +65,7 @@ async fn run(context: Context<'_>, step: &Local, kubeconfig: &Path, limit: Durat
         is_late = ended.is_late;
         Ok(ended.output)
     };
-    let output = Invocation::of_program(HOST, argv).output(running).await?;
+    let output = Invocation::typed(HOST, argv, false).output(running).await?;
     Ok(Bounded { output, is_late })
 }
 

@@ -32,6 +32,7 @@ pub async fn perform(session: &Session<'_>, step: &Patch) -> Done {
         }
         for object in &objects {
             api.patch(&resource.path_of(object), content_type, patch).await?;
+            session.note_change("patched", &resource.kind, object);
         }
         return Ok(());
     };
@@ -49,6 +50,7 @@ pub async fn perform(session: &Session<'_>, step: &Patch) -> Done {
             let (kind, title, field) = (&resource.kind, object.title(), field.trim_start_matches('.'));
             return Err(Stop::failed(format!("the {subresource} of {kind} {title} ignored the change of {field}")));
         }
+        session.note_change(&format!("patched the {subresource} of"), &resource.kind, object);
     }
     Ok(())
 }

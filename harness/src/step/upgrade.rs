@@ -1,6 +1,6 @@
 //! `upgrade`: one hop or several, in place, by Plans or by replacing nodes.
 
-use hopcheck_core::history::{Done, Stop};
+use hopcheck_core::history::{Done, Record, Source, Stop, kinds};
 use hopcheck_core::scenario::step::{Method, Upgrade};
 
 use super::Context;
@@ -27,7 +27,12 @@ pub async fn perform(context: Context<'_>, step: &Upgrade) -> Done {
         images.push(context.environment.image(context.cell, written).await?);
     }
     let mut targets = nodes.select(&step.nodes)?;
-    for release in releases {
+    for (index, release) in releases.into_iter().enumerate() {
+        if index > 0 {
+            // The reports show the nodes and the pods as they are here.
+            context.session.catch_up(&[kinds::NODE, kinds::POD].map(Source::kind)).await;
+            context.session.history().record(Record::NextHop {});
+        }
         let changes = changes_of(context, step, targets.clone(), release.as_ref(), &images)?;
         load_images_ahead(nodes, step, &changes).await;
         let baseline = nodes.baseline().await;

@@ -2,6 +2,7 @@
 
 mod causes;
 mod contracts;
+mod evidence;
 mod host;
 #[path = "../common/judged.rs"]
 mod judged;
@@ -41,6 +42,7 @@ fn trials(module: &str, tests: Tests, is_skipped: bool) -> impl Iterator<Item = 
 fn main() -> std::process::ExitCode {
     let all = trials("host", host::TESTS, false)
         .chain(trials("causes", causes::TESTS, false))
+        .chain(trials("evidence", evidence::TESTS, false))
         .chain(trials("matrix", matrix::TESTS, false))
         .chain(trials("mishaps", mishaps::TESTS, false))
         .chain(trials("secrets", secrets::TESTS, false))

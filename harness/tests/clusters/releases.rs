@@ -105,7 +105,30 @@ fn the_missing_crd_is_reproduced() {
 }
 
 fn k3s_upgrades_by_plans() {
-    run_offline("scenarios/k3s/suc.yaml", &[&K3S[..], &["controller=v0.13.4"]].concat()).assert_passed();
+    let run = run_offline("scenarios/k3s/suc.yaml", &[&K3S[..], &["controller=v0.13.4"]].concat());
+    run.assert_passed();
+
+    // The fields of a validation comment, in their order, each with something that only this run can have put there.
+    let summary = std::fs::read_to_string(run.folder.join("summary.md")).unwrap();
+    let mut rest = summary.as_str();
+    for (field, facts) in [
+        ("## Validated with", &["`k3s` `v1.20.8+k3s1` \u{2192} `v1.21.2+k3s1`", "runs with stand-ins"][..]),
+        ("*Infrastructure:*", &["`docker`"]),
+        ("*Node(s) CPU architecture, OS, and Version:*", &["agent-1: Debian GNU/Linux", "64, kernel "]),
+        ("*Cluster Configuration:*", &["3 servers, 1 agent", "control-plane,etcd,master"]),
+        ("*SELinux:*", &["not set by the scenario"]),
+        ("*Config.yaml:*", &["/etc/rancher/k3s/config.yaml on server-1", "token: [removed]", "cluster-init: true"]),
+        ("*Additional files:*", &["kind: Plan", "name: hopcheck-server", "name: hopcheck-agent"]),
+        (
+            "### Testing Steps",
+            &["hopcheck run scenarios/k3s/suc.yaml", "# Step 3", "method: suc", "v1.21.2+k3s1/k3s\n"],
+        ),
+        ("### Validation Results", &["4 nodes before the step", "4 nodes after the step", "complete on 3 nodes"]),
+    ] {
+        for text in [&field].into_iter().chain(facts) {
+            rest = rest.split_once(text).unwrap_or_else(|| panic!("{field} lacks {text}:\n{summary}")).1;
+        }
+    }
 }
 
 /// The folder has no images for the other add-ons.

@@ -22,6 +22,32 @@ pub fn clipped(text: &str, length: usize) -> String {
     }
 }
 
+/// Leaves the middle out of each very long line. Secrets must be removed first, since half of one is not recognised.
+pub fn with_short_lines(text: &str) -> String {
+    const LONGEST: usize = 1000;
+    const HEAD: usize = 700;
+    const TAIL: usize = 200;
+    let short = |line: &str| match line.len() {
+        ..=LONGEST => line.to_owned(),
+        length => {
+            let (head, tail) = (line.floor_char_boundary(HEAD), line.ceil_char_boundary(length - TAIL));
+            format!("{}... [{} bytes are left out] ...{}", &line[..head], tail - head, &line[tail..])
+        }
+    };
+    text.split('\n').map(short).collect::<Vec<_>>().join("\n")
+}
+
+/// At most about `most` short lines of the text: its start, and more of its end, where errors are.
+pub fn excerpt(text: &str, most: usize) -> String {
+    let lines: Vec<_> = text.split('\n').collect();
+    if lines.len() <= most + 1 {
+        return with_short_lines(text);
+    }
+    let (head, tail) = (most / 3, lines.len() - (most - most / 3));
+    let gap = format!("[{} lines are left out]", tail - head);
+    with_short_lines(&[&lines[..head], &[gap.as_str()], &lines[tail..]].concat().join("\n"))
+}
+
 /// The first few items, and how many more there are.
 pub fn some_of(items: impl IntoIterator<Item = String>, separator: &str) -> String {
     let items: Vec<_> = items.into_iter().collect();

@@ -86,7 +86,10 @@ impl Checker for Etcd {
                         .collect()
                 }
             };
-            let seen = if flaws.is_empty() { "is as asked".to_owned() } else { flaws.join(", and ") };
+            let seen = match &node.etcd.latest {
+                EtcdAnswer::Status(status) if flaws.is_empty() => describe(status),
+                _ => flaws.join(", and "),
+            };
             inspections.push(Inspection {
                 holds: flaws.is_empty(),
                 seen: format!("etcd on {} {seen}", node.name),
@@ -159,6 +162,20 @@ fn is_member(node: &NodeState, id: &str, listed: Option<&EtcdMember>) -> bool {
         }
         (_, None) => false,
     }
+}
+
+fn describe(status: &EtcdStatus) -> String {
+    let members = || status.members.iter().flatten();
+    let leader = status.leader.as_ref().map_or("no leader".to_owned(), |id| {
+        format!("the leader {}", members().find(|member| member.id == *id).map_or(id.clone(), title_of))
+    });
+    let alarms = match status.alarms.is_empty() {
+        true => "no alarm".to_owned(),
+        false => format!("the alarm {}", status.alarms.join(" and ")),
+    };
+    let names: Vec<_> = members().map(title_of).collect();
+    let members = if names.is_empty() { String::new() } else { format!("; its members are {}", names.join(", ")) };
+    format!("has {leader} and {alarms}{members}")
 }
 
 fn title_of(member: &EtcdMember) -> String {

@@ -101,7 +101,11 @@ impl Checker for File {
                     let then = self.earlier().state(state)?.nodes.get(&node.name).ok_or_else(unseen)?;
                     compare(self, examined(then, &subject).map_err(|_| unseen())?.first(), now)
                 }
-                Some(_) if self.text().is_given() => (true, "has the content that it must".to_owned()),
+                Some(now) if self.text().is_given() => {
+                    let proof = self.text().proof_in(now.get(Subject::TEXT).map_or("", String::as_str), path);
+                    (true, format!("has the content that it must: {proof}"))
+                }
+                Some(now) if self.label.is_some() => (self.exists, format!("has the label {}", fact(now, "label"))),
                 Some(_) => (self.exists, "exists".to_owned()),
             };
             inspections.push(Inspection { holds, seen: format!("{path} on {} {seen}", node.name), suspect: None });

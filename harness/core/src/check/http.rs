@@ -145,6 +145,9 @@ impl Http {
             }
             HttpReply::Answered { status, body, .. } => match described.flaw_in(body, &request.path) {
                 Some(flaw) => (false, format!("HTTP {status}, whose body {flaw}")),
+                None if described.is_given() => {
+                    (true, format!("HTTP {status}: {}", described.proof_in(body, &request.path)))
+                }
                 None => (true, format!("HTTP {status}")),
             },
         };

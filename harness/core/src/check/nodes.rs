@@ -67,11 +67,11 @@ impl Checker for Nodes {
         let absent = state
             .present_nodes(&self.nodes)
             .find(|node| means_all && state.object(kinds::NODE, &node.hostname).is_none());
-        Ok(answer.and_then(|| match absent {
+        Ok(match absent.filter(|_| answer.is_met()) {
             Some(node) => Answer::pending(format!("the API has no Node for {}", node.name))
                 .suspecting(vec![Suspect::Node(node.name.clone())]),
-            None => Answer::met("every node is as expected"),
-        }))
+            None => answer,
+        })
     }
 }
 

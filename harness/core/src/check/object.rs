@@ -11,7 +11,7 @@ use super::running::{Countable, require_current};
 use super::{Answer, Checker, Context, Early, Facets, Rejudge, Since};
 use crate::base::object::Object as _;
 use crate::base::text::clipped;
-use crate::history::{KindName, Source, State, Suspect, kinds};
+use crate::history::{KindName, Source, State, Suspect, kinds, may_give_secrets};
 use crate::values::{Expected, FieldPath};
 use crate::yaml::{OneOrMany, Validation, plain};
 
@@ -81,10 +81,11 @@ impl Checker for Object {
         }
         let answer = judge_each(state, &kind, self.selection(), false, |object| self.inspect(object))?;
         let answer = blaming(answer, state, &kind, |object| Some(self.suspect(object)));
-        Ok(answer.proven_by(|| {
+        let answer = answer.proven_by(|| {
             self.require_known_names(&kind, state)?;
             require_current(self, self.selection(), state)
-        }))
+        });
+        Ok(unchanged::told(answer, self.unchanged.iter().map(|path| path.written.clone()), self.earlier()))
     }
 }
 
@@ -172,8 +173,13 @@ impl Countable for Object {
             tests.push((object.has_condition(name), format!("{name} is {}", status.trim())));
         }
         for (path, expected) in &self.fields {
-            let values = clipped(&values_at(path, object), 200);
-            tests.push((expected.holds(path, object), format!("{} is {values}", path.written)));
+            let holds = expected.holds(path, object);
+            // A short secret is not recognised in text, and a check that passes has no need to quote it.
+            let is_withheld = holds != (self.matching == Match::None)
+                && may_give_secrets(&path.written)
+                && !path.find(object).is_empty();
+            let values = if is_withheld { "set".to_owned() } else { clipped(&values_at(path, object), 200) };
+            tests.push((holds, format!("{} is {values}", path.written)));
         }
         let holds = tests.iter().all(|(holds, _)| *holds);
         let seen: Vec<_> =

@@ -96,7 +96,8 @@ impl Checker for Pods {
         if answer.is_met() {
             answer.settles_at = self.settles_at(state);
         }
-        Ok(answer)
+        let fields = self.unchanged.iter().map(|field| format!("{field:?}").to_lowercase());
+        Ok(unchanged::told(answer, fields, self.earlier()))
     }
 }
 

@@ -27,6 +27,7 @@ mod walk;
 mod workloads;
 
 pub use changes::changes;
+pub use lines::is_an_error;
 pub use listing::kinds_to_list;
 pub use signatures::Signatures;
 

@@ -49,6 +49,20 @@ pub struct Command {
     pub arguments: Vec<String>,
     pub seconds: f64,
     pub ending: Ending,
+    /// The scenario gives these very words, as in `exec` and `local`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_typed: bool,
+    /// The record keeps all of its output, and not just the end.
+    #[serde(skip)]
+    pub keeps_all_output: bool,
+}
+
+impl Command {
+    /// A command of hopcheck's own that has not ended.
+    pub fn new(place: String, name: String, arguments: Vec<String>) -> Self {
+        let ending = Ending::Abandoned;
+        Self { place, name, arguments, seconds: 0.0, ending, is_typed: false, keeps_all_output: false }
+    }
 }
 
 /// How a command ended.
@@ -81,6 +95,16 @@ impl fmt::Display for Command {
             Ending::Abandoned => write!(f, ": given up on after {:.3}s", self.seconds),
         }
     }
+}
+
+/// A file of the host that a cell uses.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Input {
+    pub path: String,
+    pub sha256: String,
+    /// The file holds secrets, and the digest is of its text without them.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_secrets: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -39,6 +39,13 @@ pub enum Record {
     Command(Arc<Command>),
     /// hopcheck put these files on a node.
     Upload(Arc<Upload>),
+    /// The scenario's file, and the files that it names.
+    Inputs(Arc<[super::Input]>),
+    /// The API took a change that a step asked for, such as `applied Deployment default/web`.
+    Changed(String),
+    /// One hop of an `upgrade` is over, and the same step goes on to the next.
+    NextHop {},
+    Checked(Arc<super::Checked>),
     /// The history holds all that these sources had at the time `asked`, or says that it could not see them.
     CaughtUp {
         sources: Vec<Source>,
@@ -234,6 +241,10 @@ impl Record {
                 | Self::Warning(_)
                 | Self::Command(_)
                 | Self::Upload(_)
+                | Self::Inputs(_)
+                | Self::Changed(_)
+                | Self::NextHop {}
+                | Self::Checked(_)
                 | Self::CaughtUp { .. }
                 | Self::Tick {}
                 | Self::StepActed(_)

@@ -4,6 +4,7 @@
 
 mod activity;
 mod cause;
+mod checked;
 mod checkup;
 mod crashes;
 mod disk;
@@ -32,8 +33,9 @@ mod tests;
 mod trim;
 mod writer;
 
-pub use activity::{Acted, Command, Ending, PhaseKind, Upload, UploadedFile};
+pub use activity::{Acted, Command, Ending, Input, PhaseKind, Upload, UploadedFile};
 pub use cause::{Changes, Diagnosis, FailedStep, Link, Suspect};
+pub use checked::{CheckList, Checked, Sighting, Standing};
 pub use checkup::{Checkup, Looked, Pods, Purpose, Round, Survey, Trouble};
 pub use crashes::seconds_run;
 pub use entry::{

@@ -13,6 +13,9 @@ use super::{
 
 /// How much of a command's output is recorded: the end, where errors are.
 const MOST_OUTPUT: usize = 64 << 10;
+/// The same for a command that keeps all of it. Output of 4 MiB has been cut already, perhaps through a secret, so
+/// this is less.
+const MOST_WHOLE_OUTPUT: usize = (4 << 20) - MOST_OUTPUT;
 
 /// A command that names one of these may print a secret with nothing around it to know it by.
 static READS_SECRETS: LazyLock<Regex> =
@@ -30,15 +33,17 @@ impl Redactor {
         if let Ending::Exited { output, .. } = &command.ending {
             self.learn_from_output(output, may_print_secrets, &mut OpenKey::default());
         }
+        self.clean_in_place(&mut command.name);
         let mut follows_secret_flag = false;
         for argument in &mut command.arguments {
             let is_secret = std::mem::replace(&mut follows_secret_flag, is_secret_flag(argument));
             *argument = if is_secret { marker::PLAIN.into() } else { self.clean_strictly(argument) };
         }
-        self.clean_ending(&mut command.ending, may_print_secrets);
+        let most_output = if command.keeps_all_output { MOST_WHOLE_OUTPUT } else { MOST_OUTPUT };
+        self.clean_ending(&mut command.ending, may_print_secrets, most_output);
     }
 
-    fn clean_ending(&self, ending: &mut Ending, may_print_secrets: bool) {
+    fn clean_ending(&self, ending: &mut Ending, may_print_secrets: bool, most_output: usize) {
         match ending {
             Ending::Exited { output, .. } if output.is_empty() => {}
             Ending::Exited { output, .. } if may_print_secrets || has_printed_secret(output) => {
@@ -47,7 +52,7 @@ impl Redactor {
             Ending::Exited { output, .. } => {
                 // It is cut only once it is clean, since half a secret would not be recognised.
                 *output = self.clean_strictly(output);
-                let start = output.ceil_char_boundary(output.len().saturating_sub(MOST_OUTPUT));
+                let start = output.ceil_char_boundary(output.len().saturating_sub(most_output));
                 if start > 0 {
                     output.replace_range(..start, &format!("[the first {start} bytes are left out]\n"));
                 }
@@ -84,7 +89,7 @@ impl Redactor {
             if let Ending::Exited { output, .. } = &mut command.ending {
                 output.clear();
             }
-            self.clean_ending(&mut command.ending, false);
+            self.clean_ending(&mut command.ending, false, MOST_OUTPUT);
         }
     }
 
@@ -143,6 +148,9 @@ impl Redactor {
                 }
                 self.clean_each(failed.changes.iter_mut().flat_map(Changes::texts));
             }
+            Record::Checked(checked) => {
+                self.clean_each(Arc::make_mut(checked).checks.iter_mut().map(|check| &mut check.seen))
+            }
             Record::Inquiry(inquiry) => {
                 let inquiry = Arc::make_mut(inquiry);
                 for object in inquiry.objects.values_mut().flatten() {
@@ -188,6 +196,9 @@ impl Redactor {
             Record::Header(_) => {}
             // These hold only names, numbers and states.
             Record::PhaseEnded { .. }
+            | Record::Inputs(_)
+            | Record::Changed(_)
+            | Record::NextHop {}
             | Record::Tick {}
             | Record::Resolved { .. }
             | Record::StepStarted { .. }
@@ -244,7 +255,7 @@ mod tests {
         let output_of = |line: &str, output: &str| {
             let ending = Ending::Exited { code: 0, output: output.into() };
             let arguments = vec![line.into()];
-            let mut command = Command { place: "a".into(), name: "sh".into(), arguments, seconds: 0.0, ending };
+            let mut command = Command { ending, ..Command::new("a".into(), "sh".into(), arguments) };
             Redactor::default().clean_command(&mut command);
             command.to_string()
         };

@@ -92,6 +92,10 @@ impl State {
             | Record::Warning(_)
             | Record::Command(_)
             | Record::Upload(_)
+            | Record::Inputs(_)
+            | Record::Changed(_)
+            | Record::NextHop {}
+            | Record::Checked(_)
             | Record::Tick {}
             | Record::Failed(_)
             | Record::Concluded { .. }

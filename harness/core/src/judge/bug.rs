@@ -3,7 +3,7 @@
 use super::signature::Signature;
 use crate::base::{TimeScale, Verdict};
 use crate::check;
-use crate::history::{AuditSight, Entry, Record, Source, State};
+use crate::history::{AuditSight, Checked, Entry, Record, Source, State};
 use crate::scenario::Cell;
 
 /// Follows the signature of each bug from the start of that bug's step. It must be fed the history from its start.
@@ -20,15 +20,18 @@ pub struct BugMonitor<'a> {
 pub struct Decision {
     pub verdict: Verdict,
     pub message: Option<String>,
+    /// What the checks of each bug's signature saw.
+    signatures: Vec<Checked>,
 }
 
 impl Decision {
     pub(super) fn new(verdict: Verdict, message: Option<String>) -> Self {
-        Self { verdict, message }
+        Self { verdict, message, signatures: Vec::new() }
     }
 
-    pub fn record(self) -> Record {
-        Record::Concluded { verdict: self.verdict, message: self.message }
+    pub fn records(self) -> impl Iterator<Item = Record> {
+        let checked = self.signatures.into_iter().map(|checked| Record::Checked(checked.into()));
+        checked.chain([Record::Concluded { verdict: self.verdict, message: self.message }])
     }
 }
 
@@ -81,7 +84,7 @@ impl<'a> BugMonitor<'a> {
 
     /// `failed_steps` holds the name of each step whose failure counts, or `None` for one with no name.
     pub fn decide(&self, failed_steps: &[Option<&str>], state: &State) -> Decision {
-        let decision = self.weigh_bugs(failed_steps);
+        let decision = Decision { signatures: self.checked(), ..self.weigh_bugs(failed_steps) };
         // A cell that ran unenforced says nothing of enforcing SELinux, whatever its checks.
         let unenforced =
             state.nodes.values().find(|node| node.audit.iter().any(|(_, sight)| *sight == AuditSight::Unenforced));
@@ -92,6 +95,15 @@ impl<'a> BugMonitor<'a> {
             }
             _ => decision,
         }
+    }
+
+    fn checked(&self) -> Vec<Checked> {
+        let of_signature = |signature: &Signature<'_>| {
+            let place = self.cell.scenario.bug.iter().position(|bug| std::ptr::eq(&bug.value, signature.bug))?;
+            let (step, _) = self.cell.steps().find(|(_, step)| step.is_named(&signature.bug.at))?;
+            Some(Checked { step, checks: signature.sightings(place) })
+        };
+        self.signatures.iter().filter_map(of_signature).collect()
     }
 
     fn weigh_bugs(&self, failed_steps: &[Option<&str>]) -> Decision {

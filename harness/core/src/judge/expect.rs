@@ -5,10 +5,11 @@ use std::time::Duration;
 use humantime::format_duration;
 
 use super::overtime::Overtime;
-use super::throughout::require_no_gap;
+use super::sightings::Sightings;
+use super::throughout::{note_gaps, require_no_gap};
 use super::{GiveUpTimer, Rules, never_recorded};
 use crate::check::{self, Answer, Checks, Outcome, Running};
-use crate::history::{Done, Entry, Failure, Position, Record, Source, State, Stop};
+use crate::history::{CheckList, Done, Entry, Failure, Position, Record, Sighting, Source, Standing, State, Stop};
 
 /// These outcomes cannot change, so they end a wait.
 const FINAL: [Outcome; 2] = [Outcome::Impossible, Outcome::Void];
@@ -34,6 +35,9 @@ pub struct Expect<'a> {
     checks: Vec<Running<'a>>,
     timer: GiveUpTimer,
     stage: Stage<'a>,
+    sightings: Sightings<'a>,
+    /// Where the checks began to hold, if they must go on holding.
+    held_from: Option<Position>,
 }
 
 enum Stage<'a> {
@@ -76,10 +80,12 @@ impl<'a> Expect<'a> {
             polled_from: state.now,
             began: state.now,
             first_judged: state.now,
+            sightings: Sightings::of(checks, state.now),
             state,
             checks: Vec::new(),
             timer: GiveUpTimer::default(),
             stage: Stage::Stale,
+            held_from: None,
         }
     }
 
@@ -119,6 +125,28 @@ impl<'a> Expect<'a> {
         match &self.stage {
             Stage::Ended(result) => Some(result),
             _ => None,
+        }
+    }
+
+    /// What each check saw: when they all held, or else when the wait ended.
+    pub(super) fn sightings(&mut self) -> Vec<Sighting> {
+        let has_passed = matches!(self.result(), Some(Ok(())));
+        if !has_passed {
+            self.note_answers();
+        }
+        let has_failed = matches!(self.result(), Some(Err(Stop::Failed(_))));
+        let mut sightings = self.sightings.told(CheckList::Expect, |_| has_failed);
+        // The wait was cut short while all was well, so no check has been shown to hold as the step asks.
+        if !has_passed && sightings.iter().all(|sighting| sighting.standing == Standing::Held) {
+            sightings.iter_mut().for_each(|sighting| sighting.standing = Standing::Unknown);
+        }
+        sightings
+    }
+
+    fn note_answers(&mut self) {
+        self.checks.iter().for_each(|check| self.sightings.note(check.written, &check.answer, self.state.now));
+        if let Some(from) = self.held_from {
+            note_gaps(&self.checks, &self.state, from, &mut self.sightings);
         }
     }
 
@@ -174,7 +202,7 @@ impl<'a> Expect<'a> {
             Stage::Settling { met_at, until, .. } if self.has_caught_up(until) => self.accept(met_at),
             Stage::Confirming { met_at } if self.has_caught_up(met_at) => self.confirm(),
             Stage::Overtime(ref mut overtime) => {
-                overtime.look(&self.state);
+                overtime.look(&self.state, &mut self.sightings);
                 if overtime.is_over() {
                     self.stage = Stage::Ended(overtime.result());
                 }
@@ -292,6 +320,7 @@ impl<'a> Expect<'a> {
             return false;
         }
         let met_at = self.state.now;
+        self.note_answers();
         let settles_at = |index: usize| self.checks[index].answer.settles_at.filter(|time| *time > met_at);
         let unsettled: Vec<_> = (0..self.checks.len()).filter(|index| settles_at(*index).is_some()).collect();
         match unsettled.iter().filter_map(|index| settles_at(*index)).reduce(f64::max) {
@@ -308,6 +337,7 @@ impl<'a> Expect<'a> {
     fn accept(&mut self, met_at: f64) {
         self.stage = if self.hold.is_some() {
             self.state.checkups.purpose = crate::history::Purpose::Hold;
+            (self.sightings.from, self.held_from) = (Some(met_at), Some(self.state.position));
             Stage::Holding { met_at, from: self.state.position }
         } else if self.within.is_some() && self.checks.iter().any(Running::is_cumulative) {
             Stage::Confirming { met_at }
@@ -318,6 +348,10 @@ impl<'a> Expect<'a> {
 
     /// Passes, unless a check is undecided. That is then followed.
     fn pass_once_decided(&mut self) {
+        // A check that has lost its sight since it held passes by what it saw then.
+        for check in self.checks.iter().filter(|check| check.answer.is_met() || check.answer.is_undecided()) {
+            self.sightings.note(check.written, &check.answer, self.state.now);
+        }
         let overtime = Overtime::new(std::mem::take(&mut self.checks), self.state.now, self.rules.time_scale);
         self.stage = if overtime.is_over() { Stage::Ended(Ok(())) } else { Stage::Overtime(overtime) };
     }

@@ -12,6 +12,7 @@ mod give_up;
 mod overtime;
 mod pairing;
 mod replay;
+mod sightings;
 mod signature;
 mod steps;
 #[cfg(test)]

@@ -5,8 +5,9 @@
 
 use std::time::Duration;
 
+use super::sightings::Sightings;
 use crate::base::TimeScale;
-use crate::check::{self, Outcome, Running};
+use crate::check::{self, Outcome, Running, WrittenCheck};
 use crate::history::{Done, Failure, Source, State, Stop};
 
 const TIME_FOR_PROOF: Duration = Duration::from_secs(10);
@@ -25,13 +26,19 @@ impl<'a> Overtime<'a> {
     }
 
     /// Judges the checks that are still followed.
-    pub fn look(&mut self, state: &State) {
+    pub fn look(&mut self, state: &State, sightings: &mut Sightings<'_>) {
         let is_proof_due = self.now >= self.proof_due_at;
         for check in self.checks.iter_mut().filter(|check| is_followed(check, is_proof_due)) {
             check.judge(state);
+            sightings.note(check.written, &check.answer, state.now);
         }
         self.checks.retain(|check| !check.answer.is_met());
         self.now = state.now;
+    }
+
+    /// Whether this check has been followed, and has failed.
+    pub fn has_failed(&self, check: &WrittenCheck) -> bool {
+        self.checks.iter().any(|own| std::ptr::eq(own.written, check)) && matches!(self.result(), Err(Stop::Failed(_)))
     }
 
     /// The checks that more time may yet decide.

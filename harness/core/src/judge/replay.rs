@@ -115,6 +115,7 @@ impl<'a, Sink: FnMut(&Entry)> Replay<'a, Sink> {
             Record::PhaseStarted { kind: PhaseKind::Step { .. }, .. } => self.stored_phase_began = Some(at),
             Record::PhaseEnded { .. } if self.stored_phase_began.take().is_some() => {}
             Record::Failed(failed) if failed.number.is_some() => {}
+            Record::Checked(_) => {}
             Record::StepStarted { number, .. } => {
                 if let Some(stored) = self.stored.steps.iter().position(|(own, _)| own == number) {
                     self.reach(Some(stored), at);
@@ -216,7 +217,7 @@ impl<'a, Sink: FnMut(&Entry)> Replay<'a, Sink> {
                 Stage::Deciding(latest) => {
                     let latest = latest.take().filter(|_| bound.is_none());
                     let decision = latest.unwrap_or_else(|| self.decide());
-                    self.emit_at(at, decision.record());
+                    decision.records().for_each(|record| self.emit_at(at, record));
                     self.stage = Stage::Concluded;
                 }
                 // A live run would have ended here, and not taken the step that the stored one takes now.

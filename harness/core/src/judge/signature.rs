@@ -5,16 +5,19 @@
 
 use std::time::Duration;
 
+use super::sightings::Sightings;
 use crate::base::TimeScale;
 use crate::base::text::indented;
-use crate::check::{self, Check, Running, WrittenCheck};
-use crate::history::{Entry, Record, Source, State};
+use crate::check::{self, Answer, Check, Running, WrittenCheck};
+use crate::history::{CheckList, Entry, Record, Sighting, Source, State};
 use crate::scenario::Bug;
 
 /// How long evidence may trail the step's failure.
 const GRACE: Duration = Duration::from_secs(30);
 /// How long a control must show the whole signature. A sound cluster passes through many states of a broken one.
 const LASTING: Duration = Duration::from_secs(5);
+const IN_THE_ERROR: &str = "the step's error says that";
+const NOT_IN_THE_ERROR: &str = "the step's error does not say that";
 
 pub struct Signature<'a> {
     pub bug: &'a Bug,
@@ -41,7 +44,8 @@ struct Evidence<'a> {
     check: Running<'a>,
     /// What it reads that must be asked. An answer from before the step is no evidence.
     polled: Vec<Source>,
-    has_held: bool,
+    /// What it saw when it first held, and when that was.
+    first_held: Option<(Answer, f64)>,
 }
 
 impl Evidence<'_> {
@@ -62,7 +66,7 @@ impl<'a> Signature<'a> {
         let evidence = |check: &'a WrittenCheck| Evidence {
             check: Running::new(check, &state),
             polled: check::sources(check.check()).into_iter().filter(Source::is_polled).collect(),
-            has_held: false,
+            first_held: None,
         };
         let of_cluster = of_cluster.into_iter().map(evidence).collect();
         let began = state.now;
@@ -117,8 +121,9 @@ impl<'a> Signature<'a> {
         let mut is_whole = self.step_end.is_some() && self.of_error.is_empty();
         for evidence in &mut self.of_cluster {
             let holds = evidence.holds(&self.state, self.began);
-            // At the step's start any absence would hold, so a check that counts entries must hold in the end.
-            evidence.has_held = holds || (evidence.has_held && !evidence.check.is_cumulative());
+            if holds && evidence.first_held.is_none() {
+                evidence.first_held = Some((evidence.check.answer.clone(), self.state.now));
+            }
             is_whole &= holds;
         }
         if !self.has_lasted() {
@@ -154,17 +159,38 @@ impl<'a> Signature<'a> {
         sources
     }
 
+    /// An answer that shows the check to have held, or else its latest, with the time of that.
+    fn best_answer(&self, evidence: &Evidence<'_>) -> (Answer, f64) {
+        let latest = match evidence.is_fresh(&self.state, self.began) {
+            true => evidence.check.written.judge(&self.state),
+            false => Answer::unknown("it was not asked in the step's time"),
+        };
+        // At the step's start any absence would hold, so a check that counts entries must hold in the end.
+        let earlier = evidence.first_held.clone().filter(|_| !latest.is_met() && !evidence.check.is_cumulative());
+        earlier.unwrap_or((latest, self.state.now))
+    }
+
     /// The checks that have held at no moment, each with what was seen last.
     pub fn unmet(&self) -> Vec<String> {
         let of_cluster = self.of_cluster.iter().filter_map(|evidence| {
-            let answer = evidence.check.written.judge(&self.state);
-            let is_fresh = evidence.is_fresh(&self.state, self.began);
-            let has_held = (is_fresh && answer.is_met()) || (evidence.has_held && !evidence.check.is_cumulative());
-            let seen = if is_fresh { &answer.seen } else { "it was not asked in the step's time" };
-            (!has_held).then(|| told(evidence.check.written, seen))
+            let (answer, _) = self.best_answer(evidence);
+            (!answer.is_met()).then(|| told(evidence.check.written, &answer.seen))
         });
-        let of_error = self.of_error.iter().map(|check| told(check, "the step's error does not say that"));
-        of_cluster.chain(of_error).collect()
+        of_cluster.chain(self.of_error.iter().map(|check| told(check, NOT_IN_THE_ERROR))).collect()
+    }
+
+    /// What each check saw. `place` is the bug's among the scenario's.
+    pub fn sightings(&self, place: usize) -> Vec<Sighting> {
+        let mut sightings = Sightings::of(&self.bug.signature, self.state.now);
+        let ended = self.step_end.map_or(self.state.now, |end| end.at);
+        // What is left of these, once the others are noted, are the `error` checks that held.
+        self.bug.signature.iter().for_each(|check| sightings.note(check, &Answer::met(IN_THE_ERROR), ended));
+        self.of_error.iter().for_each(|check| sightings.note(check, &Answer::pending(NOT_IN_THE_ERROR), ended));
+        for evidence in &self.of_cluster {
+            let (answer, at) = self.best_answer(evidence);
+            sightings.note(evidence.check.written, &answer, at);
+        }
+        sightings.told(CheckList::Signature(place), |_| true)
     }
 
     /// Each check of the cluster, with what was seen last.

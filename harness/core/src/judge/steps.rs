@@ -6,7 +6,9 @@ use super::throughout::ThroughoutMonitor;
 use super::{Expect, Rules, Timetable, together};
 use crate::base::Verdict;
 use crate::diagnosis::{changes, diagnose_past};
-use crate::history::{Acted, Done, Entry, FailedStep, Failure, PhaseKind, Record, Source, State, Stop};
+use crate::history::{
+    Acted, CheckList, Checked, Done, Entry, FailedStep, Failure, PhaseKind, Record, Sighting, Source, State, Stop,
+};
 use crate::scenario::Cell;
 use crate::scenario::step::{Action, OnFailure, Step};
 
@@ -26,6 +28,8 @@ pub struct Judge<'a> {
     has_fault_failed: bool,
     /// The moment at which a `throughout` broke in that step, if one did.
     broke_in: Option<State>,
+    /// What the checks of that step saw.
+    sightings: Vec<Sighting>,
     /// The name of each step whose failure counts, or `None` for a failure that no bug can account for.
     pub failed_steps: Vec<Option<&'a str>>,
 }
@@ -59,6 +63,7 @@ impl<'a> Judge<'a> {
             scenario_monitor: None,
             has_fault_failed: false,
             broke_in: None,
+            sightings: Vec::new(),
             failed_steps: Vec::new(),
         }
     }
@@ -140,7 +145,7 @@ impl<'a> Judge<'a> {
     /// Judges the open step.
     pub fn close_step(&mut self, acted: &Acted) -> StepResult {
         self.followed(acted);
-        let expect = self.expect.take();
+        let mut expect = self.expect.take();
         let mut step_monitor = self.step_monitor.take();
         let parts = match &acted.preparation {
             Some(stop) => Parts { action: Ok(()), faults: Ok(()), throughout: Err(stop.clone()), of_scenario: Ok(()) },
@@ -159,6 +164,12 @@ impl<'a> Judge<'a> {
                 }
             }
         };
+        if acted.preparation.is_none() {
+            self.sightings.extend(expect.iter_mut().flat_map(Expect::sightings));
+            self.sightings.extend(step_monitor.iter().flat_map(|monitor| monitor.sightings(CheckList::Throughout)));
+            let of_scenario = self.scenario_monitor.iter().flat_map(|monitor| monitor.sightings(CheckList::Scenario));
+            self.sightings.extend(of_scenario);
+        }
         let moments = step_monitor.iter_mut().chain(&mut self.scenario_monitor);
         self.broke_in = moments.filter_map(|monitor| monitor.broke_in.take()).min_by_key(|moment| moment.position);
         self.scenario_monitor.take_if(|_| self.timetable.closes_at(self.index));
@@ -170,7 +181,8 @@ impl<'a> Judge<'a> {
     /// Counts the result of the step that has just ended. It returns the records that follow from it, and what is next.
     pub fn count(&mut self, result: Done, state: &State) -> (Vec<Record>, Next) {
         let (number, step) = self.timetable.steps[self.index];
-        let mut records = vec![Record::PhaseEnded { ok: result.is_ok() }];
+        let checked = Checked { step: number, checks: std::mem::take(&mut self.sightings) };
+        let mut records = vec![Record::Checked(Arc::new(checked)), Record::PhaseEnded { ok: result.is_ok() }];
         let may_go_on = match result {
             Ok(()) => true,
             Err(Stop::Failed(failure)) => {

@@ -1,10 +1,13 @@
 //! `throughout`: checks that must hold at every moment of one or more steps.
 
 use super::overtime::Overtime;
+use super::sightings::Sightings;
 use super::together;
 use crate::base::TimeScale;
 use crate::check::{self, Answer, Checks, Outcome, Running, WrittenCheck};
-use crate::history::{Done, Entry, Failure, Position, Record, Source, State, Statement, Stop, kinds};
+use crate::history::{
+    CheckList, Done, Entry, Failure, Position, Record, Sighting, Source, State, Statement, Stop, kinds,
+};
 
 /// The checks, and a state of their own that passes through every moment since it was opened.
 pub struct ThroughoutMonitor<'a> {
@@ -20,6 +23,9 @@ pub struct ThroughoutMonitor<'a> {
     unseen: Option<Statement>,
     /// Once the window has closed: how the checks held in it, and those that are still followed.
     closed: Option<(Done, Overtime<'a>)>,
+    sightings: Sightings<'a>,
+    /// Every check that has broken.
+    failed: Vec<&'a WrittenCheck>,
 }
 
 /// When the checks are looked at.
@@ -35,6 +41,8 @@ impl<'a> ThroughoutMonitor<'a> {
     pub fn open(checks: &'a Checks, mut state: State) -> Self {
         state.ignores_events = !check::sources_of(checks.iter()).contains(&Source::kind(kinds::EVENT));
         state.open_window();
+        let mut sightings = Sightings::of(checks, state.now);
+        sightings.from = Some(state.now);
         let checks = checks.iter().map(|check| Running::new(check, &state)).collect();
         let mut monitor = Self {
             checks,
@@ -44,6 +52,8 @@ impl<'a> ThroughoutMonitor<'a> {
             broke_in: None,
             unseen: None,
             closed: None,
+            sightings,
+            failed: Vec::new(),
         };
         monitor.look(Moment::During);
         monitor
@@ -53,7 +63,7 @@ impl<'a> ThroughoutMonitor<'a> {
         self.state.apply(entry);
         if let Some((_, overtime)) = &mut self.closed {
             if matches!(entry.record, Record::Tick {}) {
-                overtime.look(&self.state);
+                overtime.look(&self.state, &mut self.sightings);
             }
         } else if !entry.record.is_bookkeeping() {
             self.checks.iter_mut().for_each(|check| check.follow(entry, &self.state));
@@ -82,9 +92,19 @@ impl<'a> ThroughoutMonitor<'a> {
         }
     }
 
+    /// How each check has held so far. `end_step` must have come first.
+    pub fn sightings(&self, list: CheckList) -> Vec<Sighting> {
+        self.sightings.told(list, |check| {
+            self.failed.iter().any(|failed| std::ptr::eq(*failed, check))
+                || self.overtime().is_some_and(|overtime| overtime.has_failed(check))
+        })
+    }
+
     fn report(&mut self, is_last: bool) -> Done {
         self.checks.iter_mut().for_each(|check| check.judge(&self.state));
         self.look(if is_last { Moment::WindowClosed } else { Moment::StepEnded });
+        self.checks.iter().for_each(|check| self.sightings.note(check.written, &check.answer, self.state.now));
+        note_gaps(&self.checks, &self.state, self.from, &mut self.sightings);
         let broken = std::mem::take(&mut self.broken);
         let unseen = self.unseen.take();
         if !broken.is_empty() {
@@ -115,6 +135,7 @@ impl<'a> ThroughoutMonitor<'a> {
                 // A watch or a log makes up for lost time, and a question does not.
                 Outcome::Unknown if !is_over && !is_only_polled(check.written) => return true,
                 Outcome::Unknown | Outcome::Void => {
+                    self.sightings.note_gap(check.written, &answer.seen, self.state.now);
                     self.unseen.get_or_insert_with(|| check::mismatch(check.written, &answer));
                     return true;
                 }
@@ -122,6 +143,8 @@ impl<'a> ThroughoutMonitor<'a> {
                 _ => answer.seen = format!("at {:.1}s: {}", self.state.now, answer.seen),
             }
             self.broke_in.get_or_insert_with(|| self.state.clone());
+            self.sightings.note(check.written, &check.answer, self.state.now);
+            self.failed.push(check.written);
             self.broken.push((check.written, answer));
             false
         })
@@ -130,6 +153,15 @@ impl<'a> ThroughoutMonitor<'a> {
 
 fn is_only_polled(check: &WrittenCheck) -> bool {
     check::sources(check.check()).iter().all(Source::is_polled)
+}
+
+/// Notes the checks that are met now, and were not watched for all their time.
+pub fn note_gaps(checks: &[Running<'_>], state: &State, from: Position, sightings: &mut Sightings<'_>) {
+    for check in checks.iter().filter(|check| check.answer.is_met() || check.answer.is_undecided()) {
+        if let Err(gap) = require_no_gap(std::slice::from_ref(check), state, from) {
+            sightings.note_gap(check.written, &gap.to_string(), state.now);
+        }
+    }
 }
 
 /// Events are still there after a gap in a watch. The states that objects passed through are not.

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Expect, Rules};
 use crate::base::TimeScale;
-use crate::history::{Entry, Lines, LogSource, Record, kinds};
+use crate::history::{Entry, Lines, LogSource, Record, Standing, kinds};
 use crate::scenario::ScenarioFile;
 use crate::testing::Story;
 use crate::yaml::Source;
@@ -61,6 +61,17 @@ fn web(is_ready: bool) -> Value {
     pod["spec"]["containers"] = json!([{"name": "main"}]);
     pod["status"]["conditions"][0]["status"] = if is_ready { "True" } else { "False" }.into();
     pod
+}
+
+#[test]
+fn a_check_is_not_shown_as_held_before_it_has_held_for_all_its_time() {
+    with_wait(&format!("{READY}, for: 10s"), &Story::new(), |mut wait| {
+        let standing = |wait: &mut Wait<'_>| wait.0.sightings()[0].standing;
+        assert_eq!(standing(&mut wait), Standing::Unknown);
+        assert_eq!(standing(wait.pod(0.5, web(true)).look(1.0).look(5.0)), Standing::Unknown);
+        let held = &wait.look(11.0).0.sightings()[0];
+        assert_eq!((held.standing, held.from, held.at), (Standing::Held, Some(1.0), 11.0));
+    });
 }
 
 #[test]

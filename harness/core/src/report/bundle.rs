@@ -70,8 +70,8 @@ impl Bundle<'_> {
             header.set_size(log.len() as u64);
             archive.append_data(&mut header, root.join(LOG_FILE), log.as_slice())?;
         }
-        if folder.join("logs").is_dir() {
-            archive.append_dir_all(root.join("logs"), folder.join("logs"))?;
+        for name in ["logs", super::evidence::STEPS_FOLDER].into_iter().filter(|name| folder.join(name).is_dir()) {
+            archive.append_dir_all(root.join(name), folder.join(name))?;
         }
         archive.into_inner()?.finish()?;
         Ok(())
@@ -92,7 +92,7 @@ impl Bundle<'_> {
         let denials = state.denials.iter().map(|(_, seen)| format!("node={} {}\n", seen.node, seen.denial.text));
         Ok([
             ("README.txt", printable(&format!("{} {}\n\n{}\n", result.verdict, result.id, result.explanation()))),
-            ("scenario.yaml", crate::yaml::to_yaml(&scenario)?),
+            (super::scenario::FILE, super::scenario::text(self.cell, scenario)),
             ("versions.json", serde_json::to_string_pretty(&versions)?),
             ("objects.json", serde_json::to_string_pretty(&objects)?),
             ("events.txt", printable(&events(state))),

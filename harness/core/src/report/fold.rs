@@ -1,16 +1,17 @@
-//! A cell's result and its timeline, as a fold over its history.
+//! A cell's result and its details, as a fold over its history.
 
 use std::collections::BTreeMap;
 
+use super::details::Builder;
 use super::result::UNFINISHED;
-use super::timeline::Builder;
-use super::{CellResult, Denials, Phase, Timeline};
+use super::{CellResult, Denials, Details, Phase, evidence};
 use crate::base::Verdict;
-use crate::history::{AuditSight, Entry, PhaseKind, Record, State, Stop};
+use crate::base::text::with_short_lines;
+use crate::history::{AuditSight, Entry, FailedStep, PhaseKind, Record, State, Stop};
 
 pub struct Fold {
     result: CellResult,
-    timeline: Builder,
+    details: Builder,
     /// When the last of the result's phases began, while it lasts.
     phase_began: Option<f64>,
     /// Whether a node was found with SELinux's enforcement switched off.
@@ -24,7 +25,7 @@ impl Fold {
     pub fn new(unfinished: CellResult) -> Self {
         Self {
             result: unfinished,
-            timeline: Builder::default(),
+            details: Builder::default(),
             phase_began: None,
             was_unenforced: false,
             configs: BTreeMap::new(),
@@ -40,7 +41,7 @@ impl Fold {
                 self.phase_began = Some(entry.at);
             }
             Record::PhaseEnded { ok } => self.end_phase(entry.at, *ok),
-            Record::Warning(warning) => result.warnings.push(warning.clone()),
+            Record::Warning(warning) => result.warnings.push(with_short_lines(warning)),
             Record::Resolved { wanted, version, digest } => {
                 let build = digest.as_ref().map_or(String::new(), |digest| format!(" sha256:{digest}"));
                 result.versions.insert(wanted.clone(), format!("{version}{build}"));
@@ -51,7 +52,7 @@ impl Fold {
                     self.configs.extend(file.config.clone().map(|text| (key, text)));
                 }
             }
-            Record::Failed(failed) => result.failures.push((**failed).clone()),
+            Record::Failed(failed) => result.failures.push(shortened(failed)),
             Record::Audit { sight: AuditSight::Unenforced, .. } => self.was_unenforced = true,
             // Once its steps are over, such a cell is an error only if its failures were those of the expected bug.
             Record::Concluded { verdict: Verdict::Error, message }
@@ -74,7 +75,7 @@ impl Fold {
             }
             _ => {}
         }
-        self.timeline.take(entry.clone(), &self.result);
+        self.details.take(entry, &self.result);
     }
 
     fn end_phase(&mut self, at: f64, ok: bool) {
@@ -87,16 +88,29 @@ impl Fold {
     }
 
     /// `state` is the one that the same entries led to. `has_ended` is false for a history that a kill cut short.
-    pub fn finish(mut self, state: &State, has_ended: bool) -> (CellResult, Timeline) {
+    pub fn finish(mut self, state: &State, has_ended: bool) -> (CellResult, Details) {
         if !has_ended {
             self.end_phase(self.result.seconds, false);
             self.result.conclude(Verdict::Error, Some(UNFINISHED.into()));
         }
         self.result.denials = Denials::of(state);
         self.result.outages = super::outages(state);
-        let timeline = self.timeline.finish(&self.result, self.result.seconds);
-        (self.result, timeline)
+        let details = self.details.finish(&self.result, self.result.seconds);
+        (self.result, details)
     }
+}
+
+/// A command may print megabytes on one line. The history has removed the secrets from all of it by now.
+fn shortened(failed: &FailedStep) -> FailedStep {
+    let mut short = FailedStep { message: with_short_lines(&failed.message), ..failed.clone() };
+    if short.message != failed.message {
+        short.message += &format!("\n{} in the cell's folder has all of this", evidence::file_of_step(failed.number));
+    }
+    if let Some(diagnosis) = &mut short.diagnosis {
+        let texts = diagnosis.chain.iter_mut().map(|link| &mut link.evidence).chain([&mut diagnosis.cause]);
+        texts.for_each(|text| *text = with_short_lines(text));
+    }
+    short
 }
 
 /// Whether the last step passed or failed. One that ended in an error leaves the failures before it unweighed.

@@ -6,10 +6,15 @@ use anyhow::Result;
 use minijinja::value::Serde;
 use serde_json::{Value, json};
 
-use super::{CellResult, RunResult, Timeline, causes, grid};
+use super::evidence::{Kind, Step};
+use super::{CellResult, Details, RunResult, causes, grid};
 use crate::base::Verdict;
-use crate::base::files::names_in;
-use crate::base::text::{duration, printable};
+use crate::base::files::{names_in, write_whole};
+use crate::base::text::{counted, duration, printable};
+
+pub const FILE: &str = "index.html";
+/// A browser still opens a page of this size at once.
+const MOST_BYTES: usize = 5 << 20;
 
 /// A colour alone would not tell everyone.
 fn mark(verdict: Verdict) -> &'static str {
@@ -36,7 +41,7 @@ fn files(cell: &CellResult, run_folder: &Path) -> Vec<(String, Vec<(String, Stri
     let own = (
         "cell".to_owned(),
         listed(cell.folder.clone(), |name| {
-            [super::bundle::FILE, crate::history::FILE, crate::history::LOG_FILE].contains(&name)
+            [super::bundle::FILE, super::scenario::FILE, crate::history::FILE, crate::history::LOG_FILE].contains(&name)
         }),
     );
     let nodes = names_in(&run_folder.join(&cell.folder).join("logs")).into_iter();
@@ -56,31 +61,96 @@ fn make_printable(value: &mut Value) {
     }
 }
 
-/// `warnings` gets what could not be read of the cells' histories.
-pub fn render(run: &RunResult, folder: &Path, warnings: &mut Vec<String>) -> Result<String> {
-    let cell = |cell: &CellResult| {
-        let timeline = Timeline::load(cell, &folder.join(&cell.folder), warnings);
-        json!({"result": cell, "mark": mark(cell.verdict), "repeats": cell.repeats(), "origin": cell.origin(), "timeline": timeline, "files": files(cell, folder)})
-    };
-    let count = |(verdict, count)| json!({"verdict": verdict, "mark": mark(verdict), "count": count});
-    let mut page = json!({
-        "run": {"id": run.id, "hopcheck": run.hopcheck},
-        "headline": run.tally(),
-        "environment": run.environment(),
-        "gaps": run.gaps(),
-        "counts": run.counts().into_iter().map(count).collect::<Vec<_>>(),
-        "flaky": run.cells.iter().filter(|cell| cell.flaky).count(),
-        "causes": if run.cells.len() > 1 { causes::of(run) } else { Vec::new() },
-        "grids": grid::of(run),
-        "cells": run.cells.iter().map(cell).collect::<Vec<_>>(),
-    });
-    make_printable(&mut page);
-    // The engine escapes every value that goes into a template whose name ends in .html.
-    let mut engine = minijinja::Environment::new();
-    engine.add_template("index.html", include_str!("../../templates/index.html"))?;
-    engine.add_template("index.css", include_str!("../../templates/index.css"))?;
-    engine.add_filter("link", link);
-    engine.add_filter("duration", duration);
-    let html = engine.get_template("index.html")?.render(Serde(&page))?;
-    Ok(html)
+/// The run's page while its cells are added.
+pub struct Page<'a> {
+    run: &'a RunResult,
+    folder: &'a Path,
+    engine: minijinja::Environment<'static>,
+    /// What the page says of each cell, as HTML.
+    articles: Vec<String>,
+    bytes: usize,
+}
+
+impl<'a> Page<'a> {
+    pub fn new(run: &'a RunResult, folder: &'a Path) -> Result<Self> {
+        // The engine escapes every value that goes into a template whose name ends in .html.
+        let mut engine = minijinja::Environment::new();
+        engine.add_template("index.html", include_str!("../../templates/index.html"))?;
+        engine.add_template("index.css", include_str!("../../templates/index.css"))?;
+        engine.add_template("cell.html", include_str!("../../templates/cell.html"))?;
+        engine.add_template("cell.css", include_str!("../../templates/cell.css"))?;
+        engine.add_filter("link", link);
+        engine.add_filter("duration", duration);
+        Ok(Self { run, folder, engine, articles: vec![String::new(); run.cells.len()], bytes: 0 })
+    }
+
+    /// Once the page is full, a cell gets only its result there, and a whole page of its own in its folder.
+    pub fn add(&mut self, index: usize, details: &Details) -> Result<()> {
+        let cell = &self.run.cells[index];
+        let cell_folder = self.folder.join(&cell.folder);
+        let has_room = self.bytes < MOST_BYTES || !cell_folder.is_dir();
+        if has_room {
+            let _there_was_none = std::fs::remove_file(cell_folder.join(FILE));
+        } else {
+            let root = "../".repeat(Path::new(&cell.folder).components().count());
+            let page = json!({"title": cell.id, "run": self.about_the_run(), "cells": []});
+            write_whole(&cell_folder.join(FILE), self.whole(page, &[self.article(index, Some(details), &root)?])?)?;
+        }
+        self.articles[index] = self.article(index, has_room.then_some(details), "")?;
+        self.bytes += self.articles[index].len();
+        Ok(())
+    }
+
+    /// `root` leads from the page to the run's folder.
+    fn article(&self, index: usize, details: Option<&Details>, root: &str) -> Result<String> {
+        let cell = &self.run.cells[index];
+        let step = |step: &Step| {
+            let count = |kind| step.parts.iter().filter(|part| part.kind == kind).count();
+            let (held, others) = (count(Kind::Held), count(Kind::Unmet) + count(Kind::Unknown));
+            let checks = (held + others > 0).then(|| format!("{held} of {} held", counted(held + others, "check")));
+            json!({"words": step.status.words(), "stands_out": step.status.stands_out(), "file": step.file(), "checks": checks})
+        };
+        let mut article = json!({
+            "id": format!("cell-{index}"),
+            "root": root,
+            "is_alone": self.run.cells.len() == 1 || !root.is_empty(),
+            "result": cell,
+            "mark": mark(cell.verdict),
+            "repeats": cell.repeats(),
+            "origin": cell.origin(),
+            "evidence": details.map(|details| &details.evidence),
+            "steps": details.map(|details| details.evidence.steps.iter().map(step).collect::<Vec<_>>()),
+            "timeline": details.map(|details| &details.timeline),
+            "files": details.map(|_| files(cell, self.folder)),
+        });
+        make_printable(&mut article);
+        Ok(self.engine.get_template("cell.html")?.render(Serde(&article))?)
+    }
+
+    fn about_the_run(&self) -> Value {
+        json!({"id": self.run.id, "hopcheck": self.run.hopcheck, "environment": self.run.environment()})
+    }
+
+    fn whole(&self, mut page: Value, articles: &[String]) -> Result<String> {
+        make_printable(&mut page);
+        page["articles"] = articles.into();
+        Ok(self.engine.get_template("index.html")?.render(Serde(&page))?)
+    }
+
+    pub fn finish(self) -> Result<String> {
+        let run = self.run;
+        let cell = |cell: &CellResult| json!({"id": cell.id, "verdict": cell.verdict, "flaky": cell.flaky, "mark": mark(cell.verdict)});
+        let count = |(verdict, count)| json!({"verdict": verdict, "mark": mark(verdict), "count": count});
+        let page = json!({
+            "title": run.tally(),
+            "run": self.about_the_run(),
+            "gaps": run.gaps(),
+            "counts": run.counts().into_iter().map(count).collect::<Vec<_>>(),
+            "flaky": run.cells.iter().filter(|cell| cell.flaky).count(),
+            "causes": if run.cells.len() > 1 { causes::of(run) } else { Vec::new() },
+            "grids": grid::of(run),
+            "cells": run.cells.iter().map(cell).collect::<Vec<_>>(),
+        });
+        self.whole(page, &self.articles)
+    }
 }

@@ -4,25 +4,33 @@ mod attempts;
 mod bundle;
 mod causes;
 pub mod compare;
+mod details;
+mod evidence;
 mod fold;
 mod grid;
 mod html;
 mod junit;
+mod logs;
 mod markdown;
 pub mod merge;
+mod moments;
 mod observed;
 mod result;
 mod run;
+mod scenario;
 mod stored_cell;
 mod timeline;
+mod validation;
 
 pub use bundle::Bundle;
+pub use details::Details;
 pub use fold::Fold;
+pub use junit::Cases;
 pub use observed::{Denials, Outages, outages};
 pub use result::{Attempt, CellResult, Phase};
 pub use run::{FILE as RUN_FILE, FORMAT, RunResult, Shards};
 pub use stored_cell::StoredCell;
-pub use timeline::Timeline;
+use timeline::Timeline;
 
 use std::collections::HashMap;
 use std::io::{BufWriter, Write};
@@ -31,7 +39,6 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use crate::base::files::write_whole;
-use crate::base::text::file_name;
 use crate::history::{State, marker};
 
 /// The files that programs read, which are cheap enough to write after each cell.
@@ -42,10 +49,20 @@ pub fn write_results(run: &RunResult, folder: &Path) -> Result<()> {
 
 /// All that is made from run.json and the cells' folders. It returns what could not be read of them.
 pub fn write_pages(run: &RunResult, folder: &Path) -> Result<Vec<String>> {
-    write_whole(&folder.join("junit.xml"), junit::render(run)?)?;
-    write_whole(&folder.join("summary.md"), markdown::render(run))?;
     let mut warnings = Vec::new();
-    write_whole(&folder.join("index.html"), html::render(run, folder, &mut warnings)?)?;
+    let mut page = html::Page::new(run, folder)?;
+    let mut evidence = vec![Default::default(); run.cells.len()];
+    // A page has room for only so many cells in full, and those that went wrong get it first.
+    let mut cells: Vec<_> = run.cells.iter().enumerate().collect();
+    cells.sort_by_key(|(_, cell)| !cell.needs_bundle());
+    for (index, cell) in cells {
+        let details = Details::load(cell, &folder.join(&cell.folder), &mut warnings);
+        page.add(index, &details)?;
+        evidence[index] = details.evidence;
+    }
+    write_whole(&folder.join("junit.xml"), junit::render_with(run, &evidence)?)?;
+    write_whole(&folder.join("summary.md"), markdown::render(run, &evidence))?;
+    write_whole(&folder.join(html::FILE), page.finish()?)?;
     Ok(warnings)
 }
 
@@ -56,10 +73,9 @@ pub fn write_logs(state: &State, cell_folder: &Path) -> Result<()> {
         logs.entry((&lines.node, lines.source.to_string())).or_default().push(lines);
     }
     for ((node, source), parts) in logs {
-        let folder = cell_folder.join("logs").join(file_name(node));
-        let path = folder.join(format!("{}.log", file_name(&source)));
+        let path = cell_folder.join(logs::path_of(node, &source));
         let write = || {
-            std::fs::create_dir_all(&folder)?;
+            std::fs::create_dir_all(path.parent().unwrap_or(cell_folder))?;
             let mut file = BufWriter::new(std::fs::File::create(&path)?);
             parts.iter().try_for_each(|lines| writeln!(file, "{}", marker::without_digests(&lines.text())))?;
             file.flush()

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Denials, Outages};
 use crate::base::Verdict;
-use crate::base::text::{clipped, indented};
+use crate::base::text::{clipped, indented, with_short_lines};
 use crate::history::{FailedStep, PhaseKind, Redactor};
 use crate::scenario::Cell;
 
@@ -164,7 +164,7 @@ impl CellResult {
         let one_line = |text: &String| clipped(&text.split_whitespace().collect::<Vec<_>>().join(" "), 400);
         self.cause = of_step.or(message.as_ref()).map(one_line);
         self.verdict = verdict;
-        self.message = message;
+        self.message = message.as_deref().map(with_short_lines);
     }
 
     /// The same cell, with nothing known of how this attempt at it came out.
@@ -247,30 +247,23 @@ impl CellResult {
 
     /// All that a person needs to understand the verdict.
     pub fn explanation(&self) -> String {
+        let rerun = self.verdict.is_bad().then(|| format!("rerun: {}", self.rerun));
+        [self.findings()].into_iter().filter(|text| !text.is_empty()).chain(rerun).collect::<Vec<_>>().join("\n")
+    }
+
+    /// The same, without the command that runs the cell again.
+    pub(super) fn findings(&self) -> String {
         let mut parts: Vec<String> =
             self.repeats().into_iter().chain(self.origin()).chain(self.message.clone()).collect();
         for failure in &self.failures {
             parts.push(format!("{} failed:\n{}", failure.step, indented(&failure.message, "  ")));
             parts.extend(super::causes::told(failure));
         }
-        if self.verdict.is_bad() {
-            parts.push(format!("rerun: {}", self.rerun));
-        }
         parts.join("\n")
     }
 }
 
 impl Phase {
-    /// The name without a step's number.
-    pub fn unnumbered(&self) -> &str {
-        match &self.kind {
-            Some(PhaseKind::Step { number, .. }) => {
-                self.name.strip_prefix(&format!("{number}. ")).unwrap_or(&self.name)
-            }
-            _ => &self.name,
-        }
-    }
-
     /// Runs of the first release name their phases and give no kinds. This supplies the two that reports tell apart.
     pub(super) fn infer_kind(&mut self) {
         let number = self.name.split_once(". ").and_then(|(number, _)| number.parse().ok());

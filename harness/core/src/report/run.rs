@@ -25,6 +25,9 @@ pub struct RunResult {
     pub cells: Vec<CellResult>,
     /// Every file that was used, by its place in an artifact folder.
     pub artifacts: BTreeMap<String, Used>,
+    /// What junit.xml has a case for.
+    #[serde(default)]
+    pub junit: super::Cases,
 }
 
 /// Which parts of a sharded selection a run holds.

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
-use super::{Bundle, CellResult, Fold, RunResult, Timeline, bundle, merge};
+use super::{Bundle, CellResult, Details, Fold, RunResult, bundle, evidence, merge};
 use crate::base::Verdict;
 use crate::history::{self, Division, Entry, Header, Reader, Record, Redactor, State, StoredScenario};
 use crate::judge::{Doubts, Outcomes, Replay, Rules, Undecided, learn_what_was_removed};
@@ -27,7 +27,7 @@ pub struct StoredCell {
 /// What came of judging a stored cell again.
 pub struct Judged {
     pub result: CellResult,
-    timeline: Timeline,
+    pub(super) details: Details,
     state: State,
     configs: BTreeMap<(String, String), String>,
     /// The cell that it was judged by, and how a header holds that if it is not the one that ran.
@@ -80,8 +80,12 @@ impl StoredCell {
             doubts.feed(entry);
             match entry.record {
                 // These quote the edited checks, which may hold secrets.
-                Record::Failed(_) | Record::Concluded { .. } => {
+                Record::Failed(_) | Record::Concluded { .. } | Record::Checked(_) | Record::StepEnded { .. } => {
                     fold.feed(&Entry { at: entry.at, record: redactor.clean_record(entry.record.clone()) })
+                }
+                Record::Header(_) => {
+                    let header = Header { edited: edited.clone(), ..self.header.clone() };
+                    fold.feed(&Entry { at: entry.at, record: Record::Header(header.into()) })
                 }
                 _ => fold.feed(entry),
             }
@@ -103,19 +107,21 @@ impl StoredCell {
             (fold, state, has_ended) = fold_as_it_ran(&path, unfinished)?;
         }
         let configs = std::mem::take(&mut fold.configs);
-        let (mut result, timeline) = fold.finish(&state, has_ended);
+        let (mut result, mut details) = fold.finish(&state, has_ended);
         result.warnings.extend(kept.map(|kept| format!("{}, so the run's own verdict stands", kept.message)));
         if let Some(undecided) = undecided.filter(|_| has_ended) {
+            details.evidence.doubt_from(undecided.step.unwrap_or_default());
             leave_undecided(&mut result, undecided, &cell);
         }
         result.warnings.extend(reader.warning());
         // A kill may leave half a line, and the result says already that the cell did not end.
         if has_ended && reader.unreadable.iter().any(|line| line.is_damaged) {
             result.failures.clear();
+            details.evidence.doubt_from(0);
             result
                 .set_verdict(Verdict::Error, Some("its history is damaged, so what happened is not all known".into()));
         }
-        Ok(Judged { result: result.redacted(redactor)?, timeline, state, configs, cell, edited })
+        Ok(Judged { result: result.redacted(redactor)?, details, state, configs, cell, edited })
     }
 
     /// The edited cell, with just the steps that this cluster would have run of it.
@@ -129,12 +135,13 @@ impl StoredCell {
         edited.clone().run_as(division, self.header.ran.has_open_bugs)
     }
 
-    /// Copies the folder into the run `out`, with the header, the timeline and the bundle of the new judgement.
+    /// Copies the folder into the run `out`, with the header, the evidence and the bundle of the new judgement.
     pub fn copy_judged(&self, judged: &Judged, run: &RunResult, redactor: &Redactor, out: &Path) -> Result<()> {
         let folder = out.join(&judged.result.folder);
         merge::copy_folder(&self.folder, &folder).with_context(|| format!("cannot copy {}", self.folder.display()))?;
         self.copy_history(judged, &folder.join(history::FILE))?;
-        judged.timeline.store(&folder)?;
+        crate::base::files::remove_folder(&folder.join(evidence::STEPS_FOLDER))?;
+        judged.details.store(&folder)?;
         let _there_was_none = std::fs::remove_file(folder.join(bundle::FILE));
         super::write_logs(&judged.state, &folder)?;
         if judged.result.needs_bundle() && !judged.state.nodes.is_empty() {

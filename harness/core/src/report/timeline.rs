@@ -1,19 +1,17 @@
 //! A cell's history as bars on one axis: steps, nodes, faults, outages, denials, Jobs and pods.
 
-use std::path::Path;
-
-use anyhow::Result;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::CellResult;
+use super::logs::{self, NotableLog};
+use super::moments::{self, Moment};
 use crate::base::labels::OWN_LABEL;
 use crate::base::object::Object;
 use crate::base::text::{clipped, counted};
-use crate::history::{self, Entry, PhaseKind, Reader, Record, kinds};
+use crate::history::{Entry, PhaseKind, Record, kinds};
 
-const FILE: &str = "timeline.json";
 const TITLES: [&str; 7] = ["Steps", "Nodes", "Faults", "Outages", "Denials", "Jobs", "Pods"];
 const MOST_LANES: usize = 24;
 const MOST_BARS: usize = 80;
@@ -22,6 +20,14 @@ const MOST_BARS: usize = 80;
 pub struct Timeline {
     ticks: Vec<Tick>,
     groups: Vec<Group>,
+    /// Earlier releases stored none of the rest.
+    #[serde(default)]
+    moments: Vec<Moment>,
+    /// How many seconds the axis spans, from the first moment on.
+    #[serde(default)]
+    length: f64,
+    #[serde(default)]
+    logs: Vec<NotableLog>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -51,6 +57,9 @@ struct Bar {
     tone: Tone,
     text: String,
     when: String,
+    /// The time at which it begins.
+    #[serde(default)]
+    from: Option<f64>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -72,19 +81,23 @@ struct Stretch {
     text: String,
 }
 
-/// Stretches by group and lane.
 #[derive(Default)]
-pub struct Builder(IndexMap<(&'static str, String), Vec<Stretch>>);
+pub struct Builder {
+    /// Stretches by group and lane.
+    lanes: IndexMap<(&'static str, String), Vec<Stretch>>,
+    moments: moments::Builder,
+    logs: logs::Builder,
+}
 
 impl Builder {
     fn end(&mut self, group: &'static str, lane: &str, at: f64) -> Option<&mut Stretch> {
-        let last = self.0.get_mut(&(group, lane.to_owned()))?.last_mut()?;
+        let last = self.lanes.get_mut(&(group, lane.to_owned()))?.last_mut()?;
         last.to.get_or_insert(at);
         Some(last)
     }
 
     fn set(&mut self, group: &'static str, lane: &str, at: f64, (tone, text): (Tone, String)) {
-        let stretches = self.0.entry((group, lane.to_owned())).or_default();
+        let stretches = self.lanes.entry((group, lane.to_owned())).or_default();
         match stretches.last_mut().filter(|last| last.to.is_none()) {
             Some(last) if last.tone == tone && last.text == text => return,
             Some(last) => last.to = Some(at),
@@ -102,6 +115,7 @@ impl Builder {
         };
         match record {
             Record::StepStarted { number, name } => {
+                self.logs.start_steps();
                 let is_its_phase =
                     |kind: &PhaseKind| matches!(kind, PhaseKind::Step { number: own, .. } if *own == number);
                 let phase = cell.phases.iter().find(|phase| phase.kind.as_ref().is_some_and(is_its_phase));
@@ -112,6 +126,8 @@ impl Builder {
             Record::StepEnded { error, .. } => {
                 self.end("Steps", "", at).into_iter().filter(|_| error.is_some()).for_each(|step| step.tone = Tone::Bad)
             }
+            Record::Lines(lines) => self.logs.take(at, &lines, &mut self.moments.lines),
+            Record::Object { kind, object } if kind == kinds::EVENT => self.moments.take_event(at, &object),
             Record::Object { kind, object } if object.label(OWN_LABEL).is_none() => group_of(&kind)
                 .into_iter()
                 .for_each(|(_, group)| self.set(group, &object.title(), at, describe(&object))),
@@ -135,7 +151,7 @@ impl Builder {
     }
 
     fn mark(&mut self, group: &'static str, lane: &str, at: f64, tone: Tone, text: String) {
-        self.0.entry((group, lane.to_owned())).or_default().push(Stretch { from: at, to: Some(at), tone, text });
+        self.lanes.entry((group, lane.to_owned())).or_default().push(Stretch { from: at, to: Some(at), tone, text });
     }
 
     fn add_outages(&mut self, cell: &CellResult) {
@@ -154,7 +170,7 @@ impl Builder {
             } else {
                 outages.subject.clone()
             };
-            self.0.insert(("Outages", name), stretches.collect());
+            self.lanes.insert(("Outages", name), stretches.collect());
         }
     }
 
@@ -162,7 +178,14 @@ impl Builder {
     pub fn finish(mut self, cell: &CellResult, end: f64) -> Timeline {
         self.add_outages(cell);
         // The time in which files were fetched and nodes were made shows nothing.
-        let start = self.0.values().flatten().map(|stretch| stretch.from).fold(end, f64::min).floor();
+        let first = self.lanes.values().flatten().map(|stretch| stretch.from).reduce(f64::min);
+        let start = first.or(self.moments.start()).unwrap_or(end).min(end).floor();
+        for ((group, lane), stretches) in &self.lanes {
+            let source = if lane.is_empty() { *group } else { lane };
+            for Stretch { from, tone, text, .. } in stretches {
+                self.moments.changes.add(*from, source, text, *tone == Tone::Bad);
+            }
+        }
         let length = (end - start).max(1.0);
         let share = |seconds: f64| (seconds / length * 10_000.0).round() / 100.0;
         let bar = |Stretch { from, to, tone, text }: &Stretch| {
@@ -173,10 +196,11 @@ impl Builder {
                 tone: *tone,
                 text: clipped(text, 200),
                 when,
+                from: Some(*from),
             }
         };
         let groups = TITLES.into_iter().filter_map(|title| {
-            let mut lanes: Vec<_> = self.0.iter().filter(|((group, _), _)| *group == title).collect();
+            let mut lanes: Vec<_> = self.lanes.iter().filter(|((group, _), _)| *group == title).collect();
             if lanes.len() > MOST_LANES {
                 lanes.sort_by_key(|(_, stretches)| {
                     (stretches.iter().all(|stretch| stretch.tone != Tone::Bad), std::cmp::Reverse(stretches.len()))
@@ -192,13 +216,16 @@ impl Builder {
             Some(Group { title: title.into(), lanes: lanes.collect(), omitted }).filter(|group| !group.lanes.is_empty())
         });
         let steps = [1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1800, 3600].into_iter().map(f64::from);
-        let step = steps.into_iter().find(|step| length / step <= 12.0).unwrap_or((length / 12.0).ceil());
+        let step = steps.into_iter().find(|step| length / step <= 10.0).unwrap_or((length / 10.0).ceil());
         let times = (0..13)
             .map(|count| ((start / step).ceil() + f64::from(count)) * step)
-            .filter(|time| share(time - start) < 96.0);
+            .filter(|time| share(time - start) < 92.0);
         Timeline {
             ticks: times.map(|time| Tick { left: share(time - start), text: format!("{time}s") }).collect(),
             groups: groups.collect(),
+            moments: self.moments.finish(start, end),
+            length,
+            logs: self.logs.finish(cell),
         }
     }
 }
@@ -240,29 +267,5 @@ fn describe(object: &Value) -> (Tone, String) {
                 },
             )
         }
-    }
-}
-
-impl Timeline {
-    /// It is kept beside the history, so that a page of many cells need not read every history again.
-    pub fn store(&self, cell_folder: &Path) -> Result<()> {
-        crate::base::files::write_whole(&cell_folder.join(FILE), serde_json::to_vec(self)?)
-    }
-
-    /// The stored timeline, or else one from the history. `warnings` gets what could not be read of that.
-    pub fn load(cell: &CellResult, cell_folder: &Path, warnings: &mut Vec<String>) -> Self {
-        let stored = std::fs::read(cell_folder.join(FILE)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        if let Some(stored) = stored {
-            return stored;
-        }
-        let Ok(mut reader) = Reader::open(&cell_folder.join(history::FILE)) else { return Self::default() };
-        let mut builder = Builder::default();
-        let mut end = 0.0;
-        for entry in &mut reader {
-            end = entry.at;
-            builder.take(entry, cell);
-        }
-        warnings.extend(reader.warning());
-        builder.finish(cell, end)
     }
 }

@@ -7,6 +7,7 @@ pub mod cluster;
 pub mod config_keys;
 mod load;
 mod matrix;
+mod named_files;
 mod pasted;
 mod references;
 mod repeated;

@@ -123,6 +123,11 @@ impl Source {
         }
     }
 
+    /// The other files that have been read as parts of this one.
+    pub fn included_files(&self) -> Vec<Arc<Source>> {
+        self.included.read().iter().map(|(_, file)| file.clone()).collect()
+    }
+
     /// The included file that holds this span, and its offset.
     fn included_at(&self, span: Span) -> Option<(usize, Arc<Source>)> {
         self.included.read().iter().rfind(|(offset, _)| *offset <= span.start).cloned()

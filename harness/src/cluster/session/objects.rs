@@ -4,7 +4,7 @@ use std::collections::hash_map::{Entry, HashMap};
 
 use hopcheck_core::base::object::{Object, list};
 use hopcheck_core::base::text::{clipped, escaped};
-use hopcheck_core::history::{Done, KindName, Stop};
+use hopcheck_core::history::{Done, KindName, Record, Stop};
 use hopcheck_core::values::Selector;
 use serde_json::Value;
 
@@ -30,9 +30,16 @@ impl Session<'_> {
                 Some(resource) => api.apply(resource, object).await.map(drop).map_err(|error| error.to_string()),
                 None => Err(kind.not_served()),
             };
+            applied.iter().for_each(|()| self.note_change("applied", &kind.kind, object));
             errors.extend(applied.err().map(|why| format!("{} {}: {}", kind.kind, object.title(), shortened(&why))));
         }
         if errors.is_empty() { Ok(()) } else { Err(Stop::failed(errors.join("\n"))) }
+    }
+
+    /// Records, for the step's evidence, that the API has taken a change of this object.
+    pub fn note_change(&self, done: &str, kind: &str, object: &Value) {
+        let stem = if object.name().is_empty() { object.text("/metadata/generateName") } else { "" };
+        self.history().record(Record::Changed(format!("{done} {kind} {}{stem}", object.title())));
     }
 
     /// Finds the objects that a step names or selects. There must be some.

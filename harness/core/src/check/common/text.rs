@@ -1,10 +1,11 @@
 //! How a check tells that a file or an answer is not as asked.
 
-use crate::base::text::clipped;
+use crate::base::text::{clipped, counted};
 use crate::history::{Redactor, may_give_secrets};
 use crate::values::{Pattern, TextFlaw, Unwanted};
 
 const LONGEST_QUOTE: usize = 300;
+const LONGEST_PROOF: usize = 4096;
 
 /// The keys of a check that describe a text.
 pub struct Described<'a> {
@@ -29,6 +30,15 @@ impl Described<'_> {
             TextFlaw::Has(_) => "has what must be absent".to_owned(),
         };
         Some(format!("{what}: {}", quoted(text, origin, |clean| flaw.evidence(clean))))
+    }
+
+    /// What to show of a text that has no flaw: the first line that is asked for, or else its size.
+    pub fn proof_in(&self, text: &str, origin: &str) -> String {
+        // This is done each time that the check is judged, and cleaning a long text is slow.
+        if self.wanted.is_empty() || text.len() > LONGEST_PROOF {
+            return counted(text.len(), "byte");
+        }
+        quoted(text, origin, |clean| clean.lines().find(|line| self.wanted[0].matches(line)).unwrap_or(clean))
     }
 }
 

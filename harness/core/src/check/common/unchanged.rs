@@ -16,6 +16,17 @@ pub type ComparedFields = Vec<(String, String)>;
 /// The fields that never get an earlier value back.
 const IRREVERSIBLE: [&str; 4] = ["uid", "metadata.uid", "restarts", "containers"];
 
+/// Adds to an answer that is met which fields `compare` has found unchanged, if any.
+pub fn told(mut answer: Answer, fields: impl Iterator<Item = String>, baseline: Baseline<'_>) -> Answer {
+    let fields: Vec<_> = fields.collect();
+    if answer.is_met() && !fields.is_empty() {
+        let bound = if baseline.before.is_some() { "start" } else { "end" };
+        let step = baseline.step().map_or(String::new(), |name| format!(" since the {bound} of {}", name.value));
+        answer.seen += &format!("\nunchanged{step}: {}", fields.join(", "));
+    }
+    answer
+}
+
 /// Answers early if the selected objects are not as they were at the baseline.
 pub fn compare(
     state: &State,

@@ -26,7 +26,9 @@ use serde::Deserialize;
 use super::canary::canary_of;
 use super::common::select::visible;
 use super::{Answer, Check, Checker, Checks, Context, Early, Facets, Rejudge};
-use crate::base::text::some_of;
+use crate::base::labels::OWN_LABEL;
+use crate::base::object::Object;
+use crate::base::text::{counted, some_of};
 use crate::history::{Pods, Source, State, Suspect, kinds};
 use crate::yaml::{OneOrMany, Spanned, Validation};
 use flaw::Flaw;
@@ -98,11 +100,27 @@ impl Checker for Healthy {
         sight?;
         nodes::are_followed(state, |name| self.excuses(name))?;
         self.except.iter().try_for_each(|name| except::exists(name, state))?;
-        Ok(Answer::met("the cluster is healthy"))
+        Ok(Answer::met(self.all_is_well(state)))
     }
 }
 
 impl Healthy {
+    fn all_is_well(&self, state: &State) -> String {
+        let count = |kinds: &[&str], noun| {
+            let objects = kinds.iter().flat_map(|kind| state.objects(kind));
+            counted(objects.filter(|object| object.label(OWN_LABEL).is_none()).count(), noun)
+        };
+        let counts = [
+            count(&[kinds::NODE], "node"),
+            count(&[kinds::DEPLOYMENT, kinds::STATEFUL_SET, kinds::DAEMON_SET], "workload"),
+            count(&[kinds::POD], "pod"),
+            count(&[kinds::JOB], "Job"),
+        ];
+        let excepted: Vec<_> = self.except.iter().map(|name| name.as_str()).collect();
+        let apart = if excepted.is_empty() { String::new() } else { format!(", apart from {}", excepted.join(", ")) };
+        format!("the cluster is healthy{apart}; it has {}", counts.join(", "))
+    }
+
     fn excuses(&self, name: &str) -> bool {
         self.except.iter().any(|excepted| excepted.eq_ignore_ascii_case(name))
     }

@@ -30,7 +30,7 @@ fn after_command(line: &str, output: &str) -> Redactor {
     let redactor = Redactor::default();
     let ending = Ending::Exited { code: 1, output: output.into() };
     let arguments = vec![line.into()];
-    redactor.clean_command(&mut Command { place: "a".into(), name: "sh".into(), arguments, seconds: 0.0, ending });
+    redactor.clean_command(&mut Command { ending, ..Command::new("a".into(), "sh".into(), arguments) });
     redactor
 }
 

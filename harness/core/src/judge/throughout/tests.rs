@@ -2,7 +2,7 @@ use serde_json::json;
 
 use super::ThroughoutMonitor;
 use crate::base::TimeScale;
-use crate::history::{Entry, Lines, LogSource, Record, Sight, Stop, kinds};
+use crate::history::{CheckList, Entry, Lines, LogSource, Record, Sight, Standing, Stop, kinds};
 use crate::testing::Story;
 use crate::yaml;
 
@@ -47,6 +47,9 @@ impl Window<'_> {
             Err(stop) => ("unknown", stop.to_string()),
         };
         assert!(found == outcome && told.contains(words), "{found}: {told}");
+        // The evidence must say no more than the verdict does.
+        let standing = self.0.sightings(CheckList::Throughout)[0].standing;
+        assert!(found == "held" || standing == if found == "failed" { Standing::Unmet } else { Standing::Unknown });
         self
     }
 }

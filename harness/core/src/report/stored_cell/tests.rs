@@ -96,9 +96,9 @@ impl Planted {
 
         let mut fold = Fold::new(CellResult::unfinished(&cell, 0, String::new()));
         let state = history.as_stored(history.read(|state| state.position), |entry| fold.feed(entry));
-        let (result, timeline) = fold.finish(&state, true);
+        let (result, details) = fold.finish(&state, true);
         let result = result.redacted(&redactor).unwrap();
-        timeline.store(folder.path()).unwrap();
+        details.store(folder.path()).unwrap();
         crate::report::write_logs(&state, folder.path()).unwrap();
         let bundle = Bundle {
             cell: &cell,
@@ -121,10 +121,10 @@ impl Planted {
             .result
     }
 
-    /// All that the run wrote. The bundle holds the logs too, and every page is made from the result and the timeline.
+    /// All that the run wrote. The bundle holds the logs too, and every page is made from the result and the details.
     fn output(&self) -> String {
         let mut output = serde_json::to_string(&self.result).unwrap();
-        for file in [history::FILE, "timeline.json"] {
+        for file in [history::FILE, "timeline.json", "evidence.json", "scenario.yaml"] {
             output += &std::fs::read_to_string(self.folder.path().join(file)).unwrap();
         }
         let bundle = std::fs::File::open(self.folder.path().join(bundle::FILE)).unwrap();
