@@ -6,6 +6,7 @@ mod evidence;
 mod host;
 #[path = "../common/judged.rs"]
 mod judged;
+mod kept;
 mod matrix;
 mod mishaps;
 mod network;
@@ -43,6 +44,7 @@ fn main() -> std::process::ExitCode {
     let all = trials("host", host::TESTS, false)
         .chain(trials("causes", causes::TESTS, false))
         .chain(trials("evidence", evidence::TESTS, false))
+        .chain(trials("kept", kept::TESTS, false))
         .chain(trials("matrix", matrix::TESTS, false))
         .chain(trials("mishaps", mishaps::TESTS, false))
         .chain(trials("secrets", secrets::TESTS, false))
