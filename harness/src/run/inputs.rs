@@ -95,7 +95,9 @@ mod tests {
         let plain = "\u{feff}apiVersion: v1\r\nkind: Namespace\r\nmetadata: {name: a}\r\n";
         let secret = "apiVersion: v1\nkind: Secret\nmetadata:\n  name: a\nstringData:\n  pin: '1234'\n";
         let scenario = "{hopcheck: 1, name: a, cluster: {version: 1.33.4}, steps: [apply: [plain.yaml, secret.yaml]]}";
-        [("plain.yaml", plain), ("secret.yaml", secret), ("a.yaml", scenario)].map(|(name, text)| write(name, text));
+        for (name, text) in [("plain.yaml", plain), ("secret.yaml", secret), ("a.yaml", scenario)] {
+            write(name, text);
+        }
         let cell = ScenarioFile::read(&folder.path().join("a.yaml")).unwrap().cells(&Default::default()).unwrap();
         write("a.yaml", "edited after the run began");
 

@@ -17,6 +17,7 @@ const NO_CHECKS: &str = "An earlier hopcheck stored this run, and did not record
                          used. `hopcheck judge RUN --out DIR` works out what the checks saw.";
 const NO_HEADER: &str = "An earlier hopcheck stored this run, and did not record its scenario, its commands or what its \
                          checks saw.";
+const NO_INPUTS: &str = "This run did not record which files it used.";
 const NO_HISTORY: &str = "This cell has no history that its evidence could be made from.";
 
 #[derive(Default)]
@@ -257,7 +258,8 @@ impl Builder {
         let lacks = match (self.has_entries, self.has_header) {
             (false, _) => has_ended_a_step.then_some(NO_HISTORY),
             (true, false) => Some(NO_HEADER),
-            (true, true) => (has_ended_a_step && !self.has_checked).then_some(NO_CHECKS),
+            (true, true) if !self.evidence.inputs.is_empty() => None,
+            (true, true) => has_ended_a_step.then_some(if self.has_checked { NO_INPUTS } else { NO_CHECKS }),
         };
         let mut evidence = Evidence { lacks: lacks.map(str::to_owned), ..self.evidence };
         evidence.steps.sort_by_key(|step| step.number);
