@@ -119,7 +119,8 @@ fn a_run_from_before_evidence_says_what_it_lacks() {
     let run = tempfile::tempdir().unwrap();
     recorded::write_run(run.path(), &["quickstart"]);
     let history = read(run.path(), "cells/quickstart/history.jsonl");
-    let older: Vec<_> = history.lines().filter(|line| !line.contains(r#","checked":{"#) && !line.contains(r#","inputs":["#)).collect();
+    let older: Vec<_> =
+        history.lines().filter(|line| !line.contains(r#","checked":{"#) && !line.contains(r#","inputs":["#)).collect();
     std::fs::write(run.path().join("cells/quickstart/history.jsonl"), older.join("\n")).unwrap();
     report(run.path(), &[]);
     for text in ["index.html", "summary.md"].map(|name| read(run.path(), name)) {

@@ -50,10 +50,15 @@ impl Comment<'_> {
 
     fn opening(&self) -> Vec<String> {
         let Self { run, cell, evidence, .. } = *self;
-        let is_whole = evidence.steps.iter().all(|step| step.status != Status::NotRun);
+        // A checkpoint is saved only if its steps passed. Nothing is known of those that a kept cluster took.
+        let has_run = |step: &Step| match step.status {
+            Status::Earlier => cell.restored_from.is_some(),
+            status => status != Status::NotRun,
+        };
+        let is_whole = evidence.steps.iter().all(has_run);
         let outcome = match cell.verdict {
             Verdict::Passed if cell.flaky => "Passed, though not every time,",
-            Verdict::Passed if !is_whole => "Passed as far as it ran",
+            Verdict::Passed if !is_whole => "Passed, though not every step ran,",
             Verdict::Passed => "Validated",
             Verdict::Reproduced => "Reproduced",
             Verdict::NotReproduced => "Not reproduced",
@@ -160,7 +165,7 @@ impl Comment<'_> {
         }
         if evidence.steps.iter().any(|step| step.began.is_some()) {
             let left_out = if room.has_all_evidence {
-                "Long output is cut here"
+                "Any long output is cut here"
             } else {
                 "Steps that passed have no evidence here"
             };

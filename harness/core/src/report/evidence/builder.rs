@@ -40,6 +40,8 @@ pub struct Builder {
     moments: Vec<Cluster>,
     /// When the current step started.
     started: f64,
+    /// How many versions had been installed by then.
+    versions_before: usize,
     /// It is gone once the first step has started.
     machines: Option<Machines>,
     has_started_steps: bool,
@@ -155,6 +157,7 @@ impl Builder {
             let kind = PhaseKind::Step { number, is_upgrade: false };
             self.begin_phase(&kind, format!("{number}. {}", name.unwrap_or_default()).trim_end(), at);
         }
+        self.versions_before = self.evidence.versions.len();
         (self.is_acting, self.started, self.moments) = (true, at, vec![self.cluster.clone()]);
     }
 
@@ -222,6 +225,10 @@ impl Builder {
             (true, true) => Status::Allowed,
             (false, _) => Status::Error,
         };
+        // A hop that was meant to fail has validated nothing of its version.
+        if step.status == Status::Allowed {
+            self.evidence.versions.truncate(self.versions_before);
+        }
     }
 
     fn take_checks(&mut self, Checked { step, checks }: &Checked) {
