@@ -71,7 +71,7 @@ impl Comment<'_> {
         let heading =
             if installed.is_empty() { outcome.to_owned() } else { format!("{outcome} with {distro}{installed}") };
         let mut facts = vec![format!("- Cell {}: **{}**", code(&cell.id), cell.verdict)];
-        facts.extend(cell.cause.iter().map(|cause| format!("- Why: {}", code(cause))));
+        facts.extend(cell.cause.iter().map(|cause| format!("- In short: {}", code(cause))));
         let asked = some_of(versions(cell), ", ");
         facts.extend((!asked.is_empty()).then(|| format!("- Versions and commits that the scenario names: {asked}")));
         let started = run.started.strftime("%Y-%m-%d %H:%M UTC");

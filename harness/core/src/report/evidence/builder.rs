@@ -14,7 +14,7 @@ use crate::scenario::Cell;
 use crate::scenario::step::Action;
 
 const NO_CHECKS: &str = "An earlier hopcheck stored this run, and did not record what its checks saw or which files it \
-                         used. `hopcheck judge RUN --out DIR` works out what the checks saw.";
+                         used. `hopcheck judge RUN --out DIR` may be able to work out what they saw.";
 const NO_HEADER: &str = "An earlier hopcheck stored this run, and did not record its scenario, its commands or what its \
                          checks saw.";
 const NO_INPUTS: &str = "This run did not record which files it used.";

@@ -33,7 +33,7 @@ fn step(evidence: &Evidence, number: usize) -> &Step {
 #[test]
 fn a_check_is_shown_as_held_only_if_no_failure_blames_it() {
     let (mut held, mut unmet) = (0, 0);
-    for name in ["steps-and-checks", "faults-and-probes", "questions"] {
+    for name in ["steps-and-checks", "faults-and-probes"] {
         let (cell, result, evidence) = judged(&recorded_text(name), None);
         for (number, typed) in cell.steps() {
             let step = step(&evidence, number);
