@@ -20,6 +20,7 @@ mod run;
 mod scenario;
 mod stored_cell;
 mod timeline;
+pub mod trend;
 mod validation;
 
 pub use bundle::Bundle;

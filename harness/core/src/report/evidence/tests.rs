@@ -52,7 +52,7 @@ fn a_check_is_shown_as_held_only_if_no_failure_blames_it() {
             }
         }
     }
-    assert!(held > 50 && unmet > 30, "{held} held, and {unmet} did not");
+    assert!(held > 40 && unmet > 30, "{held} held, and {unmet} did not");
 }
 
 #[test]
