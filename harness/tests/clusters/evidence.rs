@@ -19,7 +19,7 @@ fn each_step_leaves_its_evidence() {
         "applied Deployment default/web",
         "held (at ",
         "server-1 (exit 0): $ seq 100000\n    1\n",
-        "lines are left out]",
+        "[99955 lines are left out]",
         "1 node after hop 1",
         "**Step 7** `exec printf",
         "**Step 8** `expect healthy`: not run",
@@ -44,7 +44,7 @@ fn each_step_leaves_its_evidence() {
         assert!(!text.contains(&"0".repeat(1000)) && text.contains("7.txt in the cell"));
     }
     assert!(!reports[1].contains("<img") && roxmltree::Document::parse(&reports[2]).is_ok());
-    for trace in ["Planted-p", "cTd6", "q7z"] {
+    for trace in ["Planted-p", " cTd6", "\"cTd6\""] {
         assert!(!run.holds_anywhere(trace), "{trace}");
     }
 

@@ -39,12 +39,17 @@ pub fn with_short_lines(text: &str) -> String {
 
 /// At most about `most` short lines of the text: its start, and more of its end, where errors are.
 pub fn excerpt(text: &str, most: usize) -> String {
+    const GAP: &str = " lines are left out]";
     let lines: Vec<_> = text.split('\n').collect();
     if lines.len() <= most + 1 {
         return with_short_lines(text);
     }
     let (head, tail) = (most / 3, lines.len() - (most - most / 3));
-    let gap = format!("[{} lines are left out]", tail - head);
+    // The text may be an excerpt already, whose gap now falls into this one.
+    let stands_for =
+        |line: &&str| -> Option<u32> { line.trim_start().strip_prefix('[')?.strip_suffix(GAP)?.parse().ok() };
+    let left_out: u64 = lines[head..tail].iter().map(|line| u64::from(stands_for(line).unwrap_or(1))).sum();
+    let gap = format!("[{left_out}{GAP}");
     with_short_lines(&[&lines[..head], &[gap.as_str()], &lines[tail..]].concat().join("\n"))
 }
 

@@ -72,6 +72,9 @@ impl Details {
             }
             end = entry.at;
             builder.take(&entry, cell);
+            if matches!(entry.record, Record::Ended { .. }) {
+                break;
+            }
         }
         warnings.extend(reader.warning());
         let Self { evidence, timeline } = builder.finish(cell, end);

@@ -45,7 +45,7 @@ impl Commands {
 /// Whether a person who did the step by hand would run this too, and would paste what it printed.
 fn is_telling(command: &Command) -> bool {
     let is_helm = command.name == "helm" && command.arguments.first().is_some_and(|verb| verb != "list");
-    // hopcheck's own scripts go by their names, so a line for `sh` is from `prepare`, or an `exec` of an older history.
+    // A line for `sh` is mostly the scenario's: one of `prepare`, or an `exec` that an older history does not mark.
     is_helm || command.name.starts_with("install-") || command.name == "sh"
 }
 
