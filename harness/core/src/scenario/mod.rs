@@ -9,6 +9,7 @@ mod digest;
 mod kept;
 mod load;
 mod matrix;
+mod named_files;
 mod pasted;
 mod references;
 mod repeated;
