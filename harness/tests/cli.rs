@@ -224,6 +224,7 @@ fn new_writes_a_valid_scenario_and_overwrites_nothing() {
         let folder = tempfile::tempdir().unwrap();
         assert_eq!(hopcheck(folder.path(), &["new", "--distro", distro]).0, 0);
         assert_eq!(hopcheck(folder.path(), &["list", "."]), (0, "upgrade\n".into()));
+        assert_eq!(hopcheck(folder.path(), &["check", "."]), (0, "1 cell valid\n".into()));
         assert_eq!(hopcheck(folder.path(), &["new"]).0, 2);
     }
 }

@@ -144,7 +144,7 @@ fn every_example_in_the_manual_passes_check() {
             };
             for name in scenario
                 .split([' ', '\n', ',', '[', ']', '}'])
-                .filter(|word| word.ends_with(".yaml") && !word.contains("://"))
+                .filter(|word| word.ends_with(".yaml") && !word.contains("://") && !word.starts_with('/'))
             {
                 let is_used = scenario.contains(&format!("use: {name}"));
                 write(

@@ -12,6 +12,7 @@ mod releases;
 mod search;
 mod secrets;
 mod support;
+mod tutorial;
 mod upstream;
 mod verdicts;
 mod vms;
@@ -47,6 +48,7 @@ fn main() -> std::process::ExitCode {
         .chain(trials("search", search::TESTS, false))
         .chain(trials("vms", vms::TESTS, std::env::var_os("HOPCHECK_TEST_VMS").is_none()))
         .chain(trials("network", network::TESTS, false))
+        .chain(trials("tutorial", tutorial::TESTS, false))
         .chain(trials("upstream", upstream::TESTS, false))
         .chain(trials("verdicts", verdicts::TESTS, false))
         .chain(trials("contracts", contracts::TESTS, support::artifact_folder().is_none()))

@@ -18,14 +18,16 @@ macro_rules! describing {
         #[derive(Clone, Debug, Deserialize, JsonSchema)]
         #[serde(deny_unknown_fields)]
         pub struct $name {
-            /// The type of the process, such as `container_t`. A list means any.
+            /// The type of the process, such as `container_t`. A list means any of them.
             #[serde(default)]
             pub source: OneOrMany<String>,
-            /// The type of what it wanted to use.
+            /// The type of what the process wanted to use.
             #[serde(default)]
             pub target: OneOrMany<String>,
+            /// The class of what it wanted to use, such as `file` or `dir`.
             #[serde(default)]
             pub class: OneOrMany<String>,
+            /// A permission that was denied, such as `write`.
             #[serde(default)]
             pub permission: OneOrMany<String>,
             /// The process's name, which the kernel cuts to 15 bytes.
@@ -69,14 +71,19 @@ impl Description<'_> {
 describing!(
     /// An SELinux denial that must exist, or be `absent`.
     Avc {
+        /// The nodes whose denials are read. Default: all.
         #[serde(default)]
+        #[schemars(title = "Nodes")]
         pub nodes: NodeNames,
+        /// Whether there must be no such denial.
         #[serde(default)]
         pub absent: bool,
+        /// How many such denials there are. Default: at least one.
         pub count: Option<Count>,
-        /// Denials that do not count.
+        /// Descriptions of denials that do not count.
         #[serde(default)]
         pub allow: OneOrMany<Spanned<Allowed>>,
+        /// The step at whose start the search begins. Default: the first step.
         pub since: Since,
     }
 );

@@ -20,21 +20,24 @@ const BUILT_IN_GROUPS: [&str; 5] =
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Can {
-    /// `NAMESPACE/NAME`, or a name in `namespace`.
+    /// The account that asks, as `NAMESPACE/NAME` or a name in `namespace`. Give this, `user` or `node`.
     pub service_account: Option<String>,
+    /// The user who asks.
     pub user: Option<String>,
     /// The groups that `user` is in, besides `system:authenticated`.
     #[serde(default)]
     pub groups: OneOrMany<String>,
-    /// One node, which asks as `system:node:HOSTNAME` in `system:nodes`.
+    /// The one node that asks, as `system:node:HOSTNAME` in `system:nodes`.
     pub node: Option<Spanned<String>>,
+    /// The verbs to ask about, such as `get`. The answer must be the same for each.
     pub verb: OneOrMany<String>,
-    /// As kubectl takes it: `secrets`, `deploy`, `jobs.batch` or `pods/eviction`.
+    /// The resource, as kubectl takes it: `secrets`, `deploy`, `jobs.batch` or `pods/eviction`.
     pub resource: String,
-    /// The name of one object.
+    /// The name of one object of that resource.
     pub name: Option<String>,
-    /// Where it acts: a service account's own namespace, or `default`, unless given; `'*'` for all.
+    /// The namespace to ask about, or `'*'` for all at once. Default: a service account's own, or else `default`.
     pub namespace: Option<String>,
+    /// The answer that the authorizer must give.
     #[serde(default = "yes")]
     pub allowed: bool,
 }

@@ -15,10 +15,13 @@ use crate::yaml::{Spanned, Validation};
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Components {
-    /// One component, such as `kube-apiserver`; all, if omitted.
+    /// One component, such as `kube-apiserver`. Default: all.
     pub name: Option<String>,
+    /// The nodes whose components are asked. Default: all.
     #[serde(default)]
+    #[schemars(title = "Nodes")]
     pub nodes: NodeNames,
+    /// The version that each must report.
     pub version: Spanned<Wanted>,
 }
 

@@ -14,14 +14,16 @@ use crate::yaml::{OneOrMany, Spanned, Validation, boolean};
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Etcd {
-    /// The servers whose members must answer: all that run etcd, unless given.
+    /// The servers whose members must answer. Default: all that run etcd.
     #[serde(default)]
+    #[schemars(title = "Nodes")]
     nodes: NodeNames,
-    /// How many members vote. Unless given, one for each server with etcd, and there is no learner.
+    /// How many members vote. Default: one for each server with etcd, and no learner.
     members: Option<Count>,
-    /// `true`, `false`, or the server that must lead.
+    /// `true` if all must follow the same leader, `false` if there must be none, or the server that must lead. Default:
+    /// `true`.
     leader: Option<Spanned<String>>,
-    /// Exactly the alarms that are raised: `none` unless given.
+    /// Exactly the alarms that are raised. Default: `none`.
     #[serde(default)]
     alarms: OneOrMany<Alarm>,
 }

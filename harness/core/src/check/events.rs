@@ -20,22 +20,30 @@ use crate::yaml::Validation;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Events {
-    /// The kind of the object that it is about, as kubectl takes it.
+    /// The kind of the object that the event is about, as kubectl takes it.
     pub kind: Option<String>,
     /// The name of that object.
     pub name: Option<String>,
     /// The labels of that object.
     pub selector: Option<Selector>,
+    /// The namespace of that object, or `'*'` for all. Default: `default`.
     pub namespace: Option<String>,
-    /// The nodes that reported it.
+    /// The nodes that reported the event.
     #[serde(default)]
+    #[schemars(title = "Nodes")]
     pub nodes: NodeNames,
+    /// The event's type.
     #[serde(rename = "type")]
     pub severity: Option<EventType>,
+    /// The event's reason, such as `BackOff`.
     pub reason: Option<Pattern>,
+    /// The event's message.
     pub message: Option<Pattern>,
+    /// `true` if there must be no such event, or a message that no such event may have.
     pub absent: Option<Absent>,
+    /// How often such an event has occurred. Default: at least once.
     pub count: Option<Count>,
+    /// The step at whose start the search begins. Default: the first step.
     pub since: Since,
 }
 

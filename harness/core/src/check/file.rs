@@ -16,9 +16,13 @@ use crate::yaml::{OneOrMany, Spanned, Validation, require};
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename = "File|path", deny_unknown_fields)]
 pub struct File {
+    /// The absolute path of a file or a folder. Links are followed.
     pub path: Spanned<String>,
+    /// The nodes on each of which it is judged. Default: all.
     #[serde(default)]
+    #[schemars(title = "Nodes")]
     pub nodes: NodeNames,
+    /// Whether it must exist, or must not.
     #[serde(default = "yes")]
     pub exists: bool,
     /// Patterns that its text must each match.
@@ -29,11 +33,13 @@ pub struct File {
     pub absent: OneOrMany<Unwanted>,
     /// Its SELinux type, or its whole context.
     pub label: Option<String>,
-    /// What must be as it was at the end of the step `since`.
+    /// What must be the same as at an earlier step. A folder's `content` is all that it holds, and `label` needs
+    /// SELinux.
     #[serde(default)]
     pub unchanged: OneOrMany<FileTrait>,
+    /// The step with whose end `unchanged` compares. Default: the first step.
     pub since: Since,
-    /// Compare with the start of this step instead.
+    /// The step with whose start `unchanged` compares, in place of `since`.
     pub before: Since,
 }
 

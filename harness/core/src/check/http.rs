@@ -19,25 +19,31 @@ const USUAL_TIMEOUT_MS: u64 = 2000;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename = "Http|service", deny_unknown_fields)]
 pub struct Http {
+    /// The Service to ask. Give this or `ingress`.
     service: Option<Name>,
+    /// The Ingress to ask.
     ingress: Option<Name>,
+    /// The namespace of the Service or the Ingress. Default: `default`.
     namespace: Option<Name>,
-    /// How a Service is reached: as its type says, unless given.
+    /// The way by which a Service is reached. Default: as its type says.
     via: Option<Via>,
-    /// One of a Service's own ports, its first unless given. For an Ingress it is 80, or 443 with `tls`.
+    /// The port to ask, which for a Service is one of its own. Default: a Service's first for TCP; for an Ingress 80,
+    /// or 443 with `tls`.
     port: Option<u16>,
-    /// `/` unless given.
+    /// The path to get. Default: `/`.
     path: Option<UrlPath>,
-    /// The Host header. For an Ingress it is the host of its first rule, unless given.
+    /// The Host header. Default: for an Ingress, the host of its first rule.
     host: Option<String>,
-    /// Use HTTPS, and take any certificate.
+    /// Whether to use HTTPS, with `host` as the server's name. The certificate is not verified.
     #[serde(default)]
     tls: bool,
+    /// The nodes that each send the request. Default: all.
     #[serde(default)]
+    #[schemars(title = "Nodes")]
     nodes: NodeNames,
-    /// How long a request may take: 2s unless given.
+    /// How long a request may take, from 100ms. Default: 2s.
     timeout: Option<Time>,
-    /// 200 unless given.
+    /// The status of each answer. Redirects are not followed. Default: 200.
     status: Option<Count>,
     /// Patterns that the body must each match.
     #[serde(default)]

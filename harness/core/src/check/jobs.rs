@@ -15,8 +15,9 @@ use crate::values::Count;
 use crate::yaml::Validation;
 
 selecting!(Jobs {
+    /// The Job's state. It is `active` while it is neither complete nor failed.
     pub state: Option<JobState>,
-    /// How many of its pods failed.
+    /// How many of its pods have failed.
     pub failures: Option<Count>,
 });
 

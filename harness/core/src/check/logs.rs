@@ -19,17 +19,27 @@ use crate::yaml::Validation;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Logs {
+    /// The systemd unit whose log is read. Give this, or the keys that select pods.
     pub unit: Option<String>,
-    /// A pod's name. Deleted pods and earlier runs of a container count.
+    /// The name of the pod whose log is read.
     pub name: Option<String>,
+    /// The labels of the pods whose logs are read.
     pub selector: Option<Selector>,
+    /// The namespace of those pods, or `'*'` for all. Default: `default`.
     pub namespace: Option<String>,
+    /// The container of those pods. Default: all.
     pub container: Option<String>,
+    /// The nodes whose logs are read. Default: all.
     #[serde(default)]
+    #[schemars(title = "Nodes")]
     pub nodes: NodeNames,
+    /// What a line must match.
     pub message: Option<Pattern>,
+    /// What no line may match, or `true` to say that of `message`.
     pub absent: Option<Absent>,
+    /// How many lines match. Default: at least one.
     pub count: Option<Count>,
+    /// The step at whose start the search begins. Default: the first step.
     pub since: Since,
 }
 

@@ -100,30 +100,53 @@ macro_rules! checks {
 }
 
 checks! {
+    /// Judges the state, restarts and images of pods.
     Pods(pods::Pods),
+    /// Judges whether Jobs have completed or failed.
     Jobs(jobs::Jobs),
+    /// Judges the readiness and the version of Nodes.
     Nodes(nodes::Nodes),
+    /// Judges the conditions and fields of objects of any kind.
     Object(object::Object),
+    /// Looks for Kubernetes events.
     Events(events::Events),
+    /// Looks for lines in the logs of units or pods.
     Logs(logs::Logs),
+    /// Judges the state and restarts of systemd units.
     Unit(unit::Unit),
+    /// Asks each running component for its version.
     Components(components::Components),
+    /// Judges how far the Plans of system-upgrade-controller have come.
     Plan(plan::Plan),
+    /// Asks whether a service account, a user or a node may do something.
     Can(can::Can),
+    /// Judges the newest revision of Helm releases.
     Release(release::Release),
+    /// Counts the calls that the server of a `webhook` step has received.
     Webhook(webhook::WebhookCalls),
+    /// Looks for SELinux denials.
     Avc(avc::Avc),
+    /// Judges a file or a folder on nodes.
     File(file::File),
+    /// Judges whether nodes run a program, and in which SELinux domain.
     Process(process::Process),
+    /// Judges the members, the leader and the alarms of etcd.
     Etcd(etcd::Etcd),
+    /// Judges what a Service or an Ingress answers.
     Http(http::Http),
+    /// Measures the outages of the Kubernetes API.
     Api(probes::Api),
+    /// Measures the outages of a Service.
     Service(probes::Service),
+    /// Measures the outages of cluster DNS.
     Dns(probes::Dns),
+    /// Judges whether the datastore kept every write that the API acknowledged.
     Writes(writes::Writes),
+    /// Starts a new pod on each node, and tries to reach it from all.
     Canary(canary::Canary),
+    /// Judges the whole cluster, and tries out its DNS, Services, controllers and webhooks.
     Healthy(healthy::Healthy),
-    /// In a bug's signature: text of the failing step's own error.
+    /// In a bug's signature, matches the failing step's own error.
     Error(Pattern),
 }
 

@@ -11,9 +11,11 @@ use crate::history::{Source, State, Suspect, kinds};
 use crate::yaml::{Spanned, Validation};
 
 selecting!(Nodes {
+    /// Whether the Node's condition Ready is true.
     pub state: Option<NodeState>,
     /// The version that the kubelet reports.
     pub version: Option<Spanned<Wanted>>,
+    /// `false` for a node that is cordoned, and `true` for one that is not.
     pub schedulable: Option<bool>,
 });
 

@@ -21,18 +21,21 @@ const OBSERVED_KINDS: [&str; 5] = ["Deployment", "ReplicaSet", "StatefulSet", "D
 const TRIMMED: [&str; 2] = ["managedFields", "last-applied-configuration"];
 
 selecting!(Object {
-    /// As kubectl takes it: `Deployment`, `deploy`, `plans.upgrade.cattle.io`.
+    /// The kind, as kubectl takes it: `Deployment`, `deploy` or `plans.upgrade.cattle.io`.
     pub kind: String,
+    /// The kind's API version, such as `apps/v1`. Default: the one that the cluster prefers.
     pub api_version: Option<String>,
-    /// A condition type whose status is True.
+    /// The type of a condition whose status must be True.
     pub condition: Option<String>,
+    /// Field paths, each with the value that it must have.
     #[serde(default)]
     pub fields: IndexMap<FieldPath, Expected>,
-    /// The same objects must be selected as at the end of the step `since`, and be the same in these fields.
+    /// Fields that must be the same as at an earlier step, for the same objects. Some object must have had each.
     #[serde(default)]
     pub unchanged: OneOrMany<FieldPath>,
+    /// The step with whose end `unchanged` compares. Default: the first step.
     pub since: Since,
-    /// Compare with the start of this step instead.
+    /// The step with whose start `unchanged` compares, in place of `since`.
     pub before: Since,
 });
 

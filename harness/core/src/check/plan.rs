@@ -19,6 +19,7 @@ use crate::yaml::{Spanned, Validation};
 selecting!(
     /// Plans of system-upgrade-controller. The namespace is `system-upgrade` unless given.
     Plan {
+        /// How far the Plan has come.
         pub state: Option<PlanState>,
         /// The version that the Plan resolved to.
         pub version: Option<Spanned<Wanted>>,

@@ -19,18 +19,20 @@ use crate::yaml::{OneOrMany, Validation};
 const LONGEST_FLICKER: f64 = 2.0;
 
 selecting!(Pods {
+    /// The pod's readiness, or its phase.
     pub state: Option<PodState>,
-    /// Why a container waits, init containers included: its reason or message.
+    /// The reason or the message of a container that waits, init containers included.
     pub waiting: Option<Pattern>,
-    /// Restarts of all containers together.
+    /// The restarts of all the pod's containers together.
     pub restarts: Option<Count>,
-    /// The image that any container runs.
+    /// The image that any of its containers runs.
     pub image: Option<Pattern>,
-    /// The same pods must be selected as at the end of the step `since`, and be the same in these.
+    /// What must be the same as at an earlier step, for the same pods. `containers` means their ids.
     #[serde(default)]
     pub unchanged: OneOrMany<PodTrait>,
+    /// The step with whose end `unchanged` compares. Default: the first step.
     pub since: Since,
-    /// Compare with the start of this step instead.
+    /// The step with whose start `unchanged` compares, in place of `since`.
     pub before: Since,
 });
 

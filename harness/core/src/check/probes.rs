@@ -35,18 +35,21 @@ macro_rules! probing {
         #[derive(Clone, Debug, Deserialize, JsonSchema)]
         #[serde(deny_unknown_fields, rename_all = "kebab-case")]
         pub struct $name {
+            /// The nodes from which the probe asks. Default: all, or for `api` all servers.
             #[serde(default)]
+            #[schemars(title = "Nodes")]
             nodes: NodeNames,
             /// The longest that any one outage may last.
             max_outage: Option<Time>,
-            /// The longest that all may last together.
+            /// The longest that all outages may last together.
             max_total_outage: Option<Time>,
             /// There must be an outage at least this long.
             min_outage: Option<Time>,
-            /// Both kinds must be answered, unless one is given.
+            /// The one kind of connection that is judged. Default: both.
             connections: Option<Connections>,
-            /// How long a request may take: 1s unless given.
+            /// How long a request may take, from 100ms. A shorter stall is no outage. Default: 1s.
             timeout: Option<Time>,
+            /// The step at whose start the probe starts. Default: the first step, or the start of a `throughout`.
             since: Since,
             $($own)*
         }
@@ -103,13 +106,15 @@ probing!(
 probing!(
     /// A Service, as each of the `nodes` reaches it.
     Service {
+        /// The name of the Service.
         name: Name,
+        /// The namespace of the Service. Default: `default`.
         namespace: Option<Name>,
-        /// Its first, unless given.
+        /// One of the Service's ports. Default: its first.
         port: Option<u16>,
-        /// `/` unless given. Any status below 500 is an answer.
+        /// The path to get. Any status below 500 is an answer. Default: `/`.
         path: Option<UrlPath>,
-        /// Only connect, and ask nothing.
+        /// Whether the probe only connects, and sends no request.
         #[serde(default)]
         tcp: bool,
     }
@@ -118,7 +123,7 @@ probing!(
 probing!(
     /// Cluster DNS, as each of the `nodes` reaches it.
     Dns {
-        /// A whole name: `kubernetes.default.svc.cluster.local` unless given.
+        /// The whole name to look up. Default: `kubernetes.default.svc.cluster.local`.
         name: Option<String>,
     }
 );

@@ -14,10 +14,13 @@ use crate::yaml::Validation;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename = "Process|name", deny_unknown_fields)]
 pub struct Process {
+    /// The name of the program.
     pub name: String,
+    /// The nodes that must each run it. Default: all.
     #[serde(default)]
+    #[schemars(title = "Nodes")]
     pub nodes: NodeNames,
-    /// Their SELinux type, or their whole context.
+    /// The SELinux type, or the whole context, that each of its processes must have.
     pub domain: Option<String>,
 }
 

@@ -21,14 +21,20 @@ use crate::yaml::Validation;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Release {
+    /// The name of the release. Default: any.
     pub name: Option<String>,
+    /// The namespace of the releases, or `'*'` for all. Default: `default`.
     pub namespace: Option<String>,
+    /// How many releases are selected. Default: at least one.
     pub count: Option<Count>,
+    /// How many of the selected releases the other keys must describe.
     #[serde(default, rename = "match")]
     pub matching: Match,
+    /// The status of the newest revision. `pending` means any of the three that follow it.
     pub state: Option<ReleaseState>,
+    /// The number of the newest revision.
     pub revision: Option<Count>,
-    /// The chart's version.
+    /// The version of its chart.
     pub version: Option<String>,
 }
 

@@ -15,15 +15,20 @@ use crate::yaml::Validation;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Unit {
-    /// Every unit of the distro, if omitted.
+    /// A systemd unit, or a component that runs inside the distro's unit. Default: all the distro's units.
     pub name: Option<String>,
+    /// The nodes whose units are judged. Default: all that have the unit.
     #[serde(default)]
+    #[schemars(title = "Nodes")]
     pub nodes: NodeNames,
+    /// How many of the units the other keys must describe.
     #[serde(default, rename = "match")]
     pub matching: Match,
+    /// The unit's state. `active` excludes a crash loop, and `inactive` includes `failed`.
     pub state: Option<UnitState>,
-    /// How often systemd started it again after it ended by itself.
+    /// How often systemd has started the unit again after it ended by itself.
     pub restarts: Option<Count>,
+    /// The step from whose start restarts and crash loops count. Default: the first step.
     pub since: Since,
 }
 

@@ -17,12 +17,15 @@ pub const WEBHOOK_PREFIX: &str = "hopcheck-webhook-";
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WebhookCalls {
+    /// The name that a `webhook` step gave the webhook.
     pub name: Spanned<String>,
-    /// At least one, unless given.
+    /// How many calls it has received. Default: at least one.
     pub calls: Option<Count>,
+    /// The operation of the calls that count. Default: any.
     pub operation: Option<Operation>,
-    /// Such as `namespaces`.
+    /// The resource of the calls that count, such as `namespaces`. Default: any.
     pub resource: Option<String>,
+    /// The step at whose start the search begins. Default: the first step.
     pub since: Since,
 }
 

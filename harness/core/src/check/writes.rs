@@ -13,6 +13,7 @@ use crate::yaml::Validation;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Writes {
+    /// The step at whose start the writes begin. Default: the first step, or the start of a `throughout`.
     pub since: Since,
 }
 

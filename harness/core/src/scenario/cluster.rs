@@ -22,51 +22,58 @@ use crate::yaml::{OneOrMany, Spanned};
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct ClusterSpec {
+    /// The distribution of Kubernetes that the nodes run.
     #[serde(default)]
     pub distro: DistroName,
-    /// A version, a channel (`stable`, `latest`, `1.33`), a full commit hash, `{file: PATH}` or `{image: NAME}`.
+    /// The version that the cluster starts with.
     pub version: Spanned<Wanted>,
+    /// What the nodes are, and what makes them.
     #[serde(default)]
     pub provider: ProviderName,
-    /// For `vagrant`: the box. `hopcheck/debian13`, which `hopcheck build-box` builds, unless given.
+    /// For `vagrant`: the box that the VMs start from. Default: `hopcheck/debian13`.
     #[serde(rename = "box")]
     pub box_name: Option<Spanned<String>>,
-    /// Unless given, the box's mode is left alone and pods get no labels.
+    /// The SELinux mode of the nodes. Default: their mode is left alone, and pods get no labels.
     pub selinux: Option<Selinux>,
-    /// Named server-1, server-2 and so on.
+    /// How many servers there are. They are named `server-1`, `server-2` and so on.
     #[serde(default = "one")]
     pub servers: u8,
-    /// Named agent-1, agent-2 and so on.
+    /// How many agents there are. They are named `agent-1`, `agent-2` and so on.
     #[serde(default)]
     pub agents: u8,
-    /// `isolated` for kubernetes and under `--offline`, otherwise `open`.
+    /// Whether the nodes have no way out, or reach what the host does. Default: `isolated` for `kubernetes` and under
+    /// `--offline`, and otherwise `open`.
     pub network: Option<Network>,
+    /// Whether the cluster is hardened as the CIS benchmark asks. Default: `false`.
     #[serde(default)]
     pub cis: Option<Cis>,
-    /// Unless given, k3s has SQLite for one server and etcd for more, and the other distros have etcd.
+    /// Where the cluster keeps its data. Default: SQLite for a lone k3s server, and otherwise etcd.
     pub datastore: Option<Spanned<Datastore>>,
-    /// For `kubernetes`: what it gets besides DNS.
+    /// For `kubernetes`: what it gets besides a pod network and DNS.
     #[serde(default)]
     pub addons: OneOrMany<Spanned<Addon>>,
-    /// Variables for the installer of k3s or RKE2.
+    /// Environment variables for the installer of k3s or RKE2.
     #[serde(default)]
     pub install_env: Spanned<IndexMap<String, String>>,
-    /// Keys of the distro's config.yaml, or a file with them; for kubernetes, keys of the kubelet's.
+    /// Keys of the distro's config.yaml, or the path of that file. For `kubernetes` they are keys of the kubelet's
+    /// configuration.
     #[serde(default)]
     #[schemars(with = "OrFile<Map<String, Value>>")]
     pub config: Map<String, Value>,
+    /// Further arguments for `etcd`, `kube-apiserver`, `kube-controller-manager`, `kube-scheduler`, `kubelet` and
+    /// `kube-proxy`.
     #[serde(default)]
     pub args: Args,
-    /// Commands run on each node before the install.
+    /// Commands that run on each node before the install.
     #[serde(default)]
     pub prepare: Vec<Command>,
-    /// Settings for one node, or for `servers` or `agents`.
+    /// Settings for one node by its name, or for `servers`, `agents` or `all`.
     #[serde(default)]
     pub nodes: Spanned<IndexMap<String, NodeSpec>>,
-    /// Image names, or archives beside this file, loaded into every node.
+    /// Image names or archives that are loaded into every node.
     #[serde(default)]
     pub images: Vec<Spanned<String>>,
-    /// Mirrors and credentials, in the form of k3s's registries.yaml, or that file.
+    /// Mirrors and credentials in the form of k3s's registries.yaml, or the path of that file.
     #[serde(default)]
     #[schemars(with = "OrFile<Registries>")]
     pub registries: Registries,
@@ -172,9 +179,10 @@ pub enum Addon {
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename = "Cis|enabled", deny_unknown_fields)]
 pub struct Cis {
+    /// Whether the hardening applies.
     #[serde(default = "yes")]
     pub enabled: bool,
-    /// Pins RKE2's profile name, which otherwise follows the version.
+    /// For `rke2`: the name of its profile. Default: the one that fits the version.
     pub profile: Option<String>,
     /// Namespaces that the admission policy leaves alone, besides the system's own.
     #[serde(default)]
@@ -228,26 +236,31 @@ impl Component {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NodeSpec {
-    /// Also its name in Kubernetes.
+    /// The node's host name, which is also its name in Kubernetes. Default: its name in the scenario.
     pub hostname: Option<Name>,
-    /// What a server of k3s or RKE2 runs. It has all three, unless given.
+    /// What a server of k3s or RKE2 runs. Default: all three.
     pub roles: Option<Spanned<OneOrMany<Duty>>>,
-    /// The version that the node starts with, in place of the cluster's.
+    /// The version that the node starts with. Default: the cluster's.
     pub version: Option<Spanned<Wanted>>,
+    /// Config for these nodes, merged into that of `cluster`.
     #[serde(default)]
     #[schemars(with = "OrFile<Map<String, Value>>")]
     pub config: Map<String, Value>,
+    /// Arguments for the components of these nodes. A component's list replaces the one in `cluster`.
     #[serde(default)]
     pub args: Args,
+    /// The labels that the node gets.
     #[serde(default)]
     pub labels: IndexMap<String, String>,
-    /// The taints that the node registers with, such as `pool=db:NoSchedule`.
+    /// The taints that the node registers with.
     #[serde(default)]
     pub taints: OneOrMany<Taint>,
-    /// Image names, or archives beside this file, loaded into these nodes only.
+    /// Image names or archives that are loaded into these nodes only.
     #[serde(default)]
     pub images: OneOrMany<Spanned<String>>,
+    /// The node's memory. Default: no limit for a container, and 4Gi for a VM.
     pub memory: Option<Memory>,
+    /// The node's CPUs. Default: no limit for a container, and 2 for a VM.
     pub cpus: Option<std::num::NonZeroU8>,
 }
 

@@ -46,42 +46,45 @@ pub type When = Spanned<IndexMap<String, Value>>;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Scenario {
-    /// The format version: 1.
+    /// The version of the file's format, which is 1.
     #[serde(rename = "hopcheck")]
     _format: u32,
-    /// Starts each cell's id.
+    /// The scenario's name, which starts the id of each cell.
     pub name: Spanned<String>,
-    /// What a pass proves, and what stands in for what.
+    /// What a pass proves, and what stands in for what. Reports repeat it.
     pub about: Option<String>,
-    /// For `--tag`.
+    /// Words by which `--tag` selects the scenario.
     #[serde(default, rename = "tags")]
     _tags: OneOrMany<String>,
-    /// Values for `$(vars.NAME)`; `--set` overrides them.
+    /// Values for `$(vars.NAME)`, which `--set` can override.
     #[serde(default, rename = "vars")]
     _vars: IndexMap<String, Value>,
-    /// Axes and their values. Each combination is a cell.
+    /// Axes, each with its values. Each combination is a cell. Default: one cell.
     #[serde(default, rename = "matrix")]
     _matrix: IndexMap<String, Value>,
-    /// Cells to add to the matrix, each with a value for every axis.
+    /// Further cells, each with a value for every axis.
     #[serde(default, rename = "include")]
     _include: Vec<IndexMap<String, Value>>,
-    /// Cells to leave out of the matrix.
+    /// The matrix values of cells to leave out.
     #[serde(default, rename = "exclude")]
     _exclude: Vec<IndexMap<String, Value>>,
+    /// The cluster that each cell starts with.
     pub cluster: Spanned<cluster::ClusterSpec>,
+    /// What is done to the cluster and what is checked, in order.
     pub steps: Spanned<Vec<Spanned<Step>>>,
     /// Checks that must hold at every moment of all the steps, or of some.
     pub throughout: Option<Spanned<Throughout>>,
     /// The bugs that cells of this scenario must show.
     #[serde(default)]
     pub bug: OneOrMany<Spanned<Bug>>,
-    /// Save the cluster once, as it starts (`true`) or after the step of this name, and start cells from copies.
+    /// The name of the last step that cells share, or `true` for the cluster as it starts. That state is built once,
+    /// and cells start from copies.
     #[schemars(with = "Option<Value>")]
     pub checkpoint: Option<Spanned<String>>,
-    /// With `false`, every wait lasts to its deadline, however hopeless.
+    /// Whether a wait that has become hopeless ends before its deadline.
     #[serde(default = "values::yes")]
     pub early_verdict: bool,
-    /// Files of further signatures for diagnosis.
+    /// Files of further known causes for diagnosis.
     #[serde(default)]
     pub signatures: OneOrMany<Spanned<String>>,
 }
@@ -89,15 +92,15 @@ pub struct Scenario {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Bug {
-    /// Where it was reported.
+    /// Where the bug was reported.
     pub link: Option<String>,
-    /// The cells that must show it; all, if omitted. The others are controls.
+    /// The matrix values of the cells that must show the bug. The others are its controls. Default: all cells.
     pub when: Option<When>,
     /// The name of the step that must fail.
     pub at: Spanned<String>,
     /// Checks that must each hold at some moment of that step's time.
     pub signature: Spanned<Checks>,
-    /// A cell that does not show the bug passes.
+    /// Whether a cell that does not show the bug is `passed`, and not `not-reproduced`.
     #[serde(default)]
     pub intermittent: bool,
 }
@@ -105,9 +108,10 @@ pub struct Bug {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename = "Throughout|checks", deny_unknown_fields)]
 pub struct Throughout {
+    /// The checks that must hold.
     pub checks: Checks,
-    /// The first step that it covers.
+    /// The name of the first step that they cover. Default: the first step.
     pub since: check::Since,
-    /// The last.
+    /// The name of the last step that they cover. Default: the last step.
     pub until: check::Since,
 }

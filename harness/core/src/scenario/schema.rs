@@ -1,4 +1,6 @@
-//! The JSON Schema of scenario files, for editors.
+//! The JSON Schema of scenario files, for editors and for the manual's tables of keys.
+//!
+//! A key's doc comment is its description. Where serde does not supply the default, the comment ends in `Default: …`.
 
 use serde_json::{Value, json};
 
@@ -8,8 +10,11 @@ use crate::yaml::SHORTHAND;
 pub fn json_schema() -> Value {
     let mut schema = schemars::schema_for!(Scenario).to_value();
     let shared = [
-        ("use", json!({"type": "string", "description": "A file that holds a list of steps."})),
-        ("with", json!({"type": "object", "description": "Vars for the steps of `use`."})),
+        (
+            "use",
+            json!({"type": "string", "description": "A file whose list of steps is put in here, in place of a verb."}),
+        ),
+        ("with", json!({"type": "object", "description": "Values of vars for the steps of `use`."})),
     ];
     for (key, property) in shared {
         schema["$defs"]["StepKeys"]["properties"][key] = property;

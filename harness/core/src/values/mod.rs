@@ -61,7 +61,9 @@ pub struct Pattern {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename = "Pattern|text", deny_unknown_fields)]
 struct PatternKeys {
+    /// Text that must occur, exactly as it is written.
     text: Option<String>,
+    /// A regular expression that must match somewhere, in place of `text`.
     regex: Option<String>,
 }
 
@@ -163,8 +165,11 @@ pub struct Count {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename = "Count|exactly", deny_unknown_fields)]
 struct CountKeys {
+    /// The one number that is allowed.
     exactly: Option<u64>,
+    /// The lowest number that is allowed.
     min: Option<u64>,
+    /// The highest number that is allowed.
     max: Option<u64>,
 }
 

@@ -8,7 +8,7 @@ use super::{Absent, Pattern};
 /// A pattern that must not occur.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "Absent")]
-#[schemars(with = "Pattern")]
+#[schemars(with = "Pattern", rename = "Unwanted|text")]
 pub struct Unwanted(pub Pattern);
 
 impl TryFrom<Absent> for Unwanted {

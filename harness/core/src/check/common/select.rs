@@ -1,7 +1,7 @@
 //! The rules that every selecting check shares: what is selected, how many, and all, any or none.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::subject::{has_namespace, is_a_name};
@@ -44,17 +44,23 @@ macro_rules! selecting {
         #[derive(Clone, Debug, Default, serde::Deserialize, schemars::JsonSchema)]
         #[serde(deny_unknown_fields, rename_all = "kebab-case")]
         pub struct $name {
+            /// The name of the object.
             pub name: Option<String>,
+            /// The labels of the objects.
             pub selector: Option<$crate::values::Selector>,
-            /// `default` unless given; `'*'` for all.
+            /// The namespace of the objects, or `'*'` for all. Default: `default`, or `system-upgrade` for `plan`.
             pub namespace: Option<String>,
+            /// The nodes that the objects are on. Default: any.
             #[serde(default)]
+            #[schemars(title = "Nodes")]
             pub nodes: $crate::values::NodeNames,
-            /// How many are selected. Without it, at least one must be.
+            /// How many objects are selected. Default: at least one.
             pub count: Option<$crate::values::Count>,
+            /// How many of the selected objects the other keys must describe.
             #[serde(default, rename = "match")]
             pub matching: $crate::check::common::select::Match,
-            /// Only objects that are being deleted, or only the others. Without it they count only for `count: 0`.
+            /// `true` selects only objects that are being deleted, and `false` only the others. Default: those that are
+            /// being deleted count only for `count: 0`.
             pub terminating: Option<bool>,
             $($own)*
         }
@@ -77,7 +83,7 @@ macro_rules! selecting {
 pub(crate) use selecting;
 
 /// How many of the selected objects the other keys must describe.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Match {
     #[default]

@@ -8,9 +8,10 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Registries {
-    /// By the registry's host, or `*` for all. An entry with nothing in it serves k3s's embedded mirror.
+    /// The mirrors of each registry, by its host or `*` for all. An empty entry serves k3s's embedded mirror.
     #[serde(default)]
     pub mirrors: IndexMap<String, Option<Mirror>>,
+    /// How to log in to each registry or mirror and how to trust it, by its host.
     #[serde(default)]
     pub configs: IndexMap<String, RegistryConfig>,
     /// The older place for what `configs` has under `auth`.
@@ -40,9 +41,10 @@ impl Registries {
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Mirror {
+    /// The URLs to pull from, in order.
     #[serde(default)]
     pub endpoint: Vec<String>,
-    /// Regular expressions for the names of images, and what the mirror calls those.
+    /// For k3s and RKE2: regular expressions for the names of images, and what the mirror calls those.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub rewrite: IndexMap<String, String>,
 }
@@ -50,8 +52,10 @@ pub struct Mirror {
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RegistryConfig {
+    /// The credentials to log in with.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub auth: Option<Credentials>,
+    /// The certificates to trust and to present.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tls: Option<RegistryTls>,
 }
@@ -59,13 +63,16 @@ pub struct RegistryConfig {
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Credentials {
+    /// The user to log in as.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub username: Option<String>,
+    /// That user's password.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub password: Option<String>,
-    /// `USERNAME:PASSWORD` in base64.
+    /// `USERNAME:PASSWORD` in base64, in place of those two.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub auth: Option<String>,
+    /// A token that the registry exchanges for access.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub identity_token: Option<String>,
 }
@@ -82,12 +89,16 @@ impl Credentials {
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RegistryTls {
+    /// The path on the nodes of the authority's certificate.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ca_file: Option<String>,
+    /// The path on the nodes of a client certificate.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cert_file: Option<String>,
+    /// The path on the nodes of that certificate's key.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key_file: Option<String>,
+    /// Whether any certificate of the registry is accepted.
     #[serde(default)]
     pub insecure_skip_verify: bool,
 }

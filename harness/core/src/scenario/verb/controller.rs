@@ -12,12 +12,12 @@ use crate::yaml::{Problem, Span, Spanned, Validation, require};
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename = "Controller|version", deny_unknown_fields)]
 pub struct Controller {
-    /// A release, such as v0.13.4.
+    /// The release to install: v0.6.2 or later. Give this or `manifests`.
     pub version: Option<Spanned<String>>,
-    /// Also apply the release's crd.yaml, where it has one.
+    /// Whether the release's crd.yaml is applied too, where it has one.
     #[serde(default = "yes")]
     pub crd: bool,
-    /// Your own manifests instead of a release.
+    /// Your own manifests of the controller, in place of a release.
     #[serde(default)]
     pub manifests: Documents,
 }

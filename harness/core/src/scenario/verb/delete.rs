@@ -1,7 +1,7 @@
 //! `delete`: deletes objects.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Deadline, Facets, Placement, apply, require_one_target};
 use crate::scenario::validate::Known;
@@ -11,23 +11,29 @@ use crate::yaml::{Span, Validation, require};
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename = "Delete|manifests", deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Delete {
-    /// Deletes the objects of these documents, in place of those of a `kind`.
+    /// The documents whose objects are deleted. Give this or `kind`.
     #[serde(default)]
     pub manifests: Documents,
+    /// The kind of the objects, as kubectl takes it.
     pub kind: Option<String>,
+    /// The kind's API version, such as `apps/v1`. Default: the one that the cluster prefers.
     pub api_version: Option<String>,
+    /// The object's name. With `kind`, give this or `selector`.
     pub name: Option<String>,
+    /// The labels of the objects.
     pub selector: Option<Selector>,
+    /// The namespace of the objects, or `'*'` for all. Default: `default`.
     pub namespace: Option<String>,
+    /// Whether the objects that they own go after them, go before them, or stay.
     #[serde(default)]
     pub cascade: Cascade,
-    /// Wait until the objects are gone.
+    /// Whether the step waits until the objects are gone.
     #[serde(default = "yes")]
     pub wait: bool,
 }
 
 /// What becomes of the objects that a deleted one owns, in kubectl's words.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Cascade {
     /// They go after it.

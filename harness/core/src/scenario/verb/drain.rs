@@ -12,6 +12,8 @@ use crate::yaml::{Span, Validation, require};
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename = "Drain|nodes", deny_unknown_fields)]
 pub struct Drain {
+    /// The nodes to drain or to uncordon.
+    #[schemars(title = "Nodes")]
     pub nodes: NodeNames,
 }
 

@@ -11,27 +11,32 @@ use crate::yaml::{OneOrMany, Span, Spanned, Validation, require};
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename = "Exec|run", deny_unknown_fields)]
 pub struct Exec {
+    /// The command to run.
     pub run: Command,
-    /// The first server, unless nodes or pods are given.
+    /// The nodes to run it on. With `pod` or `selector`, only pods on these nodes count. Default: the first server, or
+    /// for pods any node.
     #[serde(default)]
+    #[schemars(title = "Nodes")]
     pub nodes: NodeNames,
-    /// A pod's name.
+    /// The name of the pod to run it in.
     pub pod: Option<String>,
-    /// Runs it in every pod with these labels.
+    /// The labels of the pods to run it in.
     pub selector: Option<Selector>,
+    /// The namespace of those pods. Default: `default`.
     pub namespace: Option<String>,
+    /// The container to run it in, where a pod has several.
     pub container: Option<String>,
-    /// The exit code that it must end with.
+    /// The exit code that the command must end with.
     #[serde(default)]
     pub exit: u8,
-    /// Patterns that what it prints must each match.
+    /// Patterns that the command's output must each match.
     pub output: Option<OneOrMany<Pattern>>,
-    /// Patterns that what it prints must not match.
+    /// Patterns that the command's output must not match.
     #[serde(default)]
     pub absent: OneOrMany<Unwanted>,
-    /// Keeps its standard output for later steps, as `$(saved.NAME)`.
+    /// A name under which its standard output is kept, for later steps to use as `$(saved.NAME)`.
     pub save: Option<Spanned<String>>,
-    /// Run it again until it ends as asked or the deadline passes.
+    /// Whether the command is run again until it ends as asked, or the deadline passes.
     #[serde(default)]
     pub retry: bool,
 }

@@ -11,23 +11,28 @@ use crate::yaml::{Span, Spanned, Validation, require};
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Helm {
+    /// The name of the release.
     pub release: Name,
+    /// The release's namespace, which is made if it is missing. Default: `default`.
     pub namespace: Option<Name>,
-    /// A path beside this file, a name in `repo`, an `oci://` reference or a URL.
+    /// The chart to install or upgrade to: a path, a URL, an `oci://` reference, or a name in `repo`.
     pub chart: Option<Spanned<String>>,
-    /// The URL of a chart repository, or a folder beside this file that holds an index.yaml.
+    /// The URL of a chart repository, or a folder that holds an index.yaml.
     pub repo: Option<Spanned<String>>,
+    /// The chart's exact version. A chart from `repo` or `oci://` needs it, and no other takes it.
     pub version: Option<String>,
+    /// The chart's values. Later documents override earlier ones.
     #[serde(default)]
     pub values: Documents,
-    /// Roll back to this revision instead; 0 is the previous one.
+    /// The revision to roll back to, in place of `chart`. 0 is the previous one.
     pub rollback: Option<u32>,
-    /// Uninstall the release instead.
+    /// Whether the release is uninstalled, in place of `chart`.
     #[serde(default)]
     pub uninstall: bool,
+    /// Whether Helm runs the chart's hooks.
     #[serde(default = "yes")]
     pub hooks: bool,
-    /// Wait for the release's workloads.
+    /// Whether Helm waits for the release's workloads.
     #[serde(default = "yes")]
     pub wait: bool,
     /// Further arguments for Helm.

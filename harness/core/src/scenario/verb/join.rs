@@ -15,13 +15,15 @@ use crate::yaml::{Span, Spanned, Validation};
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename = "Join|role", deny_unknown_fields)]
 pub struct Join {
-    /// The node gets the next free name of its role. `cluster.nodes` may hold settings for it.
+    /// What the new node runs. `etcd` and `control-plane` are servers of k3s or RKE2 with only that role.
     pub role: Role,
-    /// Unless given, the version that `cluster.nodes` has for it, or else the first server's.
+    /// The version that the node starts with. Default: its version in `cluster.nodes`, or else the first server's.
     pub version: Option<Spanned<Wanted>>,
+    /// Config for this node, merged into that of `cluster`.
     #[serde(default)]
     #[schemars(with = "OrFile<Map<String, Value>>")]
     pub config: Map<String, Value>,
+    /// Arguments for this node's components. A component's list replaces the one in `cluster`.
     #[serde(default)]
     pub args: Args,
 }

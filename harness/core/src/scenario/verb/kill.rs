@@ -13,8 +13,9 @@ use crate::yaml::{Span, Validation};
 pub struct Victim {
     /// A systemd unit, or a component that runs inside the distro's unit.
     pub unit: String,
-    /// Every node that has the unit, unless given.
+    /// The nodes on which the unit is hit. Default: all that have it.
     #[serde(default)]
+    #[schemars(title = "Nodes")]
     pub nodes: NodeNames,
 }
 

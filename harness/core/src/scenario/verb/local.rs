@@ -11,12 +11,12 @@ use crate::yaml::{Span, Spanned, Validation, require};
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename = "Local|run", deny_unknown_fields)]
 pub struct Local {
-    /// It runs in the folder of this file.
+    /// The command to run, in the folder of the file in which the step stands.
     pub run: Spanned<Command>,
-    /// The exit code that it must end with.
+    /// The exit code that the command must end with.
     #[serde(default)]
     pub exit: u8,
-    /// Text that it must print.
+    /// A pattern that the command's output must match.
     pub output: Option<Pattern>,
 }
 

@@ -94,20 +94,20 @@ macro_rules! verbs {
         #[serde(deny_unknown_fields, rename_all = "kebab-case")]
         pub struct StepKeys {
             $($(#[$doc])* $key: Option<$keys>,)*
-            /// For `since`, a bug's `at` and `hopcheck up --to`.
+            /// A name by which other keys refer to the step, such as `since` and a bug's `at`.
             pub name: Option<Spanned<String>>,
-            /// The step's deadline.
+            /// How long the step may take. Default: the verb's own deadline.
             pub within: Option<Time>,
-            /// How long the checks of `expect` must go on holding, or a fault lasts.
+            /// How long the checks of an `expect` must go on holding, or how long a fault lasts.
             #[serde(rename = "for")]
             pub hold: Option<Time>,
-            /// The cells in which the step runs.
+            /// The matrix values of the cells in which the step runs. Default: all cells.
             pub when: Option<When>,
-            /// The step must fail with this text.
+            /// The step must fail, and its error must match this.
             pub fails: Option<Pattern>,
-            /// The step may fail with this text.
+            /// The step may fail, if its error matches this.
             pub may_fail: Option<Pattern>,
-            /// Count a failure and go on.
+            /// Whether the next step still runs after this one fails. The failure counts either way.
             #[serde(default, rename = "continue")]
             pub go_on: bool,
             /// Checks that must hold at every moment of the step.
@@ -116,7 +116,7 @@ macro_rules! verbs {
             /// Steps that run in the middle of this one.
             #[serde(default)]
             pub faults: OneOrMany<Spanned<Step>>,
-            /// In `faults`: it runs as soon as these checks hold.
+            /// For a step under `faults`: the checks that must hold before it runs. Default: it runs at the start.
             #[serde(default)]
             pub once: Checks,
         }
@@ -132,18 +132,21 @@ macro_rules! verbs {
 }
 
 verbs! {
-    /// Applies manifests in one pass, in file order.
+    /// Creates or updates Kubernetes objects.
     apply: Apply(Documents),
+    /// Changes fields of objects.
     patch: Patch(patch::Patch),
+    /// Deletes objects.
     delete: Delete(delete::Delete),
-    /// Writes a file on nodes.
+    /// Writes files on nodes.
     put: Put(put::Put),
-    /// Runs a command on nodes or in a pod.
+    /// Runs a command on nodes or in pods.
     exec: Exec(exec::Exec),
-    /// Runs a command on the host, with the cluster's kubeconfig. It needs `--allow-local`.
+    /// Runs a command on your own machine, with the cluster's kubeconfig.
     local: Local(local::Local),
-    /// Waits until all the checks hold at one moment.
+    /// Waits until all its checks hold at one moment.
     expect: Expect(Checks),
+    /// Takes nodes to another version, or to other settings.
     upgrade: Upgrade(upgrade::Upgrade),
     /// Adds a node.
     join: Join(join::Join),
@@ -153,33 +156,39 @@ verbs! {
     drain: Drain(drain::Drain),
     /// Lets pods onto cordoned nodes again.
     uncordon: Uncordon(drain::Drain),
-    /// Saves the datastore under this name.
+    /// Saves the datastore under a name.
     snapshot: Snapshot(Spanned<Name>),
-    /// Returns to the versions, settings and data of this snapshot.
+    /// Returns to the versions, settings and data of a snapshot.
     rollback: Rollback(Spanned<Name>),
+    /// Starts a systemd unit.
     start: Start(start::Units),
+    /// Stops a systemd unit.
     stop: Stop(start::Units),
+    /// Restarts a systemd unit.
     restart: Restart(start::Units),
     /// Installs system-upgrade-controller.
     controller: Controller(controller::Controller),
+    /// Installs, upgrades, rolls back or uninstalls a Helm release.
     helm: Helm(helm::Helm),
     /// Installs or upgrades Rancher, and waits for its system charts.
     rancher: Rancher(rancher::Rancher),
-    /// Sets up an admission webhook, or changes the one of this name.
+    /// Sets up an admission webhook, or changes one.
     webhook: Webhook(webhook::Webhook),
-    /// Changes the SELinux mode.
+    /// Changes the SELinux mode of nodes.
     selinux: Selinux(selinux::SelinuxMode),
     /// Sends SIGKILL to a unit's main process.
     kill: Kill(kill::Victim),
     /// Freezes a unit's main process.
     pause: Pause(kill::Victim),
+    /// Shuts nodes down in order, and waits until they are back.
     reboot: Reboot(reboot::Machines),
+    /// Cuts the power of nodes.
     power_off: PowerOff(reboot::Machines),
-    /// Cuts nodes off from others.
+    /// Cuts nodes off from other nodes.
     partition: Partition(partition::Partition),
-    /// Undoes the faults of these nodes, or of `all`.
+    /// Undoes the faults of nodes.
     heal: Heal(reboot::Machines),
-    /// In `faults`: ends the step where it is.
+    /// Ends the step under whose `faults` it stands.
     interrupt: Interrupt(interrupt::Signal),
 }
 

@@ -11,9 +11,12 @@ use crate::yaml::{Span, Validation, require};
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename = "Partition|nodes", deny_unknown_fields)]
 pub struct Partition {
+    /// The nodes to cut off.
+    #[schemars(title = "Nodes")]
     pub nodes: NodeNames,
-    /// All other nodes, unless given.
+    /// The nodes that they can no longer reach. Default: all others.
     #[serde(default)]
+    #[schemars(title = "Nodes")]
     pub from: NodeNames,
 }
 

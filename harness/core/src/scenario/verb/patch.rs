@@ -12,16 +12,21 @@ use crate::yaml::{Manifest, Span, Spanned, Validation, require};
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Patch {
+    /// The kind of the objects, as kubectl takes it.
     pub kind: String,
+    /// The kind's API version, such as `apps/v1`. Default: the one that the cluster prefers.
     pub api_version: Option<String>,
+    /// The object's name. Give this or `selector`.
     pub name: Option<String>,
+    /// The labels of the objects.
     pub selector: Option<Selector>,
+    /// The namespace of the objects, or `'*'` for all. Default: `default`.
     pub namespace: Option<String>,
-    /// Such as `status`, `scale` or `resize`.
+    /// The subresource to patch, such as `status`, `scale` or `resize`.
     pub subresource: Option<Spanned<String>>,
-    /// A JSON merge patch.
+    /// A JSON merge patch. Give exactly one of `merge`, `strategic` and `json`.
     pub merge: Option<Manifest>,
-    /// A strategic merge patch.
+    /// A strategic merge patch, which merges lists such as `containers` by name.
     pub strategic: Option<Manifest>,
     /// A list of JSON Patch operations.
     pub json: Option<Manifest>,

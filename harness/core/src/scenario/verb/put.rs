@@ -11,16 +11,17 @@ use crate::yaml::{OneOrMany, Span, Spanned, Validation, require};
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Put {
-    /// Where it goes on the nodes. Each path of a list gets the same.
+    /// The absolute path on the nodes. Each path of a list gets the same.
     pub path: OneOrMany<Spanned<String>>,
-    /// The text of the file.
+    /// The text of the file. Give this or `file`.
     pub content: Option<String>,
-    /// A file or a folder beside this file.
+    /// A file to copy, or a folder whose files go under `path`.
     pub file: Option<Spanned<String>>,
-    /// In octal. Unless given it is 0644, or 0755 for a `file` that is executable.
+    /// The file's permissions. Default: 0644, or 0755 for a `file` that is executable.
     pub mode: Option<Mode>,
-    /// All, unless given.
+    /// The nodes that get the file. Default: all.
     #[serde(default)]
+    #[schemars(title = "Nodes")]
     pub nodes: NodeNames,
 }
 

@@ -15,26 +15,32 @@ pub const RANCHER_CHANNELS: [&str; 3] = ["latest", "stable", "alpha"];
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename = "Rancher|version", deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Rancher {
+    /// The version of Rancher's chart.
     pub version: String,
-    /// `latest`, `stable`, `alpha`, or a repository as for `helm`.
+    /// `latest`, `stable`, `alpha`, or a repository as for `helm`. Default: `latest`.
     pub repo: Option<Spanned<String>>,
+    /// Values for Rancher's chart, on top of hopcheck's own.
     #[serde(default)]
     pub values: Documents,
+    /// Whether Helm runs the hooks of Rancher's chart.
     #[serde(default = "yes")]
     pub hooks: bool,
-    /// A version of cert-manager, or `false` to install none.
+    /// The cert-manager to install first, or `false` for none. Default: v1.14.7, or v1.9.2 on a cluster that began on
+    /// 1.24 or earlier, unless one is installed.
     pub cert_manager: Option<CertManager>,
-    /// Chart versions that system releases must reach, such as `{fleet: 102.1.1+up0.7.1}`.
+    /// The chart version that each of these system releases must reach.
     #[serde(default)]
     pub releases: IndexMap<String, String>,
-    /// How long all must stay settled: Rancher starts on its charts some time after it is ready.
+    /// How long all must stay settled before the step ends. Default: 60s.
     pub quiet: Option<Time>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename = "CertManager|version", deny_unknown_fields)]
 pub struct CertManager {
+    /// The version of cert-manager's chart.
     pub version: String,
+    /// The chart's repository, as for `helm`. Default: `https://charts.jetstack.io`.
     pub repo: Option<Spanned<String>>,
 }
 

@@ -11,6 +11,8 @@ use crate::yaml::{Span, Validation, require};
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename = "Machines|nodes", deny_unknown_fields)]
 pub struct Machines {
+    /// The nodes that the step acts on, all at once.
+    #[schemars(title = "Nodes")]
     pub nodes: NodeNames,
 }
 

@@ -11,7 +11,10 @@ use crate::yaml::{Span, Validation, require};
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename = "Remove|nodes", deny_unknown_fields)]
 pub struct Remove {
+    /// The nodes to remove, one at a time.
+    #[schemars(title = "Nodes")]
     pub nodes: NodeNames,
+    /// Whether each node's pods are evicted first.
     #[serde(default = "yes")]
     pub drain: bool,
 }

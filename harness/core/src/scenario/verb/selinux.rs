@@ -12,8 +12,11 @@ use crate::yaml::{Span, Validation, require};
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename = "SelinuxMode|mode", deny_unknown_fields)]
 pub struct SelinuxMode {
+    /// The new mode. `off` is refused, since SELinux cannot be taken off a running node.
     pub mode: Selinux,
+    /// The nodes whose mode changes. Default: all.
     #[serde(default)]
+    #[schemars(title = "Nodes")]
     pub nodes: NodeNames,
 }
 

@@ -13,10 +13,11 @@ use crate::yaml::{Span, Validation};
 pub struct Units {
     /// A systemd unit, or a component that runs inside the distro's unit.
     pub unit: String,
-    /// Every node that has the unit, unless given.
+    /// The nodes on which the step acts, one at a time. Default: all that have the unit.
     #[serde(default)]
+    #[schemars(title = "Nodes")]
     pub nodes: NodeNames,
-    /// Wait until the unit is active, or has stopped.
+    /// Whether the step waits until the unit is active, or has stopped.
     #[serde(default = "yes")]
     pub wait: bool,
 }

@@ -1,7 +1,7 @@
 //! `upgrade`: takes nodes to other versions or settings.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::controller::Controller;
@@ -17,28 +17,34 @@ use crate::yaml::{OneOrMany, Problem, Span, Spanned, Validation, require};
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename = "Upgrade|to", deny_unknown_fields)]
 pub struct Upgrade {
-    /// A version or channel, or a list of hops. Omit it to change only settings.
+    /// The version to go to. A list makes a hop to each in turn. Without it, only settings change.
     #[serde(default)]
     pub to: OneOrMany<Spanned<Wanted>>,
+    /// How the nodes get there: by the installer, by system-upgrade-controller, or by new nodes.
     #[serde(default)]
     pub method: Method,
-    /// Evict each node's pods first. `replace` drains unless told not to.
+    /// Whether each node's pods are evicted before its hop. Default: `true` for `replace`, and otherwise `false`.
     pub drain: Option<bool>,
+    /// The nodes to upgrade. Default: all.
     #[serde(default)]
+    #[schemars(title = "Nodes")]
     pub nodes: NodeNames,
-    /// Merged into each node's config; null removes a key.
+    /// Changes to each node's config. Maps merge, a list replaces the one before it, and null removes a key.
     #[serde(default)]
     #[schemars(with = "OrFile<Map<String, Value>>")]
     pub config: Map<String, Value>,
+    /// Changes to the arguments of components. A list replaces the component's earlier one, and null removes it.
     #[serde(default)]
     pub args: Args,
+    /// The CIS settings from this hop on. Default: as before.
     pub cis: Option<Cis>,
-    /// Image names, or archives beside this file, that each node gets at its own hop.
+    /// Image names or archives that each node gets just before its own hop.
     #[serde(default)]
     pub images: OneOrMany<Spanned<String>>,
-    /// For `suc`: the controller to install first.
+    /// For `suc`: the controller to install first. Default: the one that the cluster has, or else a release that fits
+    /// it.
     pub controller: Option<Controller>,
-    /// For `suc`: your own Plans instead of generated ones.
+    /// For `suc`: your own Plans, which make one hop. Default: Plans that hopcheck generates.
     #[serde(default)]
     pub plans: Documents,
 }
@@ -50,7 +56,7 @@ impl Upgrade {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Method {
     #[default]

@@ -1,7 +1,7 @@
 //! `webhook`: sets up an admission webhook.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Deadline, Facets, Placement};
 use crate::scenario::validate::Known;
@@ -11,28 +11,33 @@ use crate::yaml::{OneOrMany, Span, Spanned, Validation, require};
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Webhook {
+    /// The webhook's name: up to 40 characters, with no dot.
     pub name: Spanned<Name>,
+    /// The type of webhook. A mutating one adds the annotation `hopcheck.local/mutated-by`.
     #[serde(default, rename = "type")]
     pub kind: WebhookType,
-    /// Such as `namespaces` or `deployments.apps`.
+    /// The resources that it is called for, such as `namespaces` or `deployments.apps`.
     pub resources: OneOrMany<String>,
-    /// Create and update, unless given.
+    /// The operations that it is called for. Default: `create` and `update`.
     #[serde(default)]
     pub operations: OneOrMany<Operation>,
-    /// Only objects with these labels.
+    /// The labels of the objects that it is called for. Default: all objects.
     pub selector: Option<Selector>,
+    /// Whether a request fails or goes through when the webhook cannot be called.
     #[serde(default)]
     pub failure_policy: FailurePolicy,
+    /// What the webhook does when it is called.
     #[serde(default)]
     pub behaviour: Behaviour,
-    /// How long the API server waits for it: 1s to 30s, and 10s unless given.
+    /// How long the API server waits for it, from 1s to 30s. Default: 10s.
     pub timeout: Option<Spanned<Time>>,
-    /// Where its pod may run.
+    /// The nodes on which its pod may run. Default: any.
     #[serde(default)]
+    #[schemars(title = "Nodes")]
     pub nodes: NodeNames,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum WebhookType {
     #[default]
@@ -41,7 +46,7 @@ pub enum WebhookType {
     Mutating,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum FailurePolicy {
     #[default]
@@ -49,7 +54,7 @@ pub enum FailurePolicy {
     Ignore,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Behaviour {
     #[default]
