@@ -35,7 +35,7 @@ fn its_commands_print_what_the_page_shows() {
 }
 
 /// Runs each command of a `console` block, and returns the runs that they made. A command must exit with 0, unless the
-/// page shows its exit code with `echo $?`.
+/// page shows its exit code with `echo $?`. It must print the lines that are shown, in order, and may print others.
 fn type_in(block: &str, folder: &Path) -> Vec<Run> {
     let block = format!("\n{block}");
     let mut entries = block.split("\n$ ").skip(1).map(|entry| entry.split_once('\n').unwrap_or((entry, ""))).peekable();
@@ -46,7 +46,7 @@ fn type_in(block: &str, folder: &Path) -> Vec<Run> {
         let printed = String::from_utf8_lossy(&output.stdout).into_owned();
         assert_eq!(output.status.code(), Some(code), "{command}\n{printed}");
         let mut lines = printed.lines();
-        for line in shown.lines() {
+        for line in shown.lines().filter(|line| line.trim() != "...") {
             let pattern = pattern_of(line);
             assert!(lines.any(|line| pattern.is_match(line)), "`{command}` did not print\n{line}\nbut\n{printed}");
         }

@@ -10,7 +10,7 @@ use std::ops::Range;
 use regex::Regex;
 
 use crate::page::{Page, Section};
-use crate::schema::{Key, STEP, Schema, Type, in_words};
+use crate::schema::{CHECK, Key, STEP, Schema, Type, in_words};
 
 /// A table leaves out the keys that it shares with an earlier one of its page, if there are at least this many.
 const FEWEST_SHARED_KEYS: usize = 3;
@@ -54,10 +54,16 @@ impl<'a> Tables<'a> {
         self.blocks.iter().find(|block| block.sort == sort && block.names.contains(&name))
     }
 
-    /// The block that has the keys of this map.
+    /// The block that has the keys of this map. The keys of a check are the list of all checks.
     pub fn block_of_map(&self, map: &str) -> Option<&Block<'a>> {
-        let has_keys = |block: &&Block<'_>| self.subject(block) == Some(Type::Keys(map.to_owned()));
-        self.blocks.iter().find(has_keys).or(self.blocks.iter().find(|block| block.sort == "checks" && map == "Check"))
+        let of_sort = |sort: &str| {
+            let mut blocks = self.blocks.iter().filter(|block| block.sort == sort);
+            blocks.find(|block| self.subject(block) == Some(Type::Keys(map.to_owned())))
+        };
+        match map {
+            CHECK => self.blocks.iter().find(|block| block.sort == "checks"),
+            _ => ["keys", "verb", "check"].into_iter().find_map(of_sort),
+        }
     }
 
     /// The page's text, with each of its blocks as the schema has it now.
@@ -89,7 +95,10 @@ impl<'a> Tables<'a> {
     fn content_of(&self, block: &Block<'_>) -> String {
         match (block.sort, self.subject(block)) {
             (_, Some(Type::Keys(map))) if self.has_own_table(block, &map) => self.table_of_keys(block, &map),
-            (_, Some(kind)) => format!("`{}` takes: {}.", block.names[0], self.words_for(&kind, block.page)),
+            (_, Some(kind)) => {
+                let article = if matches!(kind, Type::OneOf(_)) { "" } else { "a " };
+                format!("`{}` takes {article}{}.", block.names[0], self.words_for(&kind, block.page))
+            }
             ("verbs", _) => self.list(block.page, "verb", "| Verb | What it does |", self.schema.verbs()),
             ("checks", _) => self.list(block.page, "check", "| Check | What it does |", self.schema.checks()),
             (sort, _) => panic!("{}: `{sort}` is nothing that can be generated", block.page.path),

@@ -30,7 +30,7 @@ pub struct Release {
     /// How many of the selected releases the other keys must describe.
     #[serde(default, rename = "match")]
     pub matching: Match,
-    /// The status of the newest revision. `pending` means any of the three that follow it.
+    /// The status of the newest revision. `pending` means any of the states that start with that word.
     pub state: Option<ReleaseState>,
     /// The number of the newest revision.
     pub revision: Option<Count>,
