@@ -253,7 +253,7 @@ fn every_example_in_the_manual_passes_check() {
                 .split([' ', '\n', ',', '}'])
                 .filter(|word| word.starts_with("charts/"))
                 .for_each(|chart| write(&format!("{chart}/Chart.yaml"), ""));
-            write("own.yaml", if language.ends_with("signatures") { &**example } else { "[]" });
+            write("own.yaml", if language.ends_with("signatures") { example } else { "[]" });
             write("example.yaml", &scenario.replace("$(env.", "(env."));
             let (code, printed) = hopcheck(folder.path(), &["check", "example.yaml"]);
             assert_eq!(code, 0, "{}: {printed}", page.display());
