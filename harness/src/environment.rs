@@ -26,6 +26,8 @@ pub struct Environment {
     pub time_scale: Option<TimeScale>,
     /// The user has let scenarios run commands on the host.
     pub allows_local: bool,
+    /// The command that a `watch` step runs. Only `hopcheck watch` gives one.
+    pub watched_command: Vec<String>,
     pub store: Store,
     pub releases: Releases,
     pub egress: Egress,

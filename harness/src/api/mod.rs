@@ -1,18 +1,23 @@
 //! The Kubernetes API, as plain JSON: typed round trips drop the fields of other versions.
 
+mod direct;
 mod discovery;
 mod exec;
+mod kubeconfig;
 mod transport;
 
 pub use discovery::Resource;
+pub use kubeconfig::KubeContext;
 pub use transport::{PORT, Servers};
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use futures::{Stream, StreamExt};
+use futures::future::Either;
+use futures::{AsyncBufReadExt, Stream, StreamExt};
 use hopcheck_core::base::text::{clipped, escaped};
-use hopcheck_core::history::Stop;
+use hopcheck_core::history::{Connections, Redactor, Stop};
 use hopcheck_core::scenario::step::Cascade;
 use http::Method;
 use kube::config::{KubeConfigOptions, Kubeconfig};
@@ -20,6 +25,7 @@ use kube::core::WatchEvent;
 use serde_json::Value;
 
 use crate::machine::Node;
+use direct::Direct;
 use transport::Transport;
 
 pub const MERGE_PATCH: &str = "application/merge-patch+json";
@@ -33,13 +39,16 @@ pub enum ApiError {
     Refused { code: u16, message: String },
     #[error("the API does not answer: {0}")]
     Unreachable(String),
+    /// Only an external cluster gives this. The credential is renewed meanwhile, if it can be.
+    #[error("the credential does not work: {0}")]
+    Unauthenticated(String),
 }
 
 impl ApiError {
     pub fn code(&self) -> Option<u16> {
         match self {
             Self::Refused { code, .. } => Some(*code),
-            Self::Unreachable(_) => None,
+            Self::Unreachable(_) | Self::Unauthenticated(_) => None,
         }
     }
 
@@ -50,7 +59,9 @@ impl ApiError {
             || ["etcdserver:", "rpc error:", "storage is (re)initializing"].iter().any(|sign| message.contains(sign));
         let of_shutdown =
             || ["shutting down", "not ready", "try again later"].iter().any(|sign| message.contains(sign));
-        matches!(code, 429 | 500 | 503 | 504) && !message.contains("webhook") && (of_storage() || of_shutdown())
+        let is_of_server = matches!(code, 429 | 500 | 503 | 504) && !message.contains("webhook");
+        // Only a proxy before the servers says 502.
+        *code == 502 || (is_of_server && (of_storage() || of_shutdown()))
     }
 }
 
@@ -58,7 +69,9 @@ impl From<kube::Error> for ApiError {
     fn from(error: kube::Error) -> Self {
         match error {
             kube::Error::Api(status) => Self::Refused { code: status.code, message: status.message },
-            kube::Error::Service(cause) => Self::Unreachable(format!("{cause:#}")),
+            kube::Error::Service(cause) => {
+                cause.downcast().map_or_else(|cause| Self::Unreachable(format!("{cause:#}")), |own| *own)
+            }
             other => Self::Unreachable(other.to_string()),
         }
     }
@@ -69,7 +82,15 @@ pub type Reply<T = Value> = Result<T, ApiError>;
 #[derive(Clone)]
 pub struct Api {
     client: kube::Client,
-    transport: Transport,
+    way: Way,
+}
+
+#[derive(Clone)]
+enum Way {
+    /// Through the servers that hopcheck made.
+    Relayed(Transport),
+    /// To the address in a kubeconfig.
+    Direct(Arc<Direct>),
 }
 
 impl Api {
@@ -82,12 +103,23 @@ impl Api {
     fn over(transport: Transport) -> Self {
         let service = transport.clone();
         let client = kube::Client::new(tower::service_fn(move |request| service.clone().send(request)), "default");
-        Self { client, transport }
+        Self { client, way: Way::Relayed(transport) }
     }
 
-    /// The same API, as this one server serves it.
+    /// Returns the API of an external cluster, and its address. It runs the exec plugin, and sends no request.
+    pub async fn external(context: KubeContext, redactor: Arc<Redactor>) -> Result<(Self, String)> {
+        let direct = Arc::new(Direct::new(context, redactor).await?);
+        let (service, address) = (direct.clone(), direct.address.clone());
+        let client = kube::Client::new(tower::service_fn(move |request| service.clone().send(request)), "default");
+        Ok((Self { client, way: Way::Direct(direct) }, address))
+    }
+
+    /// The same API, as this one server serves it. An external cluster has only its one address.
     pub fn of_server(&self, server: Node) -> Self {
-        Self::over(self.transport.pinned(server))
+        match &self.way {
+            Way::Relayed(transport) => Self::over(transport.pinned(server)),
+            Way::Direct(_) => self.clone(),
+        }
     }
 
     /// One attempt.
@@ -119,7 +151,47 @@ impl Api {
 
     /// Later requests go to whichever server is ready then.
     pub async fn choose_server_again(&self) {
-        self.transport.choose_again().await;
+        match &self.way {
+            Way::Relayed(transport) => transport.choose_again().await,
+            Way::Direct(direct) => direct.departures.send_replace(()),
+        }
+    }
+
+    /// One request of a probe. Only an external cluster is probed from here.
+    pub async fn knock(&self, path: &str, connections: Connections) -> Reply<()> {
+        let mut request = request(Method::GET, path, JSON, Vec::new())?;
+        if connections == Connections::New {
+            request.headers_mut().insert(http::header::CONNECTION, http::HeaderValue::from_static("close"));
+        }
+        Ok(self.client.request_text(request).await.map(drop)?)
+    }
+
+    /// The lines of a log, as they come. One attempt, which ends with an error if requests go to another server.
+    pub async fn lines(&self, path: &str) -> Reply<impl Stream<Item = Reply<String>> + use<>> {
+        let departure = Box::pin(self.departure().await?);
+        let body = Box::pin(self.client.request_stream(request(Method::GET, path, JSON, Vec::new())?).await?);
+        Ok(futures::stream::try_unfold((body, departure), async |(mut body, mut departure)| {
+            let mut line = Vec::new();
+            let length = tokio::select! {
+                read = body.read_until(b'\n', &mut line) => read.map_err(|error| ApiError::Unreachable(error.to_string()))?,
+                () = &mut departure => return Err(ApiError::Unreachable("it is silent".into())),
+            };
+            let text = String::from_utf8_lossy(&line).trim_end_matches('\n').to_owned();
+            Ok((length > 0).then_some((text, (body, departure))))
+        }))
+    }
+
+    /// Returns what ends once requests go to another server than they do now.
+    async fn departure(&self) -> Reply<impl Future<Output = ()> + use<>> {
+        Ok(match &self.way {
+            Way::Relayed(transport) => {
+                Either::Left(transport.departure().await.map_err(|error| ApiError::Unreachable(format!("{error:#}")))?)
+            }
+            Way::Direct(direct) => {
+                let mut departures = direct.departures.subscribe();
+                Either::Right(async move { drop(departures.changed().await) })
+            }
+        })
     }
 
     pub async fn try_post(&self, path: &str, body: &Value) -> Reply {
@@ -157,8 +229,8 @@ impl Api {
         loop {
             match self.send(method.clone(), path, content_type, body).await {
                 Err(error) if error.is_outage() => {
-                    if error.code().is_some() {
-                        self.transport.choose_again().await;
+                    if let (Some(_), Way::Relayed(transport)) = (error.code(), &self.way) {
+                        transport.choose_again().await;
                     }
                     tokio::time::sleep(RETRY_PAUSE).await;
                 }
@@ -212,8 +284,7 @@ impl Api {
         from: u64,
     ) -> Reply<impl Stream<Item = kube::Result<WatchEvent<Value>>> + use<>> {
         let path = format!("{}?watch=true&allowWatchBookmarks=true&resourceVersion={from}", resource.path(None));
-        let departure =
-            self.transport.departure().await.map_err(|error| ApiError::Unreachable(format!("{error:#}")))?;
+        let departure = self.departure().await?;
         Ok(self.client.request_events(request(Method::GET, &path, JSON, Vec::new())?).await?.take_until(departure))
     }
 }

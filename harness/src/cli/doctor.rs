@@ -41,7 +41,7 @@ pub fn before_a_run(cells: &[Cell], backends: &Backends, folder: &Path) -> Resul
     let mut findings = Vec::from_iter(doctor::of_space("the run's folder", folder, 1));
     for backend in backends.iter() {
         let specs = cells.iter().map(|cell| &cell.scenario.cluster).filter(|spec| spec.provider == backend.name());
-        if let Some(most_nodes) = specs.map(|spec| spec.node_names().count()).max() {
+        if let Some(most_nodes) = specs.filter(|spec| !spec.is_external()).map(|spec| spec.node_names().count()).max() {
             findings.extend(backend.examine_quickly(most_nodes));
         }
     }

@@ -5,10 +5,13 @@ use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use anyhow::Result;
+use rustix::process::Signal;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use super::Exit;
+use super::terminal::REDACTOR;
+use crate::cluster::OwnNamespace;
 use crate::provider::Lease;
 
 const WATCHDOG_ATTEMPTS: u32 = 100;
@@ -23,7 +26,11 @@ pub fn interrupt_on_signals() -> Result<CancellationToken> {
     let token = CancellationToken::new();
     let signalled = token.clone();
     tokio::spawn(async move {
-        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {}, _ = hangup.recv() => {} }
+        let mut next = async || {
+            tokio::select! { _ = interrupt.recv() => Signal::INT, _ = terminate.recv() => Signal::TERM, _ = hangup.recv() => Signal::HUP }
+        };
+        // A signal that ends a watch is no interrupt, since the watch is still to be judged.
+        while crate::step::end_watches(next().await) {}
         signalled.cancel();
         interrupt.recv().await;
         super::complain("stopped at once; what is left is removed in the background, or when hopcheck next starts");
@@ -34,6 +41,12 @@ pub fn interrupt_on_signals() -> Result<CancellationToken> {
 
 /// Removes what earlier hopchecks left when they were killed.
 pub async fn reap() {
+    for (namespace, removed) in OwnNamespace::reap(&REDACTOR).await {
+        let left = format!("the namespace {namespace}, which an earlier hopcheck left behind");
+        super::warn(
+            &removed.map_or_else(|error| format!("cannot remove {left}: {error:#}"), |()| format!("removed {left}")),
+        );
+    }
     for (cluster, removed) in Lease::reap().await {
         match removed {
             Ok(()) => super::warn(&format!("removed the cluster {cluster}, which an earlier hopcheck left behind")),
@@ -60,7 +73,8 @@ impl Watchdog {
         tokio::io::copy(&mut tokio::io::stdin(), &mut tokio::io::sink()).await?;
         for _ in 0..WATCHDOG_ATTEMPTS {
             tokio::time::sleep(WATCHDOG_PAUSE).await;
-            if Lease::reap().await.iter().all(|(_, removed)| removed.is_ok()) {
+            let reaped = tokio::join!(Lease::reap(), OwnNamespace::reap(&REDACTOR));
+            if reaped.0.iter().chain(&reaped.1).all(|(_, removed)| removed.is_ok()) {
                 return Ok(Exit::Success);
             }
         }

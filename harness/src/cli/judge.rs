@@ -8,7 +8,7 @@ use hopcheck_core::base::Verdict;
 use hopcheck_core::base::text::some_of;
 use hopcheck_core::history;
 use hopcheck_core::report::{self, CellResult, RunResult, StoredCell};
-use hopcheck_core::scenario::{Assignment, Cell, ScenarioFile};
+use hopcheck_core::scenario::{Assignment, Cell, ScenarioFile, WatchSettings};
 use hopcheck_core::yaml::{Invalid, Problem, Source};
 
 use super::terminal::{REDACTOR, Terminal};
@@ -19,7 +19,7 @@ use crate::live::Console;
 pub struct Judge {
     /// The run's folder
     run: PathBuf,
-    /// An edited copy of one of its scenarios. Only that one's cells are judged [default: each cell's own]
+    /// An edited copy of one of its scenarios, or of a watch's checks. Only that one's cells are judged [default: each cell's own]
     scenario: Option<PathBuf>,
     /// Override a var of SCENARIO. What the run itself was given with --set is used unless it is given here
     #[arg(long, env = "HOPCHECK_SET", value_name = "KEY=VALUE", requires = "scenario")]
@@ -148,6 +148,14 @@ impl Judging<'_> {
     /// The cell of SCENARIO that has the stored one's matrix values.
     fn edited_cell(&mut self, path: &Path, stored: &StoredCell, result: &CellResult) -> Result<Cell, Invalid> {
         let set = &stored.header.ran.set;
+        if let Some(settings) = WatchSettings::of(&Cell::from_stored(&stored.header.ran)?)
+            && let checks = Source::read(path)?
+            && !checks.has_top_level_key("hopcheck")
+        {
+            let cell = settings.cell(Some(checks))?;
+            cell.teach_secrets(&REDACTOR);
+            return Ok(cell);
+        }
         if !self.edited.contains_key(set) {
             let cells = self.read_edited(path, set)?;
             cells.iter().for_each(|cell| cell.teach_secrets(&REDACTOR));

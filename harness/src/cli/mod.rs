@@ -21,6 +21,7 @@ mod sources;
 mod stored;
 mod terminal;
 mod tests;
+mod watch;
 
 pub use tests::tests;
 
@@ -62,6 +63,8 @@ enum Command {
     },
     /// Run one cell as far as a step, and keep its cluster
     Up(run::Up),
+    /// Record and judge a cluster that exists, while something else upgrades it
+    Watch(watch::Watch),
     #[command(flatten)]
     Kept(kept::Command),
     #[command(flatten)]
@@ -97,8 +100,9 @@ pub fn main() -> ExitCode {
         complain(&invalid.0);
         return ExitCode::from(Exit::Invalid as u8);
     }
-    let watchdog =
-        matches!(command, Command::Run(_) | Command::Up(_) | Command::Bisect(_)).then(Watchdog::start).flatten();
+    let watchdog = matches!(command, Command::Run(_) | Command::Up(_) | Command::Bisect(_) | Command::Watch(_))
+        .then(Watchdog::start)
+        .flatten();
     let exit = block_on(dispatch(command));
     // After an error, something may be left for it.
     watchdog.filter(|_| exit.as_ref().is_ok_and(|exit| *exit != Exit::Error)).into_iter().for_each(Watchdog::dismiss);
@@ -135,12 +139,14 @@ async fn dispatch(command: Command) -> anyhow::Result<Exit> {
     match command {
         Command::Run(run) => run.execute().await,
         Command::Up(up) => up.execute().await,
+        Command::Watch(watch) => watch.execute().await,
         Command::Bisect(bisect) => bisect.execute().await,
         Command::Cache(cache) => cache.execute().await,
         Command::Doctor(sources) => doctor::execute(&sources).await,
         Command::BuildBox => build_box::execute(),
         Command::Check(selection) => {
             let Some(cells) = selection.some_cells()? else { return Ok(Exit::NothingRan) };
+            session::verify_external(&cells)?;
             hopcheck_core::scenario::warnings(&cells).iter().for_each(|warning| warn(warning));
             print(&format!("{} valid", counted(cells.len(), "cell")));
             Ok(Exit::Success)

@@ -34,6 +34,10 @@ impl Pull {
                 terminal.progress(&format!("  skipped: {why}"));
                 continue;
             }
+            if cell.scenario.cluster.is_external() {
+                crate::run::gather_for_external(&cell, &environment).await?;
+                continue;
+            }
             // The cell is taken as it will be under --offline, where nodes need their distro's images too.
             cell.scenario.cluster.value.network.get_or_insert(Network::Isolated);
             let needs = gather(&cell, &environment, &|doing| terminal.progress(&format!("  {doing}"))).await?;

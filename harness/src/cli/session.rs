@@ -22,7 +22,7 @@ use super::{Exit, ending, stored};
 use crate::provider::{Lease, MirrorOf, PullThroughMirror};
 use crate::run::{Checkpoints, Keep, RunSettings, Schedule};
 
-const MOST_HISTORY: u64 = 8 << 30;
+pub(super) const MOST_HISTORY: u64 = 8 << 30;
 
 #[derive(clap::Args)]
 pub(super) struct Shared {
@@ -69,6 +69,14 @@ pub(super) struct RunSession {
 }
 
 impl RunSession {
+    pub fn new_id(started: jiff::Timestamp) -> String {
+        format!("{}-{:04x}", started.strftime("%Y%m%d-%H%M%S"), fastrand::u16(..))
+    }
+
+    pub fn of_one(cell: Cell, run: RunResult, settings: RunSettings) -> Self {
+        Self { cells: vec![cell], run, settings, mirrors: None }
+    }
+
     pub async fn run(mut self, schedule: &Schedule, keep: Keep, no_skips: bool) -> Result<(RunResult, Exit)> {
         self.settings.keep = keep;
         report::write_results(&self.run, &self.settings.folder)?;
@@ -109,6 +117,11 @@ fn refuse_local_steps(cell: &Cell) -> Result<(), Invalid> {
     Err(cell.file.explain(problem.fix("give --allow-local if you trust the scenario")))
 }
 
+/// Refuses a cell on an external cluster that names no one context, or that reads machines which are not listed.
+pub(super) fn verify_external(cells: &[Cell]) -> Result<(), Invalid> {
+    cells.iter().try_for_each(|cell| cell.refuse_reading_hosts().and(crate::run::kube_context(cell).map(drop)))
+}
+
 impl Shared {
     /// Prepares a run of these cells. `resumed` is the folder of an earlier run to go on in.
     pub async fn open(
@@ -119,8 +132,9 @@ impl Shared {
         if !self.allow_local {
             cells.iter().try_for_each(refuse_local_steps)?;
         }
+        verify_external(&cells)?;
         let started = jiff::Timestamp::now();
-        let id = format!("{}-{:04x}", started.strftime("%Y%m%d-%H%M%S"), fastrand::u16(..));
+        let id = RunSession::new_id(started);
         let folder = match resumed {
             Some(folder) => folder.to_owned(),
             None => stored::fresh_folder(self.out.as_deref(), &id)?,

@@ -13,7 +13,7 @@ use crate::environment::Environment;
 use crate::fetch::{Downloader, Egress, Rewrite, Store};
 use crate::provider::{BackendOptions, Backends, PullThroughMirror};
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 #[command(next_help_heading = "Sources")]
 pub struct Sources {
     /// Release files to use before any others, laid out as in docs/artifacts.md
@@ -44,7 +44,7 @@ pub struct Sources {
     node_base: Option<String>,
 }
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct CacheFolder {
     /// Where downloads and checkpoints are kept [default: hopcheck in the user's cache folder]
     #[arg(long, env = "HOPCHECK_CACHE", value_name = "DIR", global = true)]
@@ -71,6 +71,7 @@ impl Connected {
             backends: self.backends,
             time_scale,
             allows_local: false,
+            watched_command: Vec::new(),
             store: self.store,
             releases: Default::default(),
             egress: self.egress,
@@ -119,7 +120,8 @@ impl Sources {
         let egress = self.egress()?;
         let downloader = Downloader::new(&egress, self.rewrite_url.clone(), super::terminal::BARS.clone())?;
         let options = BackendOptions { node_base: self.node_base.clone(), emulate };
-        let needed: Vec<_> = cells.iter().map(|cell| cell.scenario.cluster.provider).collect();
+        let made = cells.iter().filter(|cell| !cell.scenario.cluster.is_external());
+        let needed: Vec<_> = made.map(|cell| cell.scenario.cluster.provider).collect();
         let backends = Backends::connect(&options, &needed).await?;
         let store = Store::new(self.artifacts.clone(), &cache, downloader, backends.arch()?, self.offline);
         Ok(Connected { backends, egress, store })

@@ -2,11 +2,13 @@
 //! [`Nodes`], which use that session.
 
 pub mod kubeconfig;
+mod namespace;
 mod nodes;
 mod session;
 
+pub use namespace::OwnNamespace;
 pub use nodes::{Fault, FaultKind, KUBECONFIG, NodeSupplies, Nodes, PYTHON_IMAGE, save};
-pub use session::Session;
+pub use session::{HostAccess, Session};
 
 use std::time::Duration;
 

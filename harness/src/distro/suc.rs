@@ -71,12 +71,37 @@ pub struct Controller {
     pub has_job_deadlines: bool,
 }
 
+/// What Plans need to know of a node.
+pub struct Planned {
+    /// Its name in messages.
+    pub name: String,
+    /// The name of its Node.
+    pub hostname: String,
+    pub hostname_label: String,
+    pub role: Role,
+    /// The minor line that it runs.
+    pub line: (u32, u32),
+}
+
+impl Planned {
+    pub fn of(members: &[Member]) -> Vec<Self> {
+        let planned = |member: &Member| Self {
+            name: member.name().to_owned(),
+            hostname: member.hostname.clone(),
+            hostname_label: member.hostname.clone(),
+            role: member.role,
+            line: member.release.version.line(),
+        };
+        members.iter().map(planned).collect()
+    }
+}
+
 /// One hop by generated Plans.
 pub struct Hop<'a> {
     pub distro: DistroName,
     pub to: &'a Release,
-    pub targets: &'a [Member],
-    pub cluster: &'a [Member],
+    pub targets: &'a [Planned],
+    pub cluster: &'a [Planned],
     pub drain: bool,
     pub controller: &'a Controller,
 }
@@ -106,8 +131,8 @@ impl Group {
         }
     }
 
-    fn hostnames(self, members: &[Member]) -> Vec<&str> {
-        members.iter().filter(|member| Self::of(member.role) == self).map(|member| member.hostname.as_str()).collect()
+    fn hostnames(self, nodes: &[Planned]) -> Vec<&str> {
+        nodes.iter().filter(|node| Self::of(node.role) == self).map(|node| node.hostname_label.as_str()).collect()
     }
 }
 
@@ -136,7 +161,7 @@ impl Hop<'_> {
     }
 
     fn selector(&self, group: Group) -> Vec<Value> {
-        let oldest = self.cluster.iter().map(|member| member.release.version.line()).min().unwrap_or_default();
+        let oldest = self.cluster.iter().map(|node| node.line).min().unwrap_or_default();
         let role = if oldest < (1, 20) { "master" } else { "control-plane" };
         let operator = if group == Group::Server { "Exists" } else { "DoesNotExist" };
         let mut selector = vec![json!({"key": format!("node-role.kubernetes.io/{role}"), "operator": operator})];

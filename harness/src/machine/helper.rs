@@ -25,6 +25,10 @@ pub fn path(program: &str) -> String {
     format!("{FOLDER}/{program}.py")
 }
 
+pub fn source(program: &str) -> &'static str {
+    PROGRAMS.iter().find(|(name, _)| *name == program).expect("a helper of this name").1
+}
+
 pub fn files() -> Vec<File> {
     // image.py puts this script into its images.
     let wget = File::text(format!("{FOLDER}/wget.sh"), include_str!("../../node/wget.sh"));

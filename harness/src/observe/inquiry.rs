@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures::TryStreamExt;
-use futures::future::join_all;
+use futures::future::{OptionFuture, join_all};
 use hopcheck_core::diagnosis::kinds_to_list;
 use hopcheck_core::history::{Failure, Inquiry, KindName, NodeFacts, Record, kinds};
 use serde_json::Value;
@@ -20,7 +20,8 @@ impl Recorder {
     pub async fn inquire(&self, api: Option<&Api>, failure: &Failure) {
         let api = api.filter(|_| self.history.read(|state| state.can_see(kinds::POD)));
         let etcd = timeout(self.history.time_scale.of(TIMEOUT), self.sample_etcd());
-        let (mut inquiry, nodes, _) = tokio::join!(self.list_unwatched(api, failure), self.ask_nodes(), etcd);
+        let logs = OptionFuture::from(api.and(self.external.get()).map(|external| external.logs.inquire(failure)));
+        let (mut inquiry, nodes, ..) = tokio::join!(self.list_unwatched(api, failure), self.ask_nodes(), etcd, logs);
         inquiry.nodes.extend(nodes);
         self.history.record(Record::Inquiry(inquiry.into()));
     }

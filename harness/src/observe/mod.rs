@@ -4,19 +4,25 @@ mod access;
 mod checkup;
 mod denials;
 mod etcd;
+pub mod external;
 mod follower;
 mod http;
 mod inquiry;
 mod logs;
+mod place;
 mod probes;
 mod schemas;
 mod watcher;
 mod writes;
 
-use std::collections::HashMap;
-use std::sync::Arc;
+pub use checkup::SURVEYED;
+pub use place::OwnPlace;
+pub use watcher::BUILT_IN;
 
-use futures::future::join_all;
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+use futures::future::{OptionFuture, join_all};
 use hopcheck_core::history::{Done, HttpRequest, KindName, Probe, Record, Source, State, Subject, Target, kinds};
 use parking_lot::Mutex;
 
@@ -34,6 +40,7 @@ pub struct Recorder {
     running: Mutex<Running>,
     schemas: schemas::Schemas,
     pub checkups: checkup::Checkups,
+    external: OnceLock<external::Observer>,
 }
 
 #[derive(Clone, Default)]
@@ -57,7 +64,14 @@ impl Recorder {
             running: Mutex::default(),
             schemas: Default::default(),
             checkups: Default::default(),
+            external: OnceLock::new(),
         }
+    }
+
+    /// From now on the API stands in for nodes of ours.
+    pub fn observe_external(&self, observer: external::Observer) {
+        self.checkups.move_to(observer.place.clone());
+        self.external.get_or_init(|| observer);
     }
 
     pub fn watch(&self, api: &Api, kind: &KindName) -> Arc<Watcher> {
@@ -129,8 +143,10 @@ impl Recorder {
     }
 
     pub async fn catch_up_nodes(&self) {
-        join_all(self.followed().iter().flat_map(|followed| &followed.followers).map(|follower| follower.catch_up()))
-            .await;
+        let followed = self.followed();
+        let followers = followed.iter().flat_map(|followed| &followed.followers);
+        let external = OptionFuture::from(self.external.get().map(external::Observer::catch_up));
+        tokio::join!(join_all(followers.map(|follower| follower.catch_up())), external);
     }
 
     fn running(&self) -> Running {
@@ -149,6 +165,9 @@ impl Recorder {
                     if probe.target != Target::Api {
                         self.watch(api, &KindName::new(kinds::SERVICE, None));
                     }
+                    if self.external.get().is_some() {
+                        continue;
+                    }
                     let prober = match before.probers.get(probe) {
                         Some(prober) => prober.clone(),
                         None => Arc::new(probes::Prober::new(probe.clone(), api, self.history.clone()).await?),
@@ -156,15 +175,20 @@ impl Recorder {
                     now.probers.insert(probe.clone(), prober);
                 }
                 Source::Writes => {
-                    now.writer =
-                        before.writer.clone().or_else(|| Some(Arc::new(writes::Writer::new(self.history.clone()))))
+                    let place = self.external.get().and_then(|external| external.place.clone()).unwrap_or_default();
+                    let start = || Arc::new(writes::Writer::new(self.history.clone(), &place.namespace));
+                    now.writer = Some(before.writer.clone().unwrap_or_else(start))
                 }
                 _ => {}
             }
         }
         *self.running.lock() = now;
-        self.run_on(api, nodes).await;
-        Ok(())
+        let Some(external) = self.external.get() else {
+            self.run_on(api, nodes).await;
+            return Ok(());
+        };
+        self.running().writer.iter().for_each(|writer| writer.run_through(api));
+        external.keep_running(sources).await
     }
 
     /// Spreads what is running to nodes that have joined, and takes it off those that are leaving.
@@ -216,7 +240,9 @@ impl Recorder {
                 Source::Canary if has_health => {}
                 Source::Canary | Source::Health => self.checkups.look(api, &self.history, source).await,
                 Source::Probe(probe) => {
-                    if let Some(prober) = self.running().probers.get(probe) {
+                    if let Some(external) = self.external.get() {
+                        external.catch_up_probe(probe).await
+                    } else if let Some(prober) = self.running().probers.get(probe) {
                         prober.catch_up().await
                     }
                 }

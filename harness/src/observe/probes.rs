@@ -32,7 +32,7 @@ struct Helpers {
 }
 
 /// The Service behind a target. The API has none, since each server is asked directly.
-async fn service_of(target: &Target, api: &Api) -> Done<Option<Value>> {
+pub async fn service_of(target: &Target, api: &Api) -> Done<Option<Value>> {
     let services = Resource::built_in("v1", "Service");
     let absent =
         || Stop::failed(format!("{target} does not exist when its probe must start; name a later step with `since`"));
@@ -51,7 +51,7 @@ async fn service_of(target: &Target, api: &Api) -> Done<Option<Value>> {
 }
 
 /// Where and how a target is asked. It is `None` for a Service with no cluster IP.
-fn address_of(target: &Target, service: Option<&Value>) -> Option<Value> {
+pub fn address_of(target: &Target, service: Option<&Value>) -> Option<Value> {
     let (protocol, port, path) = match target {
         Target::Api => {
             let path = "/api/v1/namespaces/default";
@@ -64,6 +64,12 @@ fn address_of(target: &Target, service: Option<&Value>) -> Option<Value> {
     let host: std::net::IpAddr = service.text("/spec/clusterIP").parse().ok()?;
     let port = port.map_or(service.number("/spec/ports/0/port"), u64::from);
     Some(json!({"protocol": protocol, "host": host, "port": port, "path": path}))
+}
+
+/// The target's address, if the Service that was `first` seen behind it now has another than this.
+pub fn moved_address(state: &State, target: &Target, first: &Value, address: &Value) -> Option<Value> {
+    let service = state.object(kinds::SERVICE, &first.title()).filter(|now| now.version() > first.version());
+    address_of(target, service).filter(|now| now != address)
 }
 
 impl Prober {
@@ -126,12 +132,8 @@ impl Helpers {
 
     /// Starts the helpers anew whenever the Service gets another address, as one that is made again does.
     async fn follow(self: Arc<Self>, first: Value) {
-        let title = first.title();
         loop {
-            let moved = |state: &State| {
-                let service = state.object(kinds::SERVICE, &title).filter(|now| now.version() > first.version());
-                address_of(&self.probe.target, service).filter(|address| *address != *self.address.lock())
-            };
+            let moved = |state: &State| moved_address(state, &self.probe.target, &first, &self.address.lock());
             let address = self.history.until(moved).await;
             self.catch_up().await;
             *self.address.lock() = address;
@@ -144,11 +146,11 @@ impl Helpers {
 
 /// By the node's own clock, which read `now` as this was sent.
 #[derive(Deserialize)]
-struct Message {
-    connections: Connections,
-    now: f64,
+pub struct Message {
+    pub connections: Connections,
+    pub now: f64,
     #[serde(flatten)]
-    span: Span,
+    pub span: Span,
 }
 
 struct ProbeListener {

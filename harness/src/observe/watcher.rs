@@ -18,6 +18,7 @@ use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
+use super::external;
 use crate::api::{Api, ApiError, Reply, Resource};
 use crate::live::{self, History};
 
@@ -42,6 +43,8 @@ const TIME_FOR_AN_OBJECT: Duration = Duration::from_millis(1);
 const GONE: u16 = 410;
 /// Replaying a revision costs a request, so a longer gap is left as a gap.
 const MOST_REVISIONS_REPLAYED: u64 = 5000;
+/// An external cluster has other clients to serve, so it is asked for at most this many objects in one replay.
+const MOST_OBJECTS_REPLAYED: u64 = 50_000;
 
 pub struct Watcher {
     watch: Arc<Watch>,
@@ -76,7 +79,7 @@ impl Watcher {
         });
         let running = watch.clone();
         let task = live::spawn(format!("the watch of {}", watch.key), async move {
-            loop {
+            while !running.is_forbidden() {
                 tokio::select! {
                     () = running.start_over.notified() => {}
                     pause = running.list_and_watch() => sleep(pause).await,
@@ -107,6 +110,9 @@ impl Watcher {
 
     /// Waits until the history holds all that the API holds now. Where it cannot, the kind is marked blind.
     pub async fn catch_up(&self) {
+        if self.watch.is_forbidden() {
+            return;
+        }
         let Watch { api, key, history, .. } = &*self.watch;
         let caught_up = async {
             // Discovery would wait out an outage, which the caller must learn of instead.
@@ -159,6 +165,18 @@ impl Watcher {
 }
 
 impl Watch {
+    fn is_forbidden(&self) -> bool {
+        self.history.read(|state| state.is_forbidden(&self.key))
+    }
+
+    fn record(&self, record: Record) {
+        if self.key == kinds::NODE {
+            let changes = self.history.read(|state| external::nodes::changes(state, &record));
+            changes.into_iter().for_each(|change| self.history.record(change));
+        }
+        self.history.record(record);
+    }
+
     fn see(&self, sight: Sight) {
         let is_news =
             self.history.read(|state| std::mem::discriminant(state.sight(&self.key)) != std::mem::discriminant(&sight));
@@ -221,7 +239,12 @@ impl Watch {
             return Ok(None);
         }
         let to = self.api.try_get(&format!("{}?limit=1", resource.path(None))).await?.version();
-        if to.checked_sub(from).is_none_or(|missed| missed > MOST_REVISIONS_REPLAYED) {
+        let most = self.history.read(|state| match state.external {
+            // A request costs about as much as ten objects do.
+            Some(_) => MOST_OBJECTS_REPLAYED / (10 + state.tracked(&self.key).count() as u64),
+            None => MOST_REVISIONS_REPLAYED,
+        });
+        if to.checked_sub(from).is_none_or(|missed| missed > most) {
             return Ok(None);
         }
         let list_at = |revision| async move {
@@ -258,11 +281,11 @@ impl Watch {
                     }
                 };
                 if !is_known {
-                    self.history.record(Record::Object { kind: self.key.clone(), object: object.into() });
+                    self.record(Record::Object { kind: self.key.clone(), object: object.into() });
                 }
             }
         }
-        known.into_values().for_each(|object| self.history.record(Record::Deleted { kind: self.key.clone(), object }));
+        known.into_values().for_each(|object| self.record(Record::Deleted { kind: self.key.clone(), object }));
         self.revision.store(revision, Relaxed);
         Ok(())
     }
@@ -299,7 +322,7 @@ impl Watch {
             if let Record::Object { object, .. } | Record::Deleted { object, .. } = &record {
                 self.revision.store(object.version(), Relaxed);
             }
-            self.history.record(record);
+            self.record(record);
         }
     }
 }

@@ -25,19 +25,28 @@ const PREFIX: &str = "hopcheck-write-";
 /// No number is used twice, whichever writer used it first.
 static NEXT: AtomicU64 = AtomicU64::new(1);
 
-fn collection() -> String {
-    Resource::built_in("v1", "ConfigMap").path(Some("kube-system"))
-}
-
 pub struct Writer {
     history: Arc<History>,
+    /// The path of the ConfigMaps that it writes.
+    collection: String,
     /// By server: its own client, and the task that writes through it.
     servers: Mutex<HashMap<String, (Api, AbortOnDropHandle<()>)>>,
 }
 
 impl Writer {
-    pub fn new(history: Arc<History>) -> Self {
-        Self { history, servers: Mutex::default() }
+    pub fn new(history: Arc<History>, namespace: &str) -> Self {
+        let collection = Resource::built_in("v1", "ConfigMap").path(Some(namespace));
+        Self { history, collection, servers: Mutex::default() }
+    }
+
+    /// Writes through the one address that an external cluster has.
+    pub fn run_through(&self, api: &Api) {
+        self.servers.lock().entry(String::new()).or_insert_with(|| self.start(api.clone(), "the API"));
+    }
+
+    fn start(&self, api: Api, server: &str) -> (Api, AbortOnDropHandle<()>) {
+        let writing = write(api.clone(), self.collection.clone(), server.to_owned(), self.history.clone());
+        (api, crate::live::spawn(format!("the writer through {server}"), writing))
     }
 
     /// Writes through just the servers among these nodes from now on.
@@ -45,11 +54,7 @@ impl Writer {
         let mut servers = self.servers.lock();
         servers.retain(|name, _| nodes.iter().any(|(node, _)| node.name == *name));
         for (node, _) in nodes.iter().filter(|(_, is_server)| *is_server) {
-            servers.entry(node.name.clone()).or_insert_with(|| {
-                let api = api.of_server(node.clone());
-                let writing = write(api.clone(), node.name.clone(), self.history.clone());
-                (api, crate::live::spawn(format!("the writer through {}", node.name), writing))
-            });
+            servers.entry(node.name.clone()).or_insert_with(|| self.start(api.of_server(node.clone()), &node.name));
         }
     }
 
@@ -60,7 +65,7 @@ impl Writer {
         let apis: Vec<_> = self.servers.lock().values().map(|(api, _)| api.clone()).collect();
         let path = format!(
             "{}?labelSelector={}",
-            collection(),
+            self.collection,
             hopcheck_core::base::text::escaped(&format!("{OWN_LABEL}=write"))
         );
         let asked =
@@ -75,11 +80,11 @@ impl Writer {
     }
 }
 
-async fn write(api: Api, server: String, history: Arc<History>) {
+async fn write(api: Api, collection: String, server: String, history: Arc<History>) {
     loop {
         let number = NEXT.fetch_add(1, Ordering::Relaxed);
         let map = json!({"metadata": {"name": format!("{PREFIX}{number}"), "labels": {OWN_LABEL: "write"}}});
-        if let Ok(Ok(_)) = timeout(history.time_scale.of(PATIENCE), api.try_post(&collection(), &map)).await {
+        if let Ok(Ok(_)) = timeout(history.time_scale.of(PATIENCE), api.try_post(&collection, &map)).await {
             history.record(Record::Written { number, server: server.clone() });
         }
         tokio::time::sleep(history.time_scale.of(PAUSE)).await;

@@ -25,7 +25,7 @@ use async_trait::async_trait;
 use crate::machine::Node;
 
 /// The folder with what is known of the clusters that exist. It is not in the cache, which people delete.
-fn state_folder() -> Result<std::path::PathBuf> {
+pub fn state_folder() -> Result<std::path::PathBuf> {
     Ok(dirs::state_dir().or_else(dirs::data_local_dir).context("this user has no home folder")?.join("hopcheck"))
 }
 

@@ -39,6 +39,7 @@ async fn attempt(cell: &Cell, result: CellResult, settings: &RunSettings) -> Res
     let RunSettings { environment, interrupt, .. } = settings;
     let place = match settings.checkpoints {
         Some(Checkpoints::None) => None,
+        _ if cell.scenario.cluster.is_external() => None,
         chosen => cell.checkpoint().or(chosen.map(|_| 0)),
     };
     let fresh = async |result| Box::pin(run_cluster(cell, Origin::Fresh, result, settings)).await;

@@ -12,7 +12,8 @@ use hopcheck_core::report::{self, Bundle, CellResult, Fold};
 use hopcheck_core::scenario::Cell;
 
 use super::lifecycle::{Lifecycle, Origin};
-use super::{RunSettings, hosting};
+use super::{RunSettings, external, hosting};
+use crate::cluster::OwnNamespace;
 use crate::environment::Environment;
 use crate::live::{History, Waiter, panic_message};
 use crate::provider::{Lease, Owner};
@@ -30,10 +31,16 @@ pub async fn run_cluster(
     let history = &waiter.history;
     let cluster = format!("{:06x}", fastrand::u32(..1 << 24));
     let owner = Owner { run: settings.run.clone(), cell: cell.id.clone(), cluster: cluster.clone() };
-    let lease = Lease::take(&cluster, cell.scenario.cluster.provider)?;
+    let spec = &cell.scenario.cluster;
+    let lease = if spec.is_external() { None } else { Some(Lease::take(&cluster, spec.provider)?) };
+    let namespace = OwnNamespace::named_after(&cluster);
 
     let lifecycle = Lifecycle { cell, origin, environment, waiter: &waiter, owner: &owner, keep: &settings.keep };
-    let ended = history.scope(until_stopped(Box::pin(lifecycle.run()), history, settings)).await;
+    let life = match lease {
+        Some(_) => lifecycle.run().boxed_local(),
+        None => external::run(cell, environment, &waiter, &namespace, &settings.keep).boxed_local(),
+    };
+    let ended = history.scope(until_stopped(life, history, settings)).await;
     if let Some(Err(Stop::Failed(failure))) = &ended {
         let failed = history.read(|state| waiter.rules.failed_start(failure, state));
         history.record(Record::Failed(Arc::new(failed)));
@@ -45,12 +52,19 @@ pub async fn run_cluster(
     let state = history.record_and_read(Record::Ended { stop, interrupted, entries }, State::clone);
 
     let is_kept = settings.keep.cluster && !state.nodes.is_empty() && !settings.interrupt.is_cancelled();
-    let kept = if is_kept {
-        lease.release();
-        Some(cluster)
-    } else {
-        hosting::tear_down(cell, environment, cluster, lease);
-        None
+    let kept = match lease {
+        Some(lease) if is_kept => {
+            lease.release();
+            Some(cluster)
+        }
+        Some(lease) => {
+            hosting::tear_down(cell, environment, cluster, lease);
+            None
+        }
+        None => {
+            environment.add_teardown(tokio::spawn(namespace.remove()));
+            None
+        }
     };
     write_files(cell, CellResult { kept, ..unfinished }, history, &state, environment, &folder)
 }

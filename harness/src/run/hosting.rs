@@ -16,6 +16,9 @@ const TEARDOWN_DEADLINE: Duration = Duration::from_secs(120);
 /// Why this host cannot run the cell, if it cannot.
 pub fn skip_reason(cell: &Cell) -> Option<String> {
     let spec = &cell.scenario.cluster;
+    if spec.is_external() {
+        return None;
+    }
     let backend = provider::backend(spec.provider, &BackendOptions::default());
     if !backend.has_power() && cell.actions().any(|action| matches!(action, Action::PowerOff(_))) {
         return Some("`power-off` needs a provider that can switch a machine's power".into());

@@ -4,6 +4,7 @@ mod attempt;
 mod capacity;
 pub mod checkpoint;
 mod cluster;
+mod external;
 mod hosting;
 mod lifecycle;
 mod needs;
@@ -15,8 +16,9 @@ mod tools;
 
 pub use attempt::run_cell;
 pub use capacity::fitting_jobs;
+pub use external::kube_context;
 pub use hosting::skip_reason;
-pub use needs::{Needs, fetch_all, gather};
+pub use needs::{Needs, fetch_all, gather, gather_for_external};
 pub use schedule::Schedule;
 pub use settings::{Checkpoints, Keep, RunSettings};
 pub use shard::Shard;

@@ -53,6 +53,16 @@ impl Lacking {
             }
         }
     }
+
+    fn require_nothing(self) -> Result<()> {
+        if self.0.is_empty() {
+            return Ok(());
+        }
+        bail!(
+            "--offline downloads nothing, and these are missing:\n  {}\nput them in the --artifacts folder, or run `hopcheck pull` with a network",
+            Vec::from_iter(self.0).join("\n  ")
+        )
+    }
 }
 
 fn site(cell: &Cell, environment: &Environment) -> Result<Site> {
@@ -85,28 +95,15 @@ pub async fn gather(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str)
     let actions = || cell.actions();
     let mut lacking = Lacking::default();
 
-    let compared = cell.checks().filter_map(|check| check.check().version());
-    let mut releases = Vec::new();
-    for wanted in cell.installed_versions().chain(compared.filter(|wanted| !matches!(wanted.value, Wanted::Exact(_)))) {
-        let release = lacking.note(environment.release(cell, wanted).await)?;
-        releases.extend(release.map(|release| (wanted.value.clone(), release)));
-    }
+    let releases = releases(cell, environment, &mut lacking).await?;
     site.first_line = releases.first().map(|(_, release)| release.version.line());
 
     let distro = distro::new(spec.distro, site.clone())?;
     let (first_files, later_files) = release_files(cell, &*distro, &releases, store);
     let mut artifacts = [&first_files[..], if store.offline { &later_files } else { &[] }].concat();
-    let documents = actions().flat_map(|action| action.manifests().chain(action.values()));
-    for document in documents {
-        if let Document::Url(url) = &document.value {
-            artifacts.push(Artifact::web(url));
-        }
-    }
     let uses_psp = releases.first().is_some_and(|(_, release)| cis::uses_psp(&release.version));
-    let charts: Vec<_> = actions().flat_map(|action| charts_of(action, uses_psp)).flatten().collect();
-    if !charts.is_empty() {
-        artifacts.push(chart::helm_program(store.arch));
-    }
+    let (of_steps, charts) = files_of_steps(cell, uses_psp, store);
+    artifacts.extend(of_steps);
 
     let (files, node_image) =
         tokio::join!(fetch_each(&artifacts, store), super::hosting::node_image(cell, environment, tell));
@@ -144,13 +141,7 @@ pub async fn gather(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str)
         }
     }
 
-    if !lacking.0.is_empty() {
-        let list: Vec<_> = lacking.0.into_iter().collect();
-        bail!(
-            "--offline downloads nothing, and these are missing:\n  {}\nput them in the --artifacts folder, or run `hopcheck pull` with a network",
-            list.join("\n  ")
-        );
-    }
+    lacking.require_nothing()?;
     let named_tools = distro.tools(store.arch).into_iter().filter(|tool| tools::is_named(cell, tool));
     let (tools, warnings) = tools::fetch(named_tools.collect(), store).await;
     let needs_python = site.wants_storage || actions().any(|action| matches!(action, Action::Webhook(_)));
@@ -172,6 +163,47 @@ pub async fn gather(cell: &Cell, environment: &Environment, tell: &(dyn Fn(&str)
         first_files,
         later_files,
     })
+}
+
+/// Fetches what the steps on an external cluster read, as far as that is known before its version is.
+pub async fn gather_for_external(cell: &Cell, environment: &Environment) -> Result<Vec<(Wanted, Release)>> {
+    let store = &environment.store;
+    let mut lacking = Lacking::default();
+    let releases = releases(cell, environment, &mut lacking).await?;
+    let (artifacts, charts) = files_of_steps(cell, false, store);
+    for file in fetch_each(&artifacts, store).await {
+        lacking.note(file)?;
+    }
+    for chart in &charts {
+        lacking.note(chart.fetch(cell, store, &environment.egress).await)?;
+    }
+    lacking.require_nothing().map(|()| releases)
+}
+
+/// Settles each version that the cell installs or compares with, the cluster's first.
+async fn releases(cell: &Cell, environment: &Environment, lacking: &mut Lacking) -> Result<Vec<(Wanted, Release)>> {
+    let compared = cell.checks().filter_map(|check| check.check().version());
+    let mut releases = Vec::new();
+    for wanted in cell.installed_versions().chain(compared.filter(|wanted| !matches!(wanted.value, Wanted::Exact(_)))) {
+        let release = lacking.note(environment.release(cell, wanted).await)?;
+        releases.extend(release.map(|release| (wanted.value.clone(), release)));
+    }
+    Ok(releases)
+}
+
+/// The documents that the steps name by URL and Helm if they need it, and then their charts.
+fn files_of_steps(cell: &Cell, uses_psp: bool, store: &Store) -> (Vec<Artifact>, Vec<Chart>) {
+    let mut artifacts = Vec::new();
+    for document in cell.actions().flat_map(|action| action.manifests().chain(action.values())) {
+        if let Document::Url(url) = &document.value {
+            artifacts.push(Artifact::web(url));
+        }
+    }
+    let charts: Vec<_> = cell.actions().flat_map(|action| charts_of(action, uses_psp)).flatten().collect();
+    if !charts.is_empty() {
+        artifacts.push(chart::helm_program(store.arch));
+    }
+    (artifacts, charts)
 }
 
 /// The files of the releases that the cluster starts with, and then those that only its steps need.
@@ -291,7 +323,7 @@ impl Needs {
     pub fn idle_hop(&self, cell: &Cell) -> Option<String> {
         let release =
             |wanted: &Wanted| self.releases.iter().find(|(known, _)| known == wanted).map(|(_, release)| release);
-        let mut everywhere = release(&cell.scenario.cluster.version)?;
+        let mut everywhere = release(cell.scenario.cluster.version.as_ref()?)?;
         if cell.scenario.cluster.versions().any(|wanted| release(wanted) != Some(everywhere)) {
             return None;
         }

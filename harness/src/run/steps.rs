@@ -116,6 +116,9 @@ impl Steps<'_> {
         let step = self.judge.step(index);
         let opening = self.judge.timetable.opening_at(index);
 
+        if matches!(step.action, Action::Watch(_)) {
+            step::record_start_of_watch(self.context).await?;
+        }
         session.waiter.doing("what the step is judged by could not be observed");
         let of_step = step.checks().filter(|check| !step.throughout.iter().any(|own| std::ptr::eq(own, *check)));
         let asked = check::sources_of(of_step.chain(self.context.cell.signature_checks()));

@@ -24,6 +24,7 @@ pub fn are_run_by(action: &Action) -> bool {
         | Action::Local(_)
         | Action::Expect(_)
         | Action::Upgrade(_)
+        | Action::Watch(_)
         | Action::Join(_)
         | Action::Remove(_)
         | Action::Drain(_)

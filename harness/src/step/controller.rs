@@ -1,6 +1,6 @@
 //! `controller`: installs system-upgrade-controller.
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use hopcheck_core::base::object::Object;
 use hopcheck_core::base::version::{Version, Wanted};
 use hopcheck_core::check::Answer;
@@ -20,7 +20,8 @@ const HOPELESS_CRASHES: usize = 3;
 
 /// Installs this controller, or the default one, and waits until it is up.
 pub async fn perform(context: Context<'_>, controller: Option<&Controller>) -> Done {
-    let mut objects = manifests(context.cell, context.environment, controller).await?;
+    let mut objects =
+        manifests_for(context.cell, context.environment, controller, &context.base_version().await?).await?;
     use_loaded_images(context, &mut objects);
     context.session.apply(&objects).await?;
     let names: Vec<_> = objects.iter().filter(|object| object["kind"] == "Deployment").map(Object::name).collect();
@@ -79,17 +80,28 @@ pub fn assets(controller: Option<&Controller>, kubernetes: &Version) -> Result<V
 
 /// Reads the objects of this controller, or of the default one.
 pub async fn manifests(cell: &Cell, environment: &Environment, controller: Option<&Controller>) -> Result<Vec<Value>> {
+    let wanted =
+        cell.scenario.cluster.version.as_ref().context("only a running cluster tells which controller fits")?;
+    manifests_for(cell, environment, controller, &environment.release(cell, wanted).await?.version).await
+}
+
+/// As `manifests`, for a cluster on this version.
+async fn manifests_for(
+    cell: &Cell,
+    environment: &Environment,
+    controller: Option<&Controller>,
+    kubernetes: &Version,
+) -> Result<Vec<Value>> {
     if let Some(own) = controller.filter(|controller| controller.version.is_none()) {
         return load(cell, environment, &own.manifests).await;
     }
-    let first = environment.release(cell, &cell.scenario.cluster.version).await?;
     let mut objects = Vec::new();
-    for asset in assets(controller, &first.version)? {
+    for asset in assets(controller, kubernetes)? {
         objects.extend(manifest::read(&environment.store.fetch(&asset).await?)?);
     }
     // v0.13.4 lists its Role before its Namespace. `apply` shows that bug; this step is for getting past it.
     objects.sort_by_key(|object| object["kind"] != "Namespace");
-    if cis::uses_psp(&first.version) {
+    if cis::uses_psp(kubernetes) {
         objects.iter_mut().for_each(remove_seccomp_profiles);
     }
     Ok(objects)

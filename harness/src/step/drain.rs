@@ -7,16 +7,16 @@ use super::Context;
 
 pub async fn perform(context: Context<'_>, step: &Drain) -> Done {
     let session = context.session;
-    let members = context.nodes()?.select(&step.nodes)?;
+    let nodes = context.select(&step.nodes).await?;
     // All are cordoned first, as by kubectl, so that no pod moves to a node that is drained next.
-    for member in &members {
-        session.set_schedulable(&member.hostname, false).await?;
+    for (_, hostname) in &nodes {
+        session.set_schedulable(hostname, false).await?;
     }
-    for member in &members {
-        session.await_schedulable(&member.hostname, false).await?;
+    for (_, hostname) in &nodes {
+        session.await_schedulable(hostname, false).await?;
     }
-    for member in &members {
-        session.drain(&member.hostname, member.name()).await?;
+    for (name, hostname) in &nodes {
+        session.drain(hostname, name).await?;
     }
     Ok(())
 }

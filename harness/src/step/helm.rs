@@ -1,5 +1,7 @@
 //! `helm`: the real Helm, run on the first server, so that the user's own Helm state is never touched.
 
+mod on_host;
+
 use std::path::Path;
 use std::time::Duration;
 
@@ -51,7 +53,7 @@ async fn prove_uninstalled(context: Context<'_>, call: &Call<'_>) -> Done {
     let filter = format!("--filter=^{}$", regex::escape(call.release));
     let list = ["list", "--short", "--deployed", "--failed", "--pending", "--uninstalling", &namespace, &filter];
     match helm(context, &list.map(String::from)).await? {
-        Output { code: 0, stdout, .. } if stdout.trim().is_empty() => Ok(()),
+        Output { code: 0, stdout, .. } if stdout.lines().all(|line| line.trim() != call.release) => Ok(()),
         Output { code: 0, .. } => Err(Stop::failed(format!("Helm still lists the release {}", call.release))),
         output => Err(Stop::broken(format!("Helm cannot list its releases: {}", last_lines(&output.both(), 12)))),
     }
@@ -65,18 +67,24 @@ pub async fn stage(
     documents: &[Spanned<Document>],
 ) -> Done<Vec<String>> {
     let Context { cell, environment, .. } = context;
+    let source = chart.fetch(cell, &environment.store, &environment.egress).await?;
+    let defaults = defaults.map(|values| Spanned::from(Document::Inline(values)));
+    let mut texts = Vec::new();
+    for document in defaults.iter().chain(documents) {
+        texts.push(values(cell, environment, document).await?);
+    }
+    if let Some(access) = context.session.host_access() {
+        return Ok(on_host::stage(access, &source, texts)?);
+    }
     let nodes = context.nodes()?;
     let folder = format!("/var/lib/hopcheck/charts/{:08x}", fastrand::u32(..));
-    let source = chart.fetch(cell, &environment.store, &environment.egress).await?;
     let target = format!("{folder}/{}", if source.is_dir() { "chart" } else { "chart.tgz" });
     let mut files = Vec::new();
     gather(&source, &target, &mut files).with_context(|| format!("cannot read the chart {}", source.display()))?;
     let mut arguments = vec![target];
-    let defaults = defaults.map(|values| Spanned::from(Document::Inline(values)));
-    for (index, document) in defaults.iter().chain(documents).enumerate() {
+    for (index, text) in texts.into_iter().enumerate() {
         let path = format!("{folder}/values-{index}.yaml");
         arguments.push(format!("--values={path}"));
-        let text = values(cell, environment, document).await?;
         // Only the values that hopcheck made up are generated configuration.
         files.push(if index == 0 && defaults.is_some() { File::config(path, text) } else { File::text(path, text) });
     }
@@ -110,6 +118,9 @@ fn gather(source: &Path, target: &str, files: &mut Vec<File>) -> std::io::Result
 
 /// Runs Helm on the first server, which gets the program when it is first needed.
 pub async fn helm(context: Context<'_>, arguments: &[String]) -> Done<Output> {
+    if let Some(access) = context.session.host_access() {
+        return on_host::helm(context, access, arguments).await;
+    }
     let node = context.nodes()?.first_server().node;
     if node.output(&["test", "-x", PROGRAM]).await?.code != 0 {
         let store = &context.environment.store;

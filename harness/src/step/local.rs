@@ -1,5 +1,6 @@
 //! `local`: a command on the host, which reaches the cluster through a port on the host's loopback.
 
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::time::Duration;
 
@@ -9,10 +10,11 @@ use hopcheck_core::base::text::last_lines;
 use hopcheck_core::history::{CommandError, Done, Ending, Failure, Statement, Stop};
 use hopcheck_core::scenario::step::Local;
 use hopcheck_core::yaml::to_yaml;
+use serde_json::json;
 use tokio::net::TcpListener;
 
 use super::Context;
-use crate::cluster::kubeconfig;
+use crate::cluster::{HostAccess, kubeconfig};
 use crate::machine::host::{self, Bounded};
 use crate::machine::{HOST, Invocation};
 
@@ -23,18 +25,33 @@ pub async fn perform(context: Context<'_>, step: &Local, limit: Duration) -> Don
     if !context.environment.allows_local {
         return Err(Stop::broken("a `local` step needs --allow-local"));
     }
+    let limit = context.session.history().time_scale.of(limit);
+    if let Some(access) = context.session.host_access() {
+        context.session.waiter.doing("the command had not ended");
+        return judge(step, run(context, step, &own_kubeconfig(access)?, limit).await?, limit);
+    }
     let nodes = context.nodes()?;
     let listener = kubeconfig::listen().await?;
     let folder = tempfile::tempdir().context("cannot make a folder for the kubeconfig")?;
     let file = context.within(KUBECONFIG_DEADLINE, write_kubeconfig(context, &listener, folder.path())).await?;
 
-    let limit = context.session.history().time_scale.of(limit);
     context.session.waiter.doing("the command had not ended");
     let ended = tokio::select! {
-        ended = run(context, step, file.path(), limit) => ended?,
+        ended = run(context, step, file.path().as_os_str(), limit) => ended?,
         error = kubeconfig::forward(listener, || nodes.ways_to_the_api()) => return Err(error.into()),
     };
     judge(step, ended, limit)
+}
+
+/// The value of KUBECONFIG for an external cluster. The first file of a list chooses the context.
+fn own_kubeconfig(access: &HostAccess) -> Result<OsString> {
+    let context = &access.context;
+    if context.is_current() {
+        return Ok(context.file.clone().into());
+    }
+    let choice = access.scratch().join("context.yaml");
+    std::fs::write(&choice, to_yaml(&json!({"apiVersion": "v1", "kind": "Config", "current-context": context.name}))?)?;
+    Ok(std::env::join_paths([&choice, &context.file])?)
 }
 
 /// Only this user can read the file, and it is removed when it is dropped.
@@ -55,7 +72,7 @@ async fn write_kubeconfig(
     Ok(write.await.context("cannot write the kubeconfig")?)
 }
 
-async fn run(context: Context<'_>, step: &Local, kubeconfig: &Path, limit: Duration) -> Result<Bounded> {
+async fn run(context: Context<'_>, step: &Local, kubeconfig: &OsStr, limit: Duration) -> Result<Bounded> {
     let argv = &step.run.0;
     let mut command = host::tied(&argv[0]);
     command.args(&argv[1..]).current_dir(context.cell.beside(".", step.run.span)).env("KUBECONFIG", kubeconfig);

@@ -30,6 +30,7 @@ mod suc;
 mod uncordon;
 mod units;
 mod upgrade;
+mod watch;
 mod webhook;
 
 pub use apply::load;
@@ -39,11 +40,13 @@ pub use faults::{has_standing_faults, undo_standing_faults, with_faults};
 pub use helm::values as helm_values;
 pub use kustomize::{folder_of as kustomize_folder, sources as kustomize_sources};
 pub use put::fingerprint as put_fingerprint;
+pub use watch::{end_watches, record_start as record_start_of_watch};
 
 use std::time::Duration;
 
-use hopcheck_core::base::version::Wanted;
-use hopcheck_core::history::{Done, Stop};
+use hopcheck_core::base::text::some_of;
+use hopcheck_core::base::version::{Version, Wanted};
+use hopcheck_core::history::{Done, Source, State, Stop, kinds};
 use hopcheck_core::scenario::Cell;
 use hopcheck_core::scenario::step::{Action, Step};
 use hopcheck_core::yaml::Spanned;
@@ -90,6 +93,39 @@ impl<'a> Context<'a> {
         Ok(self.environment.release(self.cell, wanted).await?)
     }
 
+    /// The version of the first server.
+    fn kubernetes_version(self) -> Done<Version> {
+        self.nodes.map_or_else(|| self.session.kubernetes_version(), |nodes| Ok(nodes.first_server().release.version))
+    }
+
+    /// The version that chooses the defaults of charts and of the controller: the one that the cell began on, or
+    /// for an external cluster the present one.
+    async fn base_version(self) -> Done<Version> {
+        match &self.cell.scenario.cluster.version {
+            Some(wanted) => Ok(self.release(wanted).await?.version),
+            None => self.session.kubernetes_version(),
+        }
+    }
+
+    /// The name and the hostname of each node that these names or groups mean; all, for no names.
+    async fn select(self, names: &[Spanned<String>]) -> Done<Vec<(String, String)>> {
+        if let Some(nodes) = self.nodes {
+            return Ok(nodes
+                .select(names)?
+                .into_iter()
+                .map(|member| (member.name().to_owned(), member.hostname))
+                .collect());
+        }
+        let select = |state: &State| {
+            if let Some(stray) = names.chunks(1).find(|name| state.present_nodes(name).next().is_none()) {
+                let present = some_of(state.present_nodes(&names[..0]).map(|node| node.name.clone()), ", ");
+                return Err(Stop::failed(format!("`{}` means no node; the cluster has {present}", stray[0].value)));
+            }
+            Ok(state.present_nodes(names).map(|node| (node.name.clone(), node.hostname.clone())).collect())
+        };
+        self.session.look(&[Source::kind(kinds::NODE)], select).await
+    }
+
     /// The step with what its references stand for now. `node` is the one that `$(node.ip)` means.
     fn bind<'s>(self, step: &'s Step, node: Option<&str>) -> Done<std::borrow::Cow<'s, Step>> {
         let bound = self.session.history().read(|state| self.cell.bind(step, state.bindings(node)));
@@ -110,7 +146,8 @@ pub fn vantages(context: Context<'_>) -> Vec<(Node, bool)> {
 /// Takes the action of a step or of a fault, within its deadline.
 pub async fn perform(context: Context<'_>, step: &Step) -> Done {
     let session = context.session;
-    let limit = step.deadline(context.nodes.map_or(0, |nodes| nodes.members().len()));
+    let limit =
+        step.deadline(session.history().read(|state| state.nodes.values().filter(|node| !node.is_removed()).count()));
     let timing = faults::Timing { limit, hold: step.hold };
     let bound = context.bind(step, None)?;
     let done = match &bound.action {
@@ -120,6 +157,7 @@ pub async fn perform(context: Context<'_>, step: &Step) -> Done {
         Action::Put(keys) => context.within(limit, put::perform(context, keys)).await,
         Action::Exec(keys) => context.within(limit, exec::perform(context, step, keys)).await,
         Action::Upgrade(keys) => context.within(limit, upgrade::perform(context, keys)).await,
+        Action::Watch(_) => context.within(limit, watch::perform(context, step.hold)).await,
         Action::Join(keys) => context.within(limit, join::perform(context, keys)).await,
         Action::Remove(keys) => context.within(limit, remove::perform(context, keys)).await,
         Action::Drain(keys) => context.within(limit, drain::perform(context, keys)).await,

@@ -24,7 +24,7 @@ const QUIET: Duration = Duration::from_secs(60);
 
 pub async fn perform(context: Context<'_>, step: &Rancher, within: Duration) -> Done {
     let session = context.session;
-    let kubernetes = context.nodes()?.first_server().release.version;
+    let kubernetes = context.kubernetes_version()?;
     let hostname = "rancher.hopcheck.local";
     let defaults = json!({
         "hostname": hostname,
@@ -33,10 +33,15 @@ pub async fn perform(context: Context<'_>, step: &Rancher, within: Duration) -> 
         // Some 2.7 charts make PodSecurityPolicies unless told that the cluster has none.
         "global": {"cattle": {"psp": {"enabled": cis::uses_psp(&kubernetes)}}},
     });
-    let rancher = stage(context, &Chart::of_rancher(step), Some(defaults), &step.values).await?;
+    // A Rancher that someone else has installed keeps its address, its certificates and its other values.
+    let is_installed =
+        |state: &State| release::newest(state).any(|found| (found.namespace, found.name) == (NAMESPACE, "rancher"));
+    let is_adopted =
+        session.host_access().is_some() && session.look(&[Source::kind(kinds::SECRET)], is_installed).await;
+    let mut rancher = stage(context, &Chart::of_rancher(step), (!is_adopted).then_some(defaults), &step.values).await?;
     let template = ["template".into(), format!("--kube-version={}", kubernetes.upstream())];
     let rendered = helm(context, &[&template, &rancher[..]].concat()).await?;
-    if let Some(refusal) = rendered.stderr.lines().find(|line| line.contains("requires kubeVersion")) {
+    if let Some(refusal) = rendered.both().lines().find(|line| line.contains("requires kubeVersion")) {
         return Err(Stop::failed(format!(
             "Rancher {} does not support Kubernetes {kubernetes}: {refusal}",
             step.version
@@ -46,15 +51,16 @@ pub async fn perform(context: Context<'_>, step: &Rancher, within: Duration) -> 
     let since = session.history().read(|state| state.position);
     let has_cert_manager =
         session.history().read(|state| release::newest(state).any(|found| found.name == "cert-manager"));
-    let began_with = context.release(&context.cell.scenario.cluster.version).await?.version;
+    let began_with = context.base_version().await?;
     if let Some(chart) = Chart::of_cert_manager(step, cis::uses_psp(&began_with))
-        .filter(|_| !has_cert_manager || step.cert_manager.is_some())
+        .filter(|_| !(has_cert_manager || is_adopted) || step.cert_manager.is_some())
     {
         let call = Call { release: "cert-manager", namespace: "cert-manager", hooks: true, wait: true, within };
         let staged = stage(context, &chart, Some(json!({"installCRDs": true})), &[]).await?;
         call.run(context, call.upgrade(staged)).await?;
     }
     let call = Call { release: "rancher", namespace: NAMESPACE, hooks: step.hooks, wait: true, within };
+    rancher.extend(is_adopted.then(|| "--reset-then-reuse-values".to_owned()));
     call.run(context, call.upgrade(rancher)).await?;
 
     let least = least_versions(session).await?;

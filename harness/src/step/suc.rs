@@ -1,5 +1,7 @@
 //! `upgrade` by system-upgrade-controller's Plans.
 
+pub(super) mod external;
+
 use std::time::Duration;
 
 use hopcheck_core::base::object::Object;
@@ -11,7 +13,9 @@ use serde_json::Value;
 
 use super::upgrade::Change;
 use super::{Context, controller, load};
-use crate::distro::{Member, suc};
+use crate::cluster::Session;
+use crate::distro::suc::Planned;
+use crate::distro::{Release, suc};
 
 /// How long a running controller gets to create its own CRD.
 const CRD_PATIENCE: Duration = Duration::from_secs(30);
@@ -26,17 +30,45 @@ fn find_controller(state: &State) -> Option<Value> {
 }
 
 pub async fn upgrade(context: Context<'_>, step: &Upgrade, changes: &[Change]) -> Done {
-    let Context { cell, environment, session, .. } = context;
     let nodes = context.nodes()?;
-    let found = session.look(&[Source::kind(kinds::DEPLOYMENT)], find_controller).await;
-    if step.controller.is_some() || found.is_none() {
-        controller::perform(context, step.controller.as_ref()).await?;
-    }
+    install_controller(context, step).await?;
     let targets: Vec<_> = changes.iter().map(|change| change.after.clone()).collect();
     let mut starts = Vec::new();
     for Change { before, after } in changes {
         starts.push(nodes.stage_hop(before, after).await?);
     }
+    let crashing = |state: &State| {
+        targets.iter().zip(&starts).find_map(|(target, staged)| nodes.crash_loop(state, target, *staged))
+    };
+    let (planned, cluster) = (Planned::of(&targets), Planned::of(&nodes.members()));
+    let titles = apply_plans(context, step, &targets[0].release, &planned, &cluster, crashing).await?;
+    for ((target, planned), started) in targets.iter().zip(&planned).zip(starts) {
+        require_selected(context.session, &titles, planned)?;
+        nodes.confirm_hop(target, started).await?;
+        nodes.end_hop(target);
+    }
+    Ok(())
+}
+
+/// Installs the step's controller, or the default one if the cluster has none.
+async fn install_controller(context: Context<'_>, step: &Upgrade) -> Done {
+    let found = context.session.look(&[Source::kind(kinds::DEPLOYMENT)], find_controller).await;
+    if step.controller.is_some() || found.is_none() {
+        controller::perform(context, step.controller.as_ref()).await?;
+    }
+    Ok(())
+}
+
+/// Applies the Plans, and returns their titles once they are complete. `crashing` tells of a node that is hopeless.
+async fn apply_plans(
+    context: Context<'_>,
+    step: &Upgrade,
+    to: &Release,
+    targets: &[Planned],
+    cluster: &[Planned],
+    crashing: impl Fn(&State) -> Option<Answer>,
+) -> Done<Vec<String>> {
+    let Context { cell, environment, session, .. } = context;
     let sources = [kinds::PLAN, kinds::NODE, kinds::JOB].map(Source::kind);
     let is_served = |state: &State| state.can_see(kinds::PLAN);
     if !session.look(&sources, is_served).await {
@@ -46,7 +78,7 @@ pub async fn upgrade(context: Context<'_>, step: &Upgrade, changes: &[Change]) -
         let _ = tokio::time::timeout(session.history().time_scale.of(CRD_PATIENCE), served).await;
     }
     let waves = if step.plans.is_empty() {
-        generated_plans(context, step, &targets).await?
+        generated_plans(context, step, to, targets, cluster).await?
     } else {
         vec![load(cell, environment, &step.plans).await?]
     };
@@ -60,35 +92,37 @@ pub async fn upgrade(context: Context<'_>, step: &Upgrade, changes: &[Change]) -
         }
         let mut idleness = Idleness::new(session.history().time_scale.of(REFUSAL_PATIENCE));
         let judge = |state: &State| {
-            let answer = are_complete(state, &titles, &targets);
+            let answer = are_complete(state, &titles, targets, to);
             if answer.outcome != Outcome::Pending {
                 return answer;
             }
-            let mut staged = targets.iter().zip(&starts);
-            let crashing = staged.find_map(|(target, staged)| nodes.crash_loop(state, target, *staged));
-            crashing.or_else(|| idleness.judge(state, &titles)).unwrap_or(answer)
+            crashing(state).or_else(|| idleness.judge(state, &titles)).unwrap_or(answer)
         };
         session.until(&sources, judge).await?;
     }
-    for (target, started) in targets.iter().zip(starts) {
-        let is_selected = |state: &State| {
-            let plans = titles.iter().filter_map(|title| state.object(kinds::PLAN, title));
-            plans.flat_map(|plan| check::plan::selected_nodes(state, plan)).any(|node| node.name() == target.hostname)
-        };
-        if !session.history().read(is_selected) {
-            return Err(Stop::failed(format!(
-                "{} still runs the old version, since no Plan selects it; leave it out with `nodes`",
-                target.name()
-            )));
-        }
-        nodes.confirm_hop(target, started).await?;
-        nodes.end_hop(target);
+    Ok(titles)
+}
+
+fn require_selected(session: &Session<'_>, titles: &[String], target: &Planned) -> Done {
+    let is_selected = |state: &State| {
+        let plans = titles.iter().filter_map(|title| state.object(kinds::PLAN, title));
+        plans.flat_map(|plan| check::plan::selected_nodes(state, plan)).any(|node| node.name() == target.hostname)
+    };
+    if session.history().read(is_selected) {
+        return Ok(());
     }
-    Ok(())
+    let name = &target.name;
+    Err(Stop::failed(format!("{name} still runs the old version, since no Plan selects it; leave it out with `nodes`")))
 }
 
 /// The Plans for this hop, made to fit the controller that the cluster has.
-async fn generated_plans(context: Context<'_>, step: &Upgrade, targets: &[Member]) -> Done<Vec<Vec<Value>>> {
+async fn generated_plans(
+    context: Context<'_>,
+    step: &Upgrade,
+    to: &Release,
+    targets: &[Planned],
+    cluster: &[Planned],
+) -> Done<Vec<Vec<Value>>> {
     let session = context.session;
     let deployment = session.look(&[Source::kind(kinds::DEPLOYMENT)], find_controller).await;
     let deployment = deployment.ok_or_else(|| Stop::failed("the controller's manifests hold no Deployment of it"))?;
@@ -102,9 +136,9 @@ async fn generated_plans(context: Context<'_>, step: &Upgrade, targets: &[Member
     };
     let hop = suc::Hop {
         distro: context.cell.scenario.cluster.distro,
-        to: &targets[0].release,
+        to,
         targets,
-        cluster: &context.nodes()?.members(),
+        cluster,
         drain: step.drain == Some(true),
         controller: &controller,
     };
@@ -140,7 +174,7 @@ impl Idleness {
     }
 }
 
-fn are_complete(state: &State, titles: &[String], targets: &[Member]) -> Answer {
+fn are_complete(state: &State, titles: &[String], targets: &[Planned], to: &Release) -> Answer {
     let plans: Option<Vec<_>> = titles.iter().map(|title| state.object(kinds::PLAN, title)).collect();
     let Some(plans) = plans.filter(|_| [kinds::PLAN, kinds::NODE, kinds::JOB].iter().all(|kind| state.can_see(kind)))
     else {
@@ -155,14 +189,13 @@ fn are_complete(state: &State, titles: &[String], targets: &[Member]) -> Answer 
     });
     for node in done {
         let reported = node.text("/status/nodeInfo/kubeletVersion");
-        let is_behind = |target: &&Member| {
-            target.hostname == node.name()
-                && !check::components::reports("kubelet", reported, target.release.components())
+        let is_behind = |target: &&Planned| {
+            target.hostname == node.name() && !check::components::reports("kubelet", reported, to.components())
         };
         if let Some(target) = targets.iter().find(is_behind) {
-            let seen = format!("its Plan is done with {}, which still runs {reported}", target.name());
+            let seen = format!("its Plan is done with {}, which still runs {reported}", target.name);
             // A node that is Ready has only restarted, as the Plan made it. Nothing on it explains the old version.
-            let suspect = (!node.has_condition("Ready")).then(|| Suspect::Node(target.name().into()));
+            let suspect = (!node.has_condition("Ready")).then(|| Suspect::Node(target.name.clone()));
             return Answer::pending(seen).waiting_on(suspect.into_iter().collect());
         }
     }

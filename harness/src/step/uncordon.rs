@@ -9,13 +9,13 @@ use crate::api::Resource;
 pub async fn perform(context: Context<'_>, step: &Drain) -> Done {
     let session = context.session;
     let mut was_any_cordoned = false;
-    for member in context.nodes()?.select(&step.nodes)? {
+    for (_, hostname) in context.select(&step.nodes).await? {
         session.waiter.doing("the API had not answered");
-        let node = session.api().get(&Resource::built_in("v1", "Node").object_path(None, &member.hostname)).await?;
+        let node = session.api().get(&Resource::built_in("v1", "Node").object_path(None, &hostname)).await?;
         if node["spec"]["unschedulable"] == true {
             was_any_cordoned = true;
-            session.set_schedulable(&member.hostname, true).await?;
-            session.await_schedulable(&member.hostname, true).await?;
+            session.set_schedulable(&hostname, true).await?;
+            session.await_schedulable(&hostname, true).await?;
         }
     }
     if was_any_cordoned { Ok(()) } else { Err(Stop::failed("none of these nodes was cordoned")) }

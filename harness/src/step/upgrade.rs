@@ -14,6 +14,9 @@ pub struct Change {
 }
 
 pub async fn perform(context: Context<'_>, step: &Upgrade) -> Done {
+    if context.session.host_access().is_some() {
+        return super::suc::external::upgrade(context, step).await;
+    }
     let nodes = context.nodes()?;
     let mut releases = Vec::new();
     for wanted in step.to.iter() {

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use super::common::since::start;
 use super::common::tally::{needs_one, tally};
 use super::{Answer, Checker, Context, Early, Facets, Outcome, Rejudge, Since};
+use crate::base::Reach;
 use crate::base::text::{counted, some_of};
 use crate::history::{AuditSight, NodeDenial, NodeState, Position, Source, State, Suspect};
 use crate::values::{Count, NodeNames, Pattern};
@@ -93,6 +94,7 @@ impl Checker for Avc {
             is_cumulative: true,
             looks_back: true,
             is_positive: !self.absent && needs_one(self.count),
+            reach: Reach::Hosts,
             rejudge: Rejudge::Always,
         }
     }

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use super::common::select::{Inspection, Match, conclude, visible};
 use super::common::subject::has_namespace;
 use super::{Answer, Checker, Context, Early, Facets, Rejudge};
+use crate::base::Reach;
 use crate::base::object::{Object, list};
 use crate::history::{Access, Source, State, Who, kinds};
 use crate::values::yes;
@@ -49,6 +50,7 @@ impl Checker for Can {
             is_cumulative: false,
             looks_back: false,
             is_positive: true,
+            reach: Reach::Probes,
             rejudge: Rejudge::Always,
         }
     }

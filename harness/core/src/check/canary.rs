@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Answer, Checker, Context, Early, Facets, Outcome, Rejudge};
+use crate::base::Reach;
 use crate::history::{self, Pods, Source, State, Suspect, kinds};
 use crate::yaml::Validation;
 
@@ -22,6 +23,7 @@ impl Checker for Canary {
             is_cumulative: false,
             looks_back: false,
             is_positive: false,
+            reach: Reach::Probes,
             rejudge: Rejudge::Always,
         }
     }

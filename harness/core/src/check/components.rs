@@ -5,8 +5,8 @@ use serde::Deserialize;
 
 use super::common::select::{Inspection, Match, conclude};
 use super::{Answer, Checker, Context, Early, Facets, Rejudge};
-use crate::base::DistroName;
 use crate::base::version::{Version, Wanted};
+use crate::base::{DistroName, Reach};
 use crate::history::{Source, State, Suspect};
 use crate::values::NodeNames;
 use crate::yaml::{Spanned, Validation};
@@ -32,6 +32,7 @@ impl Checker for Components {
             is_cumulative: false,
             looks_back: false,
             is_positive: true,
+            reach: Reach::Hosts,
             rejudge: Rejudge::Always,
         }
     }

@@ -15,6 +15,8 @@ pub struct Context<'a> {
     /// The name of the step that the check belongs to, which has not ended.
     pub running_step: Option<&'a str>,
     pub webhooks: &'a [String],
+    /// Whether the cluster exists already. Its nodes may then have any name.
+    pub is_external: bool,
     pub has_selinux: bool,
     /// Whether the servers run etcd, at any step.
     pub has_etcd: bool,
@@ -28,9 +30,14 @@ impl Context<'_> {
         require(holds, self.span, problem, fix)
     }
 
+    /// Refuses a name that is known to be neither a node nor a group of nodes.
+    pub fn require_node(&self, name: &Spanned<String>) -> Validation {
+        if self.is_external { Ok(()) } else { require_known("node", name, name.span, self.nodes) }
+    }
+
     /// Refuses a group where one node belongs.
     pub(super) fn require_one_node(&self, name: &Spanned<String>) -> Validation {
-        require_known("node", name, name.span, self.nodes)?;
+        self.require_node(name)?;
         let is_group = [Role::Server, Role::Agent].iter().any(|role| role.is_in_group(name));
         require(!is_group, name.span, "this is a group of nodes", "name one node, such as `server-1`")
     }
@@ -47,7 +54,7 @@ impl Check {
     pub fn validate(&self, context: &Context<'_>) -> Validation {
         let facets = self.facets();
         for node in facets.nodes {
-            require_known("node", node, node.span, context.nodes)?;
+            context.require_node(node)?;
         }
         if let Some(since) = facets.since {
             require_known("step", since, since.span, context.steps)?;

@@ -1,6 +1,7 @@
 //! `error`: text of the failing step's own error. It has no keys but the pattern.
 
 use super::{Answer, Checker, Context, Early, Facets, Rejudge};
+use crate::base::Reach;
 use crate::history::{Source, State};
 use crate::values::Pattern;
 use crate::yaml::Validation;
@@ -15,6 +16,7 @@ impl Checker for Pattern {
             is_cumulative: false,
             looks_back: false,
             is_positive: !self.matches(""),
+            reach: Reach::Api,
             rejudge: Rejudge::Always,
         }
     }

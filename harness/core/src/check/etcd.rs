@@ -5,6 +5,7 @@ use serde::Deserialize;
 
 use super::common::select::{Inspection, Match, conclude};
 use super::{Answer, Checker, Context, Early, Facets, Rejudge};
+use crate::base::Reach;
 use crate::base::text::counted;
 use crate::history::{EtcdAnswer, EtcdMember, EtcdStatus, NodeState, Source, State};
 use crate::values::{Count, NodeNames};
@@ -44,6 +45,7 @@ impl Checker for Etcd {
             is_cumulative: false,
             looks_back: false,
             is_positive: true,
+            reach: Reach::Hosts,
             rejudge: Rejudge::Always,
         }
     }

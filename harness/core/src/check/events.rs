@@ -10,6 +10,7 @@ use super::common::since::start;
 use super::common::subject::has_namespace;
 use super::common::tally::{needs_one, tally, validate_absent, wanted_text};
 use super::{Answer, Checker, Context, Early, Facets, Rejudge, Since};
+use crate::base::Reach;
 use crate::base::object::Object;
 use crate::base::text::{clipped, counted, first_of, some_of};
 use crate::history::{About, Event, KindName, Source, State, kinds};
@@ -56,6 +57,7 @@ impl Checker for Events {
             is_cumulative: true,
             looks_back: true,
             is_positive: matches!(self.absent, None | Some(Absent::Flag(false))) && needs_one(self.count),
+            reach: Reach::Api,
             rejudge: Rejudge::Always,
         }
     }

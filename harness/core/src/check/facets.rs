@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::common::select::Selection;
 use super::running::Countable;
+use crate::base::Reach;
 use crate::base::version::Wanted;
 use crate::yaml::Spanned;
 
@@ -23,6 +24,8 @@ pub struct Facets<'a> {
     pub looks_back: bool,
     /// Whether the check needs something to be there, and so cannot hold of a cluster where nothing happened.
     pub is_positive: bool,
+    /// How far hopcheck must reach into the cluster to observe what the check reads.
+    pub reach: Reach,
     pub(super) rejudge: Rejudge<'a>,
 }
 

@@ -8,6 +8,7 @@ use super::common::select::{Inspection, Match, conclude};
 use super::common::since::Baseline;
 use super::common::text::Described;
 use super::{Answer, Checker, Context, Early, Facets, Outcome, Rejudge, Since};
+use crate::base::Reach;
 use crate::history::{Facts, Source, State, Subject};
 use crate::values::{NodeNames, Pattern, Unwanted, yes};
 use crate::yaml::{OneOrMany, Spanned, Validation, require};
@@ -58,6 +59,7 @@ impl Checker for File {
             is_positive: self.exists
                 && self.unchanged.is_empty()
                 && (self.absent.is_empty() || !self.content.is_empty()),
+            reach: Reach::Hosts,
             rejudge: Rejudge::Always,
         }
     }

@@ -9,6 +9,7 @@ use super::common::select::{Inspection, Match, conclude};
 use super::common::text::{Described, quoted};
 use super::probes::UrlPath;
 use super::{Answer, Checker, Context, Early, Facets, Rejudge};
+use crate::base::Reach;
 use crate::history::{HttpExchange, HttpReply, HttpRequest, HttpResult, HttpTarget, Source, State, Suspect, Via};
 use crate::values::{Count, Name, NodeNames, Pattern, Time, Unwanted};
 use crate::yaml::{OneOrMany, Validation};
@@ -57,6 +58,7 @@ impl Checker for Http {
             is_cumulative: false,
             looks_back: false,
             is_positive: true,
+            reach: Reach::Hosts,
             rejudge: Rejudge::Always,
         }
     }

@@ -9,6 +9,7 @@ use super::common::since::Baseline;
 use super::common::unchanged::ComparedFields;
 use super::running::Countable;
 use super::{Answer, Checker, Context, Early, Facets, Rejudge};
+use crate::base::Reach;
 use crate::base::object::Object;
 use crate::history::{Source, State, kinds};
 use crate::values::Count;
@@ -40,6 +41,7 @@ impl Checker for Jobs {
             looks_back: false,
             is_positive: self.selection().needs_one(),
             // Which node a Job is on changes with its pods, and a census does not follow those.
+            reach: Reach::Api,
             rejudge: if self.nodes.is_empty() { Rejudge::ByCensus(self.selection(), self) } else { Rejudge::Always },
         }
     }

@@ -10,8 +10,9 @@ use super::common::select::{in_namespace, visible};
 use super::common::since::start;
 use super::common::tally::{count_lines, is_followed, needs_one, tally, validate_absent, wanted_text};
 use super::{Answer, Checker, Context, Early, Facets, Rejudge, Since};
+use crate::base::Reach;
 use crate::base::object::Object;
-use crate::history::{LogSource, NodeState, Source, State, Suspect, kinds};
+use crate::history::{LogSource, NodeState, Position, Source, State, Suspect, kinds};
 use crate::values::{Absent, Count, NodeNames, Pattern, Selector};
 use crate::yaml::Validation;
 
@@ -33,6 +34,34 @@ pub struct Logs {
     pub since: Since,
 }
 
+impl Logs {
+    /// Whether the keys mean this pod, on whichever node it is.
+    pub(super) fn selects(&self, pod: &Value) -> bool {
+        self.unit.is_none()
+            && in_namespace(self.namespace.as_deref(), "default", pod.namespace())
+            && self.name.as_ref().is_none_or(|name| name == pod.name())
+            && self.selector.as_ref().is_none_or(|selector| selector.matches(pod.labels()))
+    }
+
+    pub(super) fn selects_container(&self, container: &str) -> bool {
+        self.container.as_ref().is_none_or(|wanted| wanted == container)
+    }
+}
+
+/// Answers early if one of these logs comes through the API, and lines of it are missing.
+fn are_whole(state: &State, logs: &[(&NodeState, &LogSource)], since: Position) -> Early<()> {
+    let Some(cluster) = &state.external else { return Ok(()) };
+    for (_, source) in logs {
+        if let Some((_, why)) = cluster.log_gaps.get(*source).filter(|(position, _)| *position >= since) {
+            return Err(Answer::unknown(format!("lines of the log {source} may be missing: {why}")));
+        }
+        if let Some(why) = cluster.blind_logs.get(*source) {
+            return Err(Answer::unknown(format!("the log {source} cannot be read: {why}")));
+        }
+    }
+    Ok(())
+}
+
 impl Checker for Logs {
     fn facets(&self) -> Facets<'_> {
         Facets {
@@ -43,6 +72,7 @@ impl Checker for Logs {
             is_cumulative: true,
             looks_back: true,
             is_positive: matches!(self.absent, None | Some(Absent::Flag(false))) && needs_one(self.count),
+            reach: if self.unit.is_some() { Reach::Hosts } else { Reach::Api },
             rejudge: Rejudge::Always,
         }
     }
@@ -76,14 +106,11 @@ impl Checker for Logs {
         }
         let pods: Vec<&Value> = (state.ever(kinds::POD).map(|seen| &*seen.object))
             .filter(|pod| {
-                self.unit.is_none()
-                    && in_namespace(self.namespace.as_deref(), "default", pod.namespace())
-                    && self.name.as_ref().is_none_or(|name| name == pod.name())
-                    && self.selector.as_ref().is_none_or(|selector| selector.matches(pod.labels()))
+                self.selects(pod)
                     && (self.nodes.is_empty() || nodes().any(|node| node.hostname == pod.text("/spec/nodeName")))
             })
             .collect();
-        let is_wanted = |container: &str| self.container.as_ref().is_none_or(|wanted| wanted == container);
+        let is_wanted = |container: &str| self.selects_container(container);
         let mut by_title: HashMap<_, Vec<_>> = HashMap::new();
         pods.iter().for_each(|pod| by_title.entry((pod.namespace(), pod.name())).or_default().push(*pod));
         let namesakes = |source: &LogSource| match source {
@@ -113,17 +140,20 @@ impl Checker for Logs {
             .map(Object::uid)
             .collect();
         let unread = pods.iter().find(|pod| has_run(pod) && !read.contains(pod.uid()));
-        let coverage = is_followed(nodes()).and_then(|()| match (&self.unit, unread) {
-            (Some(unit), _) if logs.is_empty() => {
-                Err(Answer::pending(format!("no log of a unit {unit} has been read")))
-            }
-            (None, _) if pods.is_empty() => visible(state, kinds::POD).and(Err(Answer::pending("no pod is selected"))),
-            (None, _) if logs.is_empty() => Err(Answer::pending("no container of the selected pods has a log")
-                .suspecting(pods.iter().map(|pod| Suspect::object(pod)).collect())),
-            (_, Some(pod)) => Err(Answer::unknown(format!("the log of {} has not been read", pod.title()))),
-            (None, None) => visible(state, kinds::POD),
-            _ => Ok(()),
-        });
+        let coverage =
+            is_followed(nodes()).and(are_whole(state, &logs, since)).and_then(|()| match (&self.unit, unread) {
+                (Some(unit), _) if logs.is_empty() => {
+                    Err(Answer::pending(format!("no log of a unit {unit} has been read")))
+                }
+                (None, _) if pods.is_empty() => {
+                    visible(state, kinds::POD).and(Err(Answer::pending("no pod is selected")))
+                }
+                (None, _) if logs.is_empty() => Err(Answer::pending("no container of the selected pods has a log")
+                    .suspecting(pods.iter().map(|pod| Suspect::object(pod)).collect())),
+                (_, Some(pod)) => Err(Answer::unknown(format!("the log of {} has not been read", pod.title()))),
+                (None, None) => visible(state, kinds::POD),
+                _ => Ok(()),
+            });
         tally(count, found, seen, coverage)
     }
 }

@@ -50,7 +50,7 @@ pub use answer::{Answer, Outcome};
 pub use canary::canary;
 pub use context::Context;
 pub use facets::Facets;
-pub use healthy::are_ready_to_watch;
+pub use healthy::{are_ready_to_watch, defects, recovered};
 pub use plan::PlanState;
 pub use running::Running;
 pub use webhook::WEBHOOK_PREFIX;
@@ -150,6 +150,11 @@ impl Check {
         }
     }
 
+    /// Whether the check reads the log of this container of this pod.
+    pub fn reads_log_of(&self, pod: &serde_json::Value, container: &str) -> bool {
+        matches!(self, Self::Logs(logs) if logs.selects(pod) && logs.selects_container(container))
+    }
+
     /// See [`Facets::version`].
     pub fn version(&self) -> Option<&Spanned<Wanted>> {
         self.facets().version
@@ -173,6 +178,11 @@ impl WrittenCheck {
         &self.value.value
     }
 
+    /// The word that the check starts with, such as `pods`.
+    pub fn name(&self) -> &str {
+        self.as_written().split(':').next().unwrap_or_default()
+    }
+
     /// The check as it was typed, on one line.
     pub fn as_written(&self) -> &str {
         self.text.strip_prefix('{').and_then(|inner| inner.strip_suffix('}')).unwrap_or(&self.text)
@@ -182,6 +192,7 @@ impl WrittenCheck {
 /// Judges a check at the moment of `state`. A check of a scenario goes through [`WrittenCheck::judge`].
 pub fn judge(check: &Check, state: &State) -> Answer {
     let answer = check.checker().judge(state).unwrap_or_else(|early| early);
+    let answer = common::subject::unless_machine_is_unread(answer, state, &check.facets());
     // How many nodes there are is the very question of `nodes`.
     if matches!(check, Check::Nodes(_)) {
         return answer;

@@ -5,6 +5,7 @@ use serde::Deserialize;
 
 use super::common::select::{Match, judge_each, selecting};
 use super::{Answer, Checker, Context, Early, Facets, Rejudge};
+use crate::base::Reach;
 use crate::base::object::Object;
 use crate::base::version::{Version, Wanted};
 use crate::history::{Source, State, Suspect, kinds};
@@ -34,6 +35,7 @@ impl Checker for Nodes {
             is_cumulative: false,
             looks_back: false,
             is_positive: self.selection().needs_one(),
+            reach: Reach::Api,
             rejudge: Rejudge::Always,
         }
     }

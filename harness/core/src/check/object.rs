@@ -9,6 +9,7 @@ use super::common::since::Baseline;
 use super::common::unchanged::{self, ComparedFields};
 use super::running::{Countable, require_current};
 use super::{Answer, Checker, Context, Early, Facets, Rejudge, Since};
+use crate::base::Reach;
 use crate::base::object::Object as _;
 use crate::base::text::clipped;
 use crate::history::{KindName, Source, State, Suspect, kinds};
@@ -47,6 +48,7 @@ impl Checker for Object {
             looks_back: !self.unchanged.is_empty(),
             is_positive: self.selection().needs_one(),
             // The objects may be Jobs, whose nodes change with their pods.
+            reach: Reach::Api,
             rejudge: if self.nodes.is_empty() { Rejudge::ByCensus(self.selection(), self) } else { Rejudge::Always },
         }
     }

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::common::select::{Inspection, Match, conclude, select, selecting, visible};
 use super::common::subject::has_namespace;
 use super::{Answer, Checker, Context, Early, Facets, Rejudge};
+use crate::base::Reach;
 use crate::base::labels::suc;
 use crate::base::object::Object;
 use crate::base::text::counted;
@@ -45,6 +46,7 @@ impl Checker for Plan {
             is_cumulative: false,
             looks_back: false,
             is_positive: self.selection().needs_one(),
+            reach: Reach::Api,
             rejudge: Rejudge::Always,
         }
     }

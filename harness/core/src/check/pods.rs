@@ -9,6 +9,7 @@ use super::common::since::Baseline;
 use super::common::unchanged::{self, ComparedFields};
 use super::running::{Countable, require_current};
 use super::{Answer, Checker, Context, Early, Facets, Rejudge, Since};
+use crate::base::Reach;
 use crate::base::object::{Object, list};
 use crate::base::text::{clipped, counted};
 use crate::history::{Source, State, Suspect, Tracked, asked_image, kinds};
@@ -67,6 +68,7 @@ impl Checker for Pods {
             is_cumulative: false,
             looks_back: !self.unchanged.is_empty(),
             is_positive: self.selection().needs_one(),
+            reach: Reach::Api,
             rejudge: Rejudge::ByCensus(self.selection(), self),
         }
     }

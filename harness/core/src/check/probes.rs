@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::common::since::start;
 use super::{Answer, Checker, Context, Early, Facets, Outcome, Rejudge, Since};
+use crate::base::Reach;
 use crate::base::text::some_of;
 use crate::history::{
     Availability, Connections, NodeState, Observations, Probe, Source, State, Suspect, Target, kinds,
@@ -30,7 +31,7 @@ struct Budget<'a> {
 
 /// Declares a check with those keys. Flattening would lose the positions of errors.
 macro_rules! probing {
-    ($(#[$doc:meta])* $name:ident { $($own:tt)* }) => {
+    ($(#[$doc:meta])* $name:ident { $($own:tt)* }, $reach:expr) => {
         $(#[$doc])*
         #[derive(Clone, Debug, Deserialize, JsonSchema)]
         #[serde(deny_unknown_fields, rename_all = "kebab-case")]
@@ -52,8 +53,13 @@ macro_rules! probing {
         }
 
         impl $name {
+            /// Only a probe on a server can ask just that one, whatever stands before the servers.
+            fn reach(&self) -> Reach {
+                if $reach == Reach::Api && !self.nodes.is_empty() { Reach::OwnNodes } else { $reach }
+            }
+
             fn budget(&self) -> Budget<'_> {
-                let timeout_ms = self.timeout.map_or(1000, |time| time.0.as_millis() as u64);
+                let timeout_ms = self.timeout.map_or(Probe::USUAL_TIMEOUT_MS, |time| time.0.as_millis() as u64);
                 Budget {
                     nodes: &self.nodes,
                     connections: self.connections,
@@ -76,6 +82,7 @@ macro_rules! probing {
                     is_cumulative: true,
                     looks_back: true,
                     is_positive: self.min_outage.is_some(),
+                    reach: self.reach(),
                     rejudge: Rejudge::Always,
                 }
             }
@@ -97,7 +104,8 @@ macro_rules! probing {
 
 probing!(
     /// The API as a whole, which is up while any server answers; or each of the servers in `nodes`.
-    Api {}
+    Api {},
+    Reach::Api
 );
 
 probing!(
@@ -112,7 +120,8 @@ probing!(
         /// Only connect, and ask nothing.
         #[serde(default)]
         tcp: bool,
-    }
+    },
+    Reach::Probes
 );
 
 probing!(
@@ -120,7 +129,8 @@ probing!(
     Dns {
         /// A whole name: `kubernetes.default.svc.cluster.local` unless given.
         name: Option<String>,
-    }
+    },
+    Reach::Probes
 );
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -177,8 +187,8 @@ fn judge_outages(budget: &Budget<'_>, state: &State) -> Early<Answer> {
     let to = seen.windows.last().map(|(_, to)| *to).filter(|to| *to >= from).ok_or_else(unmeasured)?;
     let window = (from, to);
     let nodes = state
-        .nodes
-        .values()
+        .vantages_of(target)
+        .into_iter()
         .filter(|node| node.is_among(budget.nodes) && node.removed.is_none_or(|removed| removed > from));
     let nodes: Vec<_> = nodes.filter(|node| *target != Target::Api || node.role.serves_api()).collect();
     if nodes.is_empty() {

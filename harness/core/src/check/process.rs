@@ -6,6 +6,7 @@ use serde::Deserialize;
 use super::common::examined::{examined, fact, has_label};
 use super::common::select::{Inspection, Match, conclude};
 use super::{Answer, Checker, Context, Early, Facets, Rejudge};
+use crate::base::Reach;
 use crate::history::{Source, State, Subject};
 use crate::values::NodeNames;
 use crate::yaml::Validation;
@@ -31,6 +32,7 @@ impl Checker for Process {
             is_cumulative: false,
             looks_back: false,
             is_positive: true,
+            reach: Reach::Hosts,
             rejudge: Rejudge::Always,
         }
     }

@@ -10,6 +10,7 @@ use super::common::select::{Inspection, Match, conclude, in_namespace, visible};
 use super::common::subject::has_namespace;
 use super::common::tally::needs_one;
 use super::{Answer, Checker, Context, Early, Facets, Rejudge};
+use crate::base::Reach;
 use crate::base::object::Object;
 use crate::base::text::clipped;
 use crate::base::version::is_same_chart_version;
@@ -54,6 +55,7 @@ impl Checker for Release {
             is_cumulative: false,
             looks_back: false,
             is_positive: self.matching != Match::None && needs_one(self.count),
+            reach: Reach::Api,
             rejudge: Rejudge::Always,
         }
     }

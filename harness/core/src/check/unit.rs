@@ -6,6 +6,7 @@ use serde::Deserialize;
 use super::common::select::{Inspection, Match, conclude};
 use super::common::since::start;
 use super::{Answer, Checker, Context, Early, Facets, Outcome, Rejudge, Since};
+use crate::base::Reach;
 use crate::base::text::counted;
 use crate::history::{NodeState, Position, Source, State, Suspect, UnitRecord};
 use crate::values::{Count, NodeNames};
@@ -47,6 +48,7 @@ impl Checker for Unit {
             is_cumulative: false,
             looks_back: self.restarts.is_some(),
             is_positive: self.matching != Match::None,
+            reach: Reach::Hosts,
             rejudge: Rejudge::Always,
         }
     }

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use super::common::since::start;
 use super::common::tally::{count_lines, is_followed, needs_one, tally};
 use super::{Answer, Checker, Context, Early, Facets, Rejudge, Since};
+use crate::base::Reach;
 use crate::history::{LogSource, Source, State};
 use crate::values::{Count, Operation};
 use crate::yaml::{Spanned, Validation, require_known};
@@ -36,6 +37,7 @@ impl Checker for WebhookCalls {
             is_cumulative: true,
             looks_back: true,
             is_positive: needs_one(self.calls),
+            reach: Reach::OwnNodes,
             rejudge: Rejudge::Always,
         }
     }

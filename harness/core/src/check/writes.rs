@@ -5,6 +5,7 @@ use serde::Deserialize;
 
 use super::common::since::start;
 use super::{Answer, Checker, Context, Early, Facets, Rejudge, Since};
+use crate::base::Reach;
 use crate::base::text::{counted, some_of};
 use crate::history::{Source, State};
 use crate::yaml::Validation;
@@ -26,6 +27,7 @@ impl Checker for Writes {
             is_cumulative: true,
             looks_back: true,
             is_positive: false,
+            reach: Reach::Probes,
             rejudge: Rejudge::Always,
         }
     }

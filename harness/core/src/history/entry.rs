@@ -211,6 +211,7 @@ pub enum Record {
         canary: Canary,
     },
     Checkup(Arc<super::Checkup>),
+    External(Arc<super::External>),
     Access {
         question: Access,
         #[serde(flatten)]

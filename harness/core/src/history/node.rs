@@ -16,7 +16,8 @@ pub struct NodeState {
     pub role: Role,
     /// The units that its distro runs on it.
     pub own_units: Vec<String>,
-    pub(super) hosts: BTreeMap<String, String>,
+    /// The unit that each component runs inside, if it has none of its own.
+    pub hosts: BTreeMap<String, String>,
     /// When it was removed.
     pub removed: Option<f64>,
     /// When its power was taken away, each time.

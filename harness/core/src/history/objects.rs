@@ -22,6 +22,7 @@ pub mod kinds {
     pub const NAMESPACE: &str = "namespace";
     pub const SERVICE: &str = "service";
     pub const SERVICE_ACCOUNT: &str = "serviceaccount";
+    pub const LEASE: &str = "lease";
     pub const INGRESS: &str = "ingresses.networking.k8s.io";
     pub const ROLE_BINDING: &str = "rolebinding";
     pub const CLUSTER_ROLE_BINDING: &str = "clusterrolebinding";

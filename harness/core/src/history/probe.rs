@@ -16,6 +16,10 @@ pub struct Probe {
     pub timeout_ms: u64,
 }
 
+impl Probe {
+    pub const USUAL_TIMEOUT_MS: u64 = 1000;
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Target {
@@ -172,6 +176,12 @@ impl Observations {
 
     pub fn has_run_on(&self, node: &str) -> bool {
         self.by_node.contains_key(node)
+    }
+
+    /// The time up to which this node has reported on both kinds of connection.
+    pub fn end_on(&self, node: &str) -> Option<f64> {
+        let end = |connections| Some(self.by_node.get(node)?.get(&connections)?.last()?.to);
+        Some(end(Connections::New)?.min(end(Connections::Reused)?))
     }
 
     /// `None` before the node's probe began, and after the node was removed.

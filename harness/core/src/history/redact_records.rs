@@ -30,12 +30,16 @@ impl Redactor {
         if let Ending::Exited { output, .. } = &command.ending {
             self.learn_from_output(output, may_print_secrets, &mut OpenKey::default());
         }
+        self.clean_arguments(&mut command.arguments);
+        self.clean_ending(&mut command.ending, may_print_secrets);
+    }
+
+    pub fn clean_arguments(&self, arguments: &mut [String]) {
         let mut follows_secret_flag = false;
-        for argument in &mut command.arguments {
+        for argument in arguments {
             let is_secret = std::mem::replace(&mut follows_secret_flag, is_secret_flag(argument));
             *argument = if is_secret { marker::PLAIN.into() } else { self.clean_strictly(argument) };
         }
-        self.clean_ending(&mut command.ending, may_print_secrets);
     }
 
     fn clean_ending(&self, ending: &mut Ending, may_print_secrets: bool) {
@@ -157,6 +161,7 @@ impl Redactor {
             Record::PhaseStarted { title: text, .. } | Record::Warning(text) | Record::NodeLost { why: text, .. } => {
                 self.clean_in_place(text)
             }
+            Record::External(fact) => self.clean_each(Arc::make_mut(fact).texts()),
             Record::Checkup(checkup) => self.clean_each(Arc::make_mut(checkup).texts()),
             Record::Examined { subject: Subject::Text(path), found, .. } => {
                 let texts = found.iter_mut().flatten().filter_map(|facts| facts.get_mut(Subject::TEXT));

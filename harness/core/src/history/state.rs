@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::objects::{Kind, Tracked};
 use super::{
     Access, Authorization, Entry, Events, HttpRequest, HttpResult, Lines, NodeDenial, NodeState, Observations, Probe,
-    Record, Shape, Sight, Source, kinds,
+    Record, Shape, Sight, Source, Target, kinds,
 };
 use crate::base::object::Object;
 use crate::base::version::{Version, Wanted};
@@ -46,6 +46,8 @@ pub struct State {
     /// The errors that steps have ended with.
     pub errors: Vec<String>,
     pub checkups: super::checkup::Checkups,
+    /// There is none for a cluster that hopcheck made.
+    pub external: Option<Box<super::ExternalCluster>>,
     pub access: HashMap<Access, Authorization>,
     /// Every schema that each kind has had, since a hop may add a field or drop one.
     pub schemas: HashMap<String, Vec<Arc<Shape>>>,
@@ -82,6 +84,9 @@ impl State {
         self.position += 1;
         self.now = entry.at;
         self.checkups.apply(entry);
+        if self.external.is_some() || matches!(entry.record, Record::External(_)) {
+            self.external.get_or_insert_default().apply(entry, position);
+        }
         if let Some(last_pass) = self.last_pass.after(&entry.record, self) {
             self.last_pass = last_pass;
         }
@@ -122,7 +127,9 @@ impl State {
                 }
             }
             Record::NodeAdded { node, hostname, role, units: own_units, hosts } => {
-                let added = NodeState { name: node.clone(), hostname, role, own_units, hosts, ..NodeState::default() };
+                // A node of an external cluster is added again when its role or its units become known.
+                let known = std::mem::take(self.nodes.entry(node.clone()).or_default());
+                let added = NodeState { name: node.clone(), hostname, role, own_units, hosts, removed: None, ..known };
                 self.nodes.insert(node, added);
             }
             Record::NodeRemoved { node } => self.on_node(&node, |node| node.removed = Some(entry.at)),
@@ -186,7 +193,7 @@ impl State {
             }
             Record::Written { number, server } => self.writes.push((position, number, server)),
             Record::WritesLost(lost) => self.lost_writes = lost,
-            Record::Canary { .. } | Record::Checkup(_) => {}
+            Record::Canary { .. } | Record::Checkup(_) | Record::External(_) => {}
             Record::Access { question, answer } => drop(self.access.insert(question, answer)),
             Record::Schema { kind, shape } => self.schemas.entry(kind).or_default().push(shape),
         }
@@ -253,6 +260,24 @@ impl State {
 
     pub fn can_see(&self, kind: &str) -> bool {
         matches!(self.sight(kind), Sight::Listed | Sight::Resumed)
+    }
+
+    /// Whether the credential of an external cluster may not list this kind. That was settled before the first step.
+    pub fn is_forbidden(&self, kind: &str) -> bool {
+        self.external.as_ref().is_some_and(|cluster| cluster.forbidden.contains(kind))
+    }
+
+    /// Whether hopcheck may try the cluster out with pods of its own.
+    pub fn has_probes(&self) -> bool {
+        self.external.as_ref().is_none_or(|cluster| cluster.has_probes)
+    }
+
+    /// The places from which a probe of this target may have asked.
+    pub fn vantages_of(&self, target: &Target) -> Vec<&NodeState> {
+        match &self.external {
+            Some(cluster) if *target == Target::Api => vec![&cluster.host],
+            _ => self.nodes.values().collect(),
+        }
     }
 
     /// Whether changes to this kind since `position` may have gone unseen.

@@ -5,6 +5,7 @@ use crate::base::{TimeScale, Verdict};
 use crate::check;
 use crate::history::{AuditSight, Entry, Record, Source, State};
 use crate::scenario::Cell;
+use crate::scenario::step::Action;
 
 /// Follows the signature of each bug from the start of that bug's step. It must be fed the history from its start.
 pub struct BugMonitor<'a> {
@@ -90,8 +91,18 @@ impl<'a> BugMonitor<'a> {
                 let message = format!("enforcement was switched off on {}, and no `selinux` step did it", node.name);
                 Decision::new(Verdict::Error, Some(message))
             }
+            _ if decision.verdict == Verdict::Passed && self.has_missed_the_hop(state) => {
+                let message = "no version changed during the watch, so no upgrade was judged; where none is meant \
+                               to, give --allow-no-hop, or `needs-hop: false` in a scenario";
+                Decision::new(Verdict::Skipped, Some(message.into()))
+            }
             _ => decision,
         }
+    }
+
+    fn has_missed_the_hop(&self, state: &State) -> bool {
+        let needs_hop = self.cell.actions().any(|action| matches!(action, Action::Watch(watch) if watch.needs_hop));
+        needs_hop && !state.external.as_ref().is_some_and(|cluster| cluster.hop.is_seen())
     }
 
     fn weigh_bugs(&self, failed_steps: &[Option<&str>]) -> Decision {

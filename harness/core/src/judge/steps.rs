@@ -80,7 +80,7 @@ impl<'a> Judge<'a> {
     /// The record that starts a step's phase, which includes the time to prepare its checks.
     pub fn phase_started(&self, index: usize) -> Record {
         let (number, step) = self.timetable.steps[index];
-        let kind = PhaseKind::Step { number, is_upgrade: matches!(step.action, Action::Upgrade(_)) };
+        let kind = PhaseKind::Step { number, is_upgrade: matches!(step.action, Action::Upgrade(_) | Action::Watch(_)) };
         Record::PhaseStarted { kind, title: self.title(index) }
     }
 

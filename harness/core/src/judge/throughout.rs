@@ -137,6 +137,7 @@ pub fn require_no_gap(checks: &[Running<'_>], state: &State, from: Position) -> 
     let of_moments = checks.iter().filter(|check| !check.is_cumulative());
     for source in check::sources_of(of_moments.map(|check| check.written)) {
         if let Source::Kind(kind) = source
+            && !state.is_forbidden(&kind.key())
             && state.has_gap(&kind.key(), from)
         {
             return Err(Stop::broken(format!(

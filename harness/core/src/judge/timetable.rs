@@ -3,9 +3,9 @@
 use std::ops::RangeInclusive;
 
 use crate::check::{self, Checks, WrittenCheck};
-use crate::history::Source;
+use crate::history::{Probe, Source, Target};
 use crate::scenario::Cell;
-use crate::scenario::step::Step;
+use crate::scenario::step::{Action, Step};
 use crate::yaml::Spanned;
 
 /// A step's index is its place among the steps that this cell runs, from 0. Its number is its place in the file.
@@ -70,7 +70,15 @@ impl<'a> Timetable<'a> {
     /// The probes and the writer that must be kept running during this step.
     pub fn running_in(&self, index: usize) -> Vec<Source> {
         let current = self.checks.iter().filter(|(_, steps)| steps.contains(&index));
-        check::sources_of(current.map(|(check, _)| *check)).into_iter().filter(Source::must_run).collect()
+        let mut running = check::sources_of(current.map(|(check, _)| *check));
+        running.retain(Source::must_run);
+        // From a `watch` on, the API's outages are measured even if no check has a budget for them.
+        let has_watch_begun = self.steps[..=index].iter().any(|(_, step)| matches!(step.action, Action::Watch(_)));
+        let is_of_api = |source: &Source| matches!(source, Source::Probe(Probe { target: Target::Api, .. }));
+        if has_watch_begun && !running.iter().any(is_of_api) {
+            running.push(Source::Probe(Probe { target: Target::Api, timeout_ms: Probe::USUAL_TIMEOUT_MS }));
+        }
+        running
     }
 
     /// What `unchanged` will compare with the end of this step.

@@ -93,6 +93,7 @@ impl Fold {
             self.result.conclude(Verdict::Error, Some(UNFINISHED.into()));
         }
         self.result.denials = Denials::of(state);
+        self.result.external = super::external::ExternalResult::of(state);
         self.result.outages = super::outages(state);
         let timeline = self.timeline.finish(&self.result, self.result.seconds);
         (self.result, timeline)

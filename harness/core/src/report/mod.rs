@@ -4,6 +4,7 @@ mod attempts;
 mod bundle;
 mod causes;
 pub mod compare;
+mod external;
 mod fold;
 mod grid;
 mod html;

@@ -18,7 +18,8 @@ pub struct Outages {
 pub fn outages(state: &State) -> Vec<Outages> {
     let mut by_subject: IndexMap<String, Availability> = IndexMap::new();
     for (probe, seen) in &state.probes {
-        let nodes: Vec<_> = state.nodes.values().filter(|node| seen.has_run_on(&node.name)).collect();
+        let nodes: Vec<_> =
+            state.vantages_of(&probe.target).into_iter().filter(|node| seen.has_run_on(&node.name)).collect();
         let servers = nodes.iter().filter(|_| probe.target == Target::Api && nodes.len() > 1);
         for &(began, to) in &seen.windows {
             // A probe starts ahead of its step, and what it saw until then is no outage of the upgrade.

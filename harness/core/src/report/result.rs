@@ -49,6 +49,9 @@ pub struct CellResult {
     /// What each probe saw, by its subject.
     #[serde(default)]
     pub outages: Vec<Outages>,
+    /// The hop and the limits of what was seen, if a kubeconfig named the cluster.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub external: Option<super::external::ExternalResult>,
     pub phases: Vec<Phase>,
     /// Its history and logs, relative to the run's folder.
     pub folder: String,
@@ -127,6 +130,7 @@ impl CellResult {
             warnings: Vec::new(),
             denials: Denials::default(),
             outages: Vec::new(),
+            external: None,
             phases: Vec::new(),
             folder: format!("cells/{}", cell.folder_name()),
             rerun,
@@ -253,6 +257,7 @@ impl CellResult {
             parts.push(format!("{} failed:\n{}", failure.step, indented(&failure.message, "  ")));
             parts.extend(super::causes::told(failure));
         }
+        parts.extend(self.external.iter().flat_map(|external| external.told()));
         if self.verdict.is_bad() {
             parts.push(format!("rerun: {}", self.rerun));
         }

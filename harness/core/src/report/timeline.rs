@@ -124,6 +124,11 @@ impl Builder {
                 self.set("Faults", &format!("{node}: {what}"), at, (Tone::Wait, what))
             }
             Record::Fault { node, what, .. } => drop(self.end("Faults", &format!("{node}: {what}"), at)),
+            Record::External(fact) => {
+                if let history::External::ApiVersion(version) = &*fact {
+                    self.set("Nodes", "the API server", at, (Tone::Good, version.clone()));
+                }
+            }
             Record::UnitRestarted { node, unit } => {
                 self.mark("Nodes", &format!("{node}: {unit} restarts"), at, Tone::Bad, "it ended by itself".into())
             }

@@ -1,10 +1,12 @@
 //! The `cluster` key.
 
 mod datastore;
+mod probes;
 mod registries;
 mod taint;
 
 pub use datastore::{Database, DatabaseProduct, Datastore};
+pub use probes::Probes;
 pub use registries::Registries;
 pub use taint::Taint;
 
@@ -25,7 +27,14 @@ pub struct ClusterSpec {
     #[serde(default)]
     pub distro: DistroName,
     /// A version, a channel (`stable`, `latest`, `1.33`), a full commit hash, `{file: PATH}` or `{image: NAME}`.
-    pub version: Spanned<Wanted>,
+    pub version: Option<Spanned<Wanted>>,
+    /// In place of `version`: the kubeconfig of a cluster that exists, beside this file. There is no default.
+    pub kubeconfig: Option<Spanned<String>>,
+    /// The context of `kubeconfig` to use. It must be given if that file has several.
+    pub context: Option<String>,
+    /// With `kubeconfig`: whether hopcheck may run pods of its own there, and their images.
+    #[serde(default)]
+    pub probes: Probes,
     #[serde(default)]
     pub provider: ProviderName,
     /// For `vagrant`: the box. `hopcheck/debian13`, which `hopcheck build-box` builds, unless given.
@@ -77,6 +86,11 @@ fn one() -> u8 {
 }
 
 impl ClusterSpec {
+    /// Whether the cluster exists already, so that hopcheck makes no node and knows none beforehand.
+    pub fn is_external(&self) -> bool {
+        self.kubeconfig.is_some()
+    }
+
     /// The mode that the cluster starts in, if it has SELinux.
     pub fn selinux_mode(&self) -> Option<Selinux> {
         self.selinux.filter(|mode| *mode != Selinux::Off)
@@ -86,7 +100,7 @@ impl ClusterSpec {
     pub fn node_names(&self) -> impl Iterator<Item = (String, Role)> {
         let named = |role, count| (1..=count).map(move |n| (format!("{role}-{n}"), role));
         let all = named(Role::Server, self.servers).chain(named(Role::Agent, self.agents));
-        all.map(|(name, usual)| {
+        all.filter(|_| !self.is_external()).map(|(name, usual)| {
             let role = self.role_of(&name, usual);
             (name, role)
         })
@@ -132,12 +146,13 @@ impl ClusterSpec {
 
     /// The version that each of the first nodes starts with.
     pub fn starting_versions(&self) -> impl Iterator<Item = &Wanted> {
-        self.node_names().map(|(name, role)| &self.own_version(&name, role).unwrap_or(&self.version).value)
+        self.node_names()
+            .filter_map(|(name, role)| Some(&self.own_version(&name, role).or(self.version.as_ref())?.value))
     }
 
     /// The cluster's version, and then each one that `nodes` gives.
     pub fn versions(&self) -> impl Iterator<Item = &Spanned<Wanted>> {
-        [&self.version].into_iter().chain(self.nodes.values().filter_map(|node| node.version.as_ref()))
+        self.version.iter().chain(self.nodes.values().filter_map(|node| node.version.as_ref()))
     }
 
     /// The images that `nodes` gives to some of the nodes.

@@ -188,6 +188,10 @@ impl ScenarioFile {
 
     pub fn parse(source: Source) -> Result<Self, Invalid> {
         let documents = source.documents()?;
+        Self::of_documents(source, documents)
+    }
+
+    pub(super) fn of_documents(source: Source, documents: Vec<Node>) -> Result<Self, Invalid> {
         let parts = only_document(documents).and_then(|root| Ok((Matrix::read(&root)?, root)));
         let (matrix, root) = parts.map_err(|problem| source.explain(problem))?;
         let vars = root.get("vars").map_or(&[][..], Node::entries);

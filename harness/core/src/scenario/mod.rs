@@ -22,12 +22,14 @@ mod tests;
 mod validate;
 mod verb;
 mod warnings;
+mod watch;
 
 pub use load::{Assignment, Cell, ScenarioFile, find_files};
 pub use schema::json_schema;
 pub use validate::doubtful_settings;
 pub use verb::FAULT_DEADLINE;
 pub use warnings::warnings;
+pub use watch::WatchSettings;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;

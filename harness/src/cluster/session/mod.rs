@@ -3,9 +3,11 @@
 
 mod addons;
 mod drain;
+mod external;
 mod objects;
 
 pub(super) use addons::addons_are_up;
+pub use external::HostAccess;
 
 use std::sync::OnceLock;
 
@@ -21,11 +23,17 @@ pub struct Session<'a> {
     pub recorder: Recorder,
     /// The client, once the first server has written the admin's kubeconfig.
     api: OnceLock<Api>,
+    host_access: OnceLock<HostAccess>,
 }
 
 impl<'a> Session<'a> {
     pub fn new(waiter: &'a Waiter) -> Self {
-        Self { waiter, recorder: Recorder::new(waiter.history.clone()), api: OnceLock::new() }
+        Self {
+            waiter,
+            recorder: Recorder::new(waiter.history.clone()),
+            api: OnceLock::new(),
+            host_access: OnceLock::new(),
+        }
     }
 
     pub fn history(&self) -> &'a History {

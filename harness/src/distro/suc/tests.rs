@@ -8,7 +8,8 @@ fn members(names: &[&str], version: &str, cluster: &str) -> Vec<Member> {
 
 fn waves(distro: DistroName, targets: &[Member], cluster: &[Member], drain: bool) -> Vec<Vec<Value>> {
     let controller = Controller { namespace: "its-own".into(), account: "itself".into(), has_job_deadlines: drain };
-    Hop { distro, to: &cluster[0].release, targets, cluster, drain, controller: &controller }.plans()
+    let (to, targets, cluster) = (&cluster[0].release, &Planned::of(targets), &Planned::of(cluster));
+    Hop { distro, to, targets, cluster, drain, controller: &controller }.plans()
 }
 
 fn names(waves: &[Vec<Value>]) -> Vec<Vec<&str>> {

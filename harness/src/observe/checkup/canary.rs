@@ -5,22 +5,23 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use hopcheck_core::base::object::Object;
-use hopcheck_core::history::{Canary, Round, State};
+use hopcheck_core::history::{Canary, NodeState, Round, State, kinds};
 use serde_json::{Value, json};
 
-use super::own::{self, CANARY, NAMESPACE, Own};
+use super::own::{self, CANARY, Own};
 use super::service::{Service, reached};
 use crate::api::{Api, Reply};
 use crate::live::History;
 
 /// How long a pod waits for an answer.
 const TIMEOUT: Duration = Duration::from_secs(3);
+const HOSTNAME_LABEL: &str = "kubernetes.io/hostname";
 
 /// Starts the pods of this round that do not exist, and says how each fares. `is_deep` adds the Service and DNS.
-pub async fn look(api: &Api, history: &History, own: Own, is_deep: bool) -> Reply<Round> {
+pub async fn look(api: &Api, history: &History, own: Own<'_>, is_deep: bool) -> Reply<Round> {
     let service = if is_deep { Some(Service::find_or_create(api, history, own).await?) } else { None };
     let name = |node: &str| format!("{}-{node}", own.name(CANARY));
-    let trouble = |node: &str, what: String| Canary::Trouble { pod: format!("{NAMESPACE}/{}", name(node)), what };
+    let trouble = |node: &str, what: String| Canary::Trouble { pod: own.title(&name(node)), what };
 
     let pods = own.pods(api, CANARY).await?;
     let mut canaries = BTreeMap::new();
@@ -32,7 +33,7 @@ pub async fn look(api: &Api, history: &History, own: Own, is_deep: bool) -> Repl
                 Canary::Reached
             }
             Some(_) => trouble(&node, "has not started".into()),
-            None => match own::create(api, &own::pods(), &pod(own, &name(&node), &hostname)).await? {
+            None => match own::create(api, &own.place.pods(), &pod(own, &name(&node), &hostname)).await? {
                 Ok(_) => trouble(&node, "has not started".into()),
                 Err(why) => trouble(&node, format!("was refused: {why}")),
             },
@@ -61,15 +62,18 @@ pub async fn look(api: &Api, history: &History, own: Own, is_deep: bool) -> Repl
     Ok(Round { canaries, troubles })
 }
 
-/// The name and the hostname of each node.
+/// The name and the hostname label of each node. A cloud may give a Node another name than that label.
 fn nodes(state: &State) -> Vec<(String, String)> {
-    let present = state.nodes.values().filter(|node| !node.is_removed());
-    present.map(|node| (node.name.clone(), node.hostname.clone())).collect()
+    let label = |node: &NodeState| {
+        let label = state.object(kinds::NODE, &node.hostname).and_then(|object| object.label(HOSTNAME_LABEL));
+        label.unwrap_or(&node.hostname).to_owned()
+    };
+    state.nodes.values().filter(|node| !node.is_removed()).map(|node| (node.name.clone(), label(node))).collect()
 }
 
-fn pod(own: Own, name: &str, hostname: &str) -> Value {
-    let mut spec = own::pod_spec(CANARY, &["sh", "-c", include_str!("canary-serve.sh")]);
-    spec["nodeSelector"] = json!({"kubernetes.io/hostname": hostname});
+fn pod(own: Own<'_>, name: &str, hostname: &str) -> Value {
+    let mut spec = own.pod_spec(CANARY, &["sh", "-c", include_str!("canary-serve.sh")]);
+    spec["nodeSelector"] = json!({HOSTNAME_LABEL: hostname});
     spec["tolerations"] = json!([{"operator": "Exists"}]);
     json!({"metadata": {"name": name, "labels": own.labels(CANARY)}, "spec": spec})
 }

@@ -7,7 +7,7 @@ use hopcheck_core::base::text::clipped;
 use hopcheck_core::history::{Suspect, Trouble, kinds};
 use serde_json::{Value, json};
 
-use super::own::{self, NAMESPACE, ORDINARY, Own};
+use super::own::{self, ORDINARY, Own};
 use crate::api::{Api, Reply};
 use crate::live::History;
 
@@ -26,12 +26,12 @@ pub struct OrdinaryPod {
 }
 
 impl OrdinaryPod {
-    pub async fn look(&mut self, api: &Api, history: &History, own: Own) -> Reply<Vec<Trouble>> {
+    pub async fn look(&mut self, api: &Api, history: &History, own: Own<'_>) -> Reply<Vec<Trouble>> {
         let mut pod = find(api, own).await?;
         let is_due = self.asked.is_none_or(|asked| asked.elapsed() >= history.time_scale.of(RENEWAL));
         let has_asked = match &pod {
             Some(pod) if is_scheduled(pod) && is_due && has_counted_its_pod(api, own).await? => {
-                api.delete(&format!("{}/{}", own::pods(), pod.name())).await.is_ok()
+                api.delete(&format!("{}/{}", own.place.pods(), pod.name())).await.is_ok()
             }
             Some(_) => false,
             None => match create_set(api, own).await? {
@@ -54,14 +54,14 @@ impl OrdinaryPod {
     }
 }
 
-async fn find(api: &Api, own: Own) -> Reply<Option<Value>> {
+async fn find(api: &Api, own: Own<'_>) -> Reply<Option<Value>> {
     Ok(own.pods(api, ORDINARY).await?.into_iter().find(|pod| !pod.is_terminating()))
 }
 
 /// After an outage of the API, the controller may make a pod before it watches pods again. If that pod went before the
 /// controller had seen it, the controller would wait five minutes for it and make no other.
-async fn has_counted_its_pod(api: &Api, own: Own) -> Reply<bool> {
-    match api.try_get(&format!("{}/{}", own::replica_sets(), own.name(ORDINARY))).await {
+async fn has_counted_its_pod(api: &Api, own: Own<'_>) -> Reply<bool> {
+    match api.try_get(&format!("{}/{}", own.place.replica_sets(), own.name(ORDINARY))).await {
         Err(error) if error.code() == Some(404) => Ok(true),
         set => Ok(set?.number("/status/replicas") > 0),
     }
@@ -72,24 +72,23 @@ fn is_scheduled(pod: &Value) -> bool {
 }
 
 /// Creates the ReplicaSet unless it exists, and says whether it did.
-async fn create_set(api: &Api, own: Own) -> Reply<Result<bool, String>> {
+async fn create_set(api: &Api, own: Own<'_>) -> Reply<Result<bool, String>> {
     let name = own.name(ORDINARY);
-    match api.try_get(&format!("{}/{name}", own::replica_sets())).await {
+    match api.try_get(&format!("{}/{name}", own.place.replica_sets())).await {
         Err(error) if error.code() == Some(404) => {}
         found => return found.map(|_| Ok(false)),
     }
     let labels = own.labels(ORDINARY);
-    let mut pod = own::pod_spec(ORDINARY, &["sleep", "86400"]);
+    let mut pod = own.pod_spec(ORDINARY, &["sleep", "86400"]);
     // The pod is short-lived, and a volume that is set up as it goes would leave a warning.
     pod["automountServiceAccountToken"] = false.into();
     let spec = json!({"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}});
     let set = json!({"metadata": {"name": name, "labels": labels}, "spec": spec});
-    Ok(own::create(api, &own::replica_sets(), &set).await?.map(|_| true))
+    Ok(own::create(api, &own.place.replica_sets(), &set).await?.map(|_| true))
 }
 
-fn troubles(own: Own, pod: Option<&Value>, is_underway: bool) -> Vec<Trouble> {
-    let suspect =
-        |kind: &str, name: &str| Some(Suspect::Object { kind: kind.into(), title: format!("{NAMESPACE}/{name}") });
+fn troubles(own: Own<'_>, pod: Option<&Value>, is_underway: bool) -> Vec<Trouble> {
+    let suspect = |kind: &str, name: &str| Some(Suspect::Object { kind: kind.into(), title: own.title(name) });
     let Some(pod) = pod else {
         let what = "no controller has made the pod of a new ReplicaSet".to_owned();
         return vec![untried(what, suspect(kinds::REPLICA_SET, &own.name(ORDINARY)), is_underway)];

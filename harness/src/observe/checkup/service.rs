@@ -4,12 +4,13 @@ use hopcheck_core::base::object::{Object, list};
 use hopcheck_core::history::{Suspect, Trouble, kinds};
 use serde_json::{Value, json};
 
-use super::own::{self, CANARY, NAMESPACE, Own};
-use crate::api::{Api, Reply};
+use super::own::{self, CANARY, Own};
+use crate::api::{Api, Reply, Resource};
 use crate::live::History;
 
 /// The scripts have this port too.
 const PORT: u16 = 8080;
+const NAMESPACE_OF_DNS: &str = "kube-system";
 
 /// The Service in front of a round's pods. It is as new as they are, so it answers only if endpoints are still made,
 /// and each node's proxy and cluster DNS still follow the API.
@@ -21,9 +22,9 @@ pub struct Service {
 }
 
 impl Service {
-    pub async fn find_or_create(api: &Api, history: &History, own: Own) -> Reply<Self> {
+    pub async fn find_or_create(api: &Api, history: &History, own: Own<'_>) -> Reply<Self> {
         let name = own.name(CANARY);
-        let listed = api.try_get(&own::services()).await?;
+        let listed = api.try_get(&own.place.services()).await?;
         let services = list(&listed["items"]);
         let service = match services.iter().find(|service| service.name() == name) {
             Some(service) => Ok(service.clone()),
@@ -31,15 +32,21 @@ impl Service {
                 // The proxies need not wait until the kubelets have told the API that the pods are ready.
                 let spec = json!({"selector": own.labels(CANARY), "ports": [{"port": PORT}], "publishNotReadyAddresses": true});
                 let service = json!({"metadata": {"name": name, "labels": own.labels(CANARY)}, "spec": spec});
-                own::create(api, &own::services(), &service).await?
+                own::create(api, &own.place.services(), &service).await?
             }
         };
-        let is_of_dns = |object: &Value| object.namespace() == NAMESPACE && object.label("k8s-app") == Some("kube-dns");
+        let is_of_dns =
+            |object: &Value| object.namespace() == NAMESPACE_OF_DNS && object.label("k8s-app") == Some("kube-dns");
         let serves_dns = |service: &Value| list(&service["spec"]["ports"]).iter().any(|port| port["port"] == 53);
+        let of_system = match own.place.namespace.as_str() {
+            NAMESPACE_OF_DNS => listed.clone(),
+            _ => api.try_get(&Resource::built_in("v1", "Service").path(Some(NAMESPACE_OF_DNS))).await?,
+        };
         // A cluster that was installed without DNS lacks nothing. One that has lost it does.
-        let has_dns = services.iter().any(serves_dns)
+        let has_dns = list(&of_system["items"]).iter().any(serves_dns)
             || history.read(|state| state.ever(kinds::POD).any(|seen| is_of_dns(&seen.object)));
-        let dns_name = if service.is_ok() { format!("{name}.{NAMESPACE}") } else { "kubernetes.default".into() };
+        let dns_name =
+            if service.is_ok() { format!("{name}.{}", own.place.namespace) } else { "kubernetes.default".into() };
         let address = service.map(|service| service.text("/spec/clusterIP").to_owned());
         Ok(Self { address, dns_name: has_dns.then_some(dns_name) })
     }

@@ -10,14 +10,14 @@ use hopcheck_core::history::{Looked, Survey, Suspect, Trouble};
 use serde_json::Value;
 use tokio::time::timeout;
 
-use super::{in_time, webhooks};
+use super::{in_time, leases, webhooks};
 use crate::api::{Api, ApiError, Reply, Resource};
 use crate::live::History;
 
 /// How long an aggregated API may take to say what it serves.
 const TIMEOUT: Duration = Duration::from_secs(10);
 
-const KINDS: [(&str, &str); 7] = [
+pub const SURVEYED: [(&str, &str); 7] = [
     ("v1", "Namespace"),
     ("v1", "Service"),
     ("v1", "PersistentVolume"),
@@ -44,8 +44,15 @@ fn is_of_webhooks(object: &Value) -> bool {
     object.text("/kind").ends_with("WebhookConfiguration")
 }
 
-pub async fn look(api: &Api, history: &History, trials: &mut webhooks::Trials) -> Looked<Survey> {
-    let lists = try_join_all(KINDS.map(|(version, kind)| list_all(api, version, kind)));
+pub async fn look(
+    api: &Api,
+    history: &History,
+    trials: &mut webhooks::Trials,
+    renewals: &mut leases::Renewals,
+) -> Looked<Survey> {
+    let permitted =
+        SURVEYED.into_iter().filter(|(_, kind)| history.read(|state| !state.is_forbidden(&kind.to_lowercase())));
+    let lists = try_join_all(permitted.map(|(version, kind)| list_all(api, version, kind)));
     let listed = Listed(in_time(history, lists).await?.concat());
     let aggregated = listed.of("APIService").filter(|service| service["spec"]["service"].is_object());
     let asked = try_join_all(aggregated.map(|service| ask_aggregated(api, history, service)));
@@ -54,6 +61,7 @@ pub async fn look(api: &Api, history: &History, trials: &mut webhooks::Trials) -
 
     let mut survey =
         Survey { troubles: of_apis.into_iter().flatten().chain(of_webhooks).collect(), ..Survey::default() };
+    survey.troubles.extend(in_time(history, renewals.look(api, history)).await?);
     survey.names.extend(listed.webhook_configurations().flat_map(webhooks::all_names));
     for object in listed.0.iter().filter(|object| !is_of_webhooks(object) && object.label(OWN_LABEL).is_none()) {
         survey.names.insert(format!("{}/{}", object.text("/kind").to_lowercase(), object.title()));
@@ -91,7 +99,7 @@ async fn ask_aggregated(api: &Api, history: &History, service: &Value) -> Reply<
         let path = format!("/apis/{}/{}", service.text("/spec/group"), service.text("/spec/version"));
         match timeout(history.time_scale.of(TIMEOUT), api.try_get(&path)).await {
             Ok(Err(ApiError::Refused { code: 500.., message })) => message,
-            Ok(Err(error @ ApiError::Unreachable(_))) => return Err(error),
+            Ok(Err(error @ (ApiError::Unreachable(_) | ApiError::Unauthenticated(_)))) => return Err(error),
             Ok(_) => return Ok(None),
             Err(_) => "it does not answer".to_owned(),
         }

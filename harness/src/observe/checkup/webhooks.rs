@@ -2,6 +2,8 @@
 //!
 //! A dry run that the webhook applies to shows all that a real request would, such as a certificate that is not trusted.
 //! There is not always an object to try one on, so the webhook's Service is also knocked at through the API's proxy.
+//!
+//! An external cluster gets neither, since both reach beyond hopcheck's namespace. There, a pod must be ready to answer.
 
 use std::time::{Duration, Instant};
 
@@ -9,7 +11,7 @@ use futures::future::try_join_all;
 use hopcheck_core::base::object::{Object, list};
 use hopcheck_core::base::text::clipped;
 use hopcheck_core::check::WEBHOOK_PREFIX;
-use hopcheck_core::history::{KindName, Suspect, Trouble};
+use hopcheck_core::history::{KindName, Suspect, Trouble, kinds};
 use hopcheck_core::values::Selector;
 use serde_json::{Value, json};
 use tokio::time::timeout;
@@ -86,8 +88,8 @@ impl Webhook<'_> {
     async fn trouble(self, history: &History, with_dry_run: bool) -> Reply<Option<Trouble>> {
         let limit = Duration::from_secs(self.spec.number("/timeoutSeconds")) + history.time_scale.of(MARGIN);
         let mut why =
-            timeout(limit, self.knock()).await.unwrap_or_else(|_| Ok(Some("its Service is silent".into())))?;
-        if why.is_none() && with_dry_run {
+            timeout(limit, self.knock(history)).await.unwrap_or_else(|_| Ok(Some("its Service is silent".into())))?;
+        if why.is_none() && with_dry_run && history.read(|state| state.external.is_none()) {
             // The API gives up on this webhook in time, so a longer wait is for some other one.
             why = timeout(limit, self.dry_run()).await.unwrap_or(Ok(None))?;
         }
@@ -100,9 +102,9 @@ impl Webhook<'_> {
     }
 
     /// Why nothing answers behind the webhook's Service, if so. Any reply will do, since this is no admission request.
-    async fn knock(&self) -> Reply<Option<String>> {
+    async fn knock(&self, history: &History) -> Reply<Option<String>> {
         let reference = &self.spec["clientConfig"]["service"];
-        if !reference.is_object() {
+        if !reference.is_object() || history.read(|state| state.is_forbidden(kinds::SERVICE)) {
             return Ok(None);
         }
         let (namespace, name, port) =
@@ -114,6 +116,15 @@ impl Webhook<'_> {
         // The proxy leads only to pods.
         if !service["spec"]["selector"].is_object() {
             return Ok(None);
+        }
+        if history.read(|state| state.external.is_some()) {
+            let selector = Selector::from_api(&json!({"matchLabels": service["spec"]["selector"]}));
+            let serves = |pod: &Value| {
+                let is_selected = selector.as_ref().is_some_and(|selector| selector.matches(pod.labels()));
+                pod.namespace() == namespace && is_selected && pod.has_condition("Ready")
+            };
+            let is_served = history.read(|state| state.objects(kinds::POD).any(serves));
+            return Ok((!is_served).then(|| format!("no pod of the Service {namespace}/{name} is ready")));
         }
         let path = format!("/api/v1/namespaces/{namespace}/services/https:{name}:{port}/proxy/");
         let is_of_proxy = |message: &String| {

@@ -14,11 +14,12 @@ pub fn was_made(state: &State, pods: Pods) -> Early<()> {
     if let Some(why) = round.and_then(|round| round.as_ref().err()) {
         return Err(Answer::new(outcome, format!("no new pod could be tried: {why}")));
     }
-    if let Some((node, _)) = canaries(state, pods).find(|(_, canary)| canary.is_none()) {
+    if let Some((node, _)) = canaries(state, pods).find(|(_, canary)| canary.is_none() && state.has_probes()) {
         return Err(Answer::unknown(format!("no new pod has been tried on {node}")));
     }
     match (round, checkups.survey.as_deref()) {
         (_, Some(Err(why))) => Err(Answer::new(outcome, format!("the API could not be surveyed: {why}"))),
+        (_, Some(Ok(_))) if !state.has_probes() => Ok(()),
         (Some(Ok(round)), Some(Ok(_))) if round.troubles.is_some() => Ok(()),
         _ => Err(Answer::unknown("DNS, Services, controllers and webhooks have not been tried")),
     }

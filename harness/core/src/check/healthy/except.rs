@@ -8,7 +8,8 @@ use crate::history::{State, Trouble, kinds};
 use crate::yaml::{Spanned, Validation, require, require_known};
 
 /// What is tried out. Each is named by one word.
-const WORDS: [&str; 5] = [Trouble::CANARY, Trouble::CONTROLLERS, Trouble::DNS, Trouble::SCHEDULING, Trouble::SERVICE];
+pub const WORDS: [&str; 5] =
+    [Trouble::CANARY, Trouble::CONTROLLERS, Trouble::DNS, Trouble::SCHEDULING, Trouble::SERVICE];
 
 /// The kinds that are written `KIND/NAME`.
 const OF_CLUSTER: [&str; 6] = ["apiservice", "namespace", "node", "persistentvolume", "unit", "webhook"];
@@ -43,7 +44,7 @@ pub fn validate(name: &Spanned<String>, context: &Context<'_>) -> Validation {
         &format!("`{}` does not name one {kind}", name.value),
         &format!("write {kind}/{form}"),
     )?;
-    if kind != kinds::NODE {
+    if kind != kinds::NODE || context.is_external {
         return Ok(());
     }
     let is_group = |name: &&String| Role::Server.is_in_group(name) || Role::Agent.is_in_group(name);

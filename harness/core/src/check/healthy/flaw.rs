@@ -10,6 +10,10 @@ pub struct Flaw {
     pub what: String,
     /// Any of these in `except` excuses it.
     pub names: Vec<String>,
+    /// What it is about. It stays the same when the words change, or a pod takes the place of another.
+    pub subject: String,
+    /// For a workload: how many of its pods are not ready or do not exist.
+    pub missing_pods: Option<u64>,
     /// Where diagnosis would start.
     pub suspect: Option<Suspect>,
     /// Whether a wait may give up once diagnosis finds the suspect hopeless.
@@ -20,23 +24,36 @@ pub struct Flaw {
 
 impl Flaw {
     pub fn new(what: String, names: Vec<String>, suspect: Suspect) -> Self {
-        Self { what, names, suspect: Some(suspect), may_be_hopeless: true, progressed_at: None }
+        let subject = names.join(" ");
+        Self {
+            what,
+            names,
+            subject,
+            missing_pods: None,
+            suspect: Some(suspect),
+            may_be_hopeless: true,
+            progressed_at: None,
+        }
     }
 
     /// `what` follows the object's kind and title. Its owners and its node excuse it too.
     pub fn of(state: &State, object: &Value, what: &str) -> Self {
         let (kind, title) = (object.text("/kind"), object.title());
         let mut names = Trouble::names_of(kind, &title);
-        names.extend(names_of_owners(state, object));
+        let owners = names_of_owners(state, object);
+        // The furthest owner comes first. A static pod's is its Node, which would join it with the others there.
+        let subject = owners.first().filter(|owner| !owner.starts_with("node/")).unwrap_or(&names[0]).clone();
+        names.extend(owners);
         let node = state.nodes.values().find(|node| node.hostname == object.text("/spec/nodeName"));
         names.extend(node.map(|node| node_name(&node.name)));
-        Self::new(format!("the {kind} {title} {what}"), names, Suspect::object(object))
+        Self { subject, ..Self::new(format!("the {kind} {title} {what}"), names, Suspect::object(object)) }
     }
 
     /// The observer has timed the trouble, and records when it is no longer underway.
     pub fn observed(state: &State, trouble: &Trouble) -> Self {
         let Trouble { what, names, suspect, is_underway } = trouble.clone();
-        Self { what, names, suspect, may_be_hopeless: false, progressed_at: is_underway.then_some(state.now) }
+        let (subject, progressed_at) = (names.join(" "), is_underway.then_some(state.now));
+        Self { what, names, subject, missing_pods: None, suspect, may_be_hopeless: false, progressed_at }
     }
 
     /// Marks it as something that a healthy cluster passes through, and that last made progress at this time.

@@ -4,6 +4,7 @@
 
 mod checkup;
 mod crash_loops;
+mod defects;
 mod deletions;
 mod except;
 mod flaw;
@@ -20,12 +21,15 @@ mod tests;
 mod trial;
 mod workloads;
 
+pub use defects::{defects, recovered};
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::canary::canary_of;
 use super::common::select::visible;
 use super::{Answer, Check, Checker, Checks, Context, Early, Facets, Rejudge};
+use crate::base::Reach;
 use crate::base::text::some_of;
 use crate::history::{Pods, Source, State, Suspect, kinds};
 use crate::yaml::{OneOrMany, Spanned, Validation};
@@ -62,6 +66,7 @@ impl Checker for Healthy {
             is_cumulative: false,
             looks_back: false,
             is_positive: false,
+            reach: Reach::Api,
             rejudge: Rejudge::OnlyForPods(pods::can_break_health),
         }
     }
@@ -76,10 +81,13 @@ impl Checker for Healthy {
 
     fn judge(&self, state: &State) -> Early<Answer> {
         let pods = state.checkups.pods();
-        let sight = checkup::was_made(state, pods).and(KINDS.iter().try_for_each(|kind| visible(state, kind)));
+        // The report lists what a credential may not see. Of all else, nothing may be missing.
+        let permitted = || KINDS.iter().filter(|kind| !state.is_forbidden(kind));
+        let sight = checkup::was_made(state, pods).and(permitted().try_for_each(|kind| visible(state, kind)));
         // Units need no API, and are the likeliest reason that there is none.
         let mut flaws = self.counted(state, nodes::of_units(state));
-        if KINDS.iter().all(|kind| state.can_see(kind)) {
+        flaws.extend(nodes::of_external_api(state));
+        if permitted().all(|kind| state.can_see(kind)) {
             flaws.extend(self.counted(state, of_objects(state)));
         }
         if sight.is_err() {
@@ -110,7 +118,9 @@ impl Healthy {
     /// The flaws that are neither excepted nor routine.
     fn counted(&self, state: &State, flaws: impl IntoIterator<Item = Flaw>) -> Vec<Flaw> {
         let counts = |flaw: &Flaw| !flaw.is_routine(state) && !flaw.names.iter().any(|name| self.excuses(name));
-        flaws.into_iter().filter(counts).collect()
+        let mut flaws = flaws.into_iter().filter(counts).collect();
+        defects::leave_out_old(state, &mut flaws);
+        flaws
     }
 
     fn has_sound_standing_pods(&self, state: &State) -> bool {

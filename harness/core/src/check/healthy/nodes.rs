@@ -10,7 +10,10 @@ fn present(state: &State) -> impl Iterator<Item = &NodeState> {
 }
 
 fn flaw(node: &str, what: String) -> Flaw {
-    Flaw::new(what, vec![node_name(node)], Suspect::Node(node.to_owned()))
+    let mut flaw = Flaw::new(what, vec![node_name(node)], Suspect::Node(node.to_owned()));
+    // A node that was cordoned and is now not Ready has another defect.
+    flaw.subject.clone_from(&flaw.what);
+    flaw
 }
 
 /// The units that do not run, or are in a crash loop.
@@ -32,6 +35,15 @@ pub fn of_units(state: &State) -> Vec<Flaw> {
     let lost = present(state).filter(|node| node.lost.is_some());
     flaws.extend(lost.flat_map(|node| faults_of(state, node)));
     flaws
+}
+
+/// The units of an external cluster may be out of sight, so an API that gives no answer is a flaw by itself.
+pub fn of_external_api(state: &State) -> Option<Flaw> {
+    let cluster = state.external.as_ref()?;
+    let what = format!("the API at {} does not answer: {}", cluster.address, cluster.api_down.as_ref()?);
+    let mut flaw = Flaw::new(what, Vec::new(), Suspect::Api);
+    flaw.may_be_hopeless = false;
+    Some(flaw)
 }
 
 /// The faults that stand on servers. They explain an API that is silent while its unit seems to run.

@@ -19,11 +19,15 @@ pub fn of_workloads(state: &State) -> impl Iterator<Item = Flaw> {
         if is_available || is_owned_set || workload.is_terminating() || !is_judged(workload) {
             return None;
         }
+        let flaw = |what| {
+            let mut flaw = Flaw::of(state, workload, what);
+            flaw.missing_pods = Some(wanted.saturating_sub(ready));
+            flaw
+        };
         if ready > 0 && (ready >= wanted || workload.has_condition("Available")) {
-            let flaw = Flaw::of(state, workload, "is not available in full as it is now specified");
-            return Some(flaw.underway_since(seen.changed_at));
+            return Some(flaw("is not available in full as it is now specified").underway_since(seen.changed_at));
         }
-        let flaw = Flaw::of(state, workload, "is not available");
+        let flaw = flaw("is not available");
         // Nobody misses the pods of a workload on its way to zero.
         Some(if wanted == 0 { flaw.underway_since(seen.changed_at) } else { flaw })
     })

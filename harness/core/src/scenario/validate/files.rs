@@ -36,6 +36,9 @@ impl SeenFiles {
                 return Err(cell.file.explain(problem.fix("name the program or the tarball in it")));
             }
         }
+        if let Some(file) = &cluster.kubeconfig {
+            self.unseen(cell, file, file.span)?;
+        }
         for file in scenario.signatures.iter() {
             if let Some(path) = self.unseen(cell, file, file.span)? {
                 crate::diagnosis::Signatures::read(&path)?;

@@ -6,7 +6,7 @@ use super::MAX_NODES;
 use crate::base::{DistroName, Role};
 use crate::check::{Context, WrittenCheck};
 use crate::scenario::Cell;
-use crate::yaml::{Span, Spanned, Validation, require_known};
+use crate::yaml::{Span, Spanned, Validation};
 
 /// What the steps so far have made. Validation goes through a cell's steps in order and adds to it.
 pub struct Known<'a> {
@@ -29,7 +29,7 @@ impl<'a> Known<'a> {
     pub(super) fn at_start(cell: &'a Cell) -> Self {
         let groups = ["all", "servers", "agents"].map(str::to_owned);
         let nodes = cell.scenario.cluster.node_names().map(|(name, _)| name).chain(groups).collect();
-        let has_etcd = super::etcd::is_run_in(cell);
+        let has_etcd = cell.scenario.cluster.is_external() || super::etcd::is_run_in(cell);
         Self {
             cell,
             nodes,
@@ -46,6 +46,10 @@ impl<'a> Known<'a> {
         self.cell.scenario.cluster.distro
     }
 
+    pub fn is_external(&self) -> bool {
+        self.cell.scenario.cluster.is_external()
+    }
+
     /// What a check at `span` is validated against, outside a bug's signature.
     pub fn context(&self, span: Span) -> Context<'_> {
         Context {
@@ -54,7 +58,8 @@ impl<'a> Known<'a> {
             steps: &self.steps,
             running_step: self.running_step,
             webhooks: &self.webhooks,
-            has_selinux: self.cell.scenario.cluster.selinux_mode().is_some(),
+            is_external: self.is_external(),
+            has_selinux: self.is_external() || self.cell.scenario.cluster.selinux_mode().is_some(),
             has_etcd: self.has_etcd,
             is_in_signature: false,
         }
@@ -67,7 +72,7 @@ impl<'a> Known<'a> {
 
     /// Refuses a name that is neither a node nor a group of nodes.
     pub fn require_nodes(&self, nodes: &[Spanned<String>]) -> Validation {
-        nodes.iter().try_for_each(|node| require_known("node", node, node.span, &self.nodes))
+        nodes.iter().try_for_each(|node| self.context(node.span).require_node(node))
     }
 
     /// Adds a node with the next free name of its role.

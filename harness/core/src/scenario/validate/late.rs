@@ -150,6 +150,7 @@ impl Known<'_> {
                     }
                     None => return Err(Problem::unknown("saved text", name, self.all_saved()).or_at(span)),
                 },
+                (_, Some(_)) if self.is_external() => {}
                 (_, Some(node)) => {
                     let is_one =
                         |name: &&String| ![Role::Server, Role::Agent].iter().any(|role| role.is_in_group(name));

@@ -5,6 +5,7 @@
 mod checkpoint;
 mod config;
 mod etcd;
+mod external;
 mod files;
 mod known;
 mod late;
@@ -40,6 +41,7 @@ pub fn cell(cell: &Cell, matrix: &Matrix, whens: &mut HashSet<(usize, usize)>) -
     let cluster = &scenario.cluster;
     let is_word = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
     require(is_word, name.span, "a scenario's name is one word", "use letters, digits, `-`, `_` and `.`")?;
+    external::verify(cell)?;
     require(cluster.servers > 0, cluster.span, "a cluster needs a server", "set `servers` to 1 or more")?;
     require(cluster.node_names().count() <= MAX_NODES, cluster.span, "a cluster has at most 200 nodes", "use fewer")?;
     require(
@@ -82,7 +84,9 @@ pub fn cell(cell: &Cell, matrix: &Matrix, whens: &mut HashSet<(usize, usize)>) -
             "name one node",
         )?;
     }
-    layout::verify(cell)?;
+    if !cluster.is_external() {
+        layout::verify(cell)?;
+    }
     config::verify(cell)?;
     scenario.bug.iter().try_for_each(|bug| known.validate_bug(bug))?;
     checkpoint::verify(cell, &known.steps)

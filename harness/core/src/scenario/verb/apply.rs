@@ -1,6 +1,7 @@
 //! `apply`: applies manifests.
 
 use super::{Deadline, Facets, Placement};
+use crate::base::Reach;
 use crate::scenario::validate::Known;
 use crate::values::{Document, Documents};
 use crate::yaml::{Span, Validation, plain, require};
@@ -9,6 +10,7 @@ pub fn facets(documents: &Documents) -> Facets<'_> {
     Facets {
         deadline: Deadline::Minutes(2),
         placement: Placement::StepOrFault,
+        reach: Reach::Api,
         takes_for: false,
         may_change_cluster: true,
         may_precede_checkpoint: true,

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Deadline, Facets, Placement};
+use crate::base::Reach;
 use crate::base::version::Version;
 use crate::scenario::validate::Known;
 use crate::values::{Documents, yes};
@@ -26,6 +27,7 @@ pub fn facets(controller: &Controller) -> Facets<'_> {
     Facets {
         deadline: Deadline::Minutes(5),
         placement: Placement::StepOrFault,
+        reach: Reach::Api,
         takes_for: false,
         may_change_cluster: true,
         may_precede_checkpoint: true,

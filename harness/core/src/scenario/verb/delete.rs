@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Deadline, Facets, Placement, apply, require_one_target};
+use crate::base::Reach;
 use crate::scenario::validate::Known;
 use crate::values::{Document, Documents, Selector, yes};
 use crate::yaml::{Span, Validation, require};
@@ -43,6 +44,7 @@ pub fn facets(delete: &Delete) -> Facets<'_> {
     Facets {
         deadline: Deadline::Minutes(2),
         placement: Placement::StepOrFault,
+        reach: Reach::Api,
         takes_for: false,
         may_change_cluster: true,
         may_precede_checkpoint: true,

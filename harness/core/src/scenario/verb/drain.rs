@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Deadline, Facets, Placement, list_nodes};
+use crate::base::Reach;
 use crate::scenario::validate::Known;
 use crate::values::NodeNames;
 use crate::yaml::{Span, Validation, require};
@@ -19,6 +20,7 @@ pub fn facets(drain: &Drain) -> Facets<'_> {
     Facets {
         deadline: Deadline::Minutes(5),
         placement: Placement::StepOrFault,
+        reach: Reach::Api,
         takes_for: false,
         may_change_cluster: true,
         may_precede_checkpoint: false,

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Deadline, Facets, Placement, require_one_target};
+use crate::base::Reach;
 use crate::scenario::validate::Known;
 use crate::values::{Command, NodeNames, Pattern, Selector, Unwanted};
 use crate::yaml::{OneOrMany, Span, Spanned, Validation, require};
@@ -46,6 +47,7 @@ pub fn facets(exec: &Exec) -> Facets<'_> {
     Facets {
         deadline: Deadline::Minutes(2),
         placement: Placement::StepOrFault,
+        reach: if exec.is_in_pods() && exec.nodes.is_empty() { Reach::Api } else { Reach::OwnNodes },
         takes_for: false,
         may_change_cluster: true,
         may_precede_checkpoint: true,

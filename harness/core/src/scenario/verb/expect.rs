@@ -1,6 +1,7 @@
 //! `expect`: waits for checks to hold.
 
 use super::{Deadline, Facets, Placement};
+use crate::base::Reach;
 use crate::check::Checks;
 use crate::scenario::validate::Known;
 use crate::yaml::{Span, Validation, require};
@@ -9,6 +10,7 @@ pub fn facets(checks: &Checks) -> Facets<'_> {
     Facets {
         deadline: Deadline::Minutes(2),
         placement: Placement::StepOnly,
+        reach: Reach::Api,
         takes_for: true,
         may_change_cluster: false,
         may_precede_checkpoint: true,
@@ -23,8 +25,7 @@ pub fn facets(checks: &Checks) -> Facets<'_> {
 }
 
 pub fn title_detail(checks: &Checks) -> String {
-    let names = checks.iter().map(|check| check.as_written().split(':').next().unwrap_or_default());
-    names.collect::<Vec<_>>().join(", ")
+    checks.iter().map(|check| check.name()).collect::<Vec<_>>().join(", ")
 }
 
 pub fn validate(checks: &Checks, known: &mut Known<'_>, span: Span) -> Validation {

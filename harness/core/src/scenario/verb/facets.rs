@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::controller::Controller;
+use crate::base::Reach;
 use crate::base::version::Wanted;
 use crate::check::WrittenCheck;
 use crate::values::Document;
@@ -13,6 +14,8 @@ pub struct Facets<'a> {
     /// How long the step may take, unless it has `within`.
     pub deadline: Deadline,
     pub placement: Placement,
+    /// How far hopcheck must reach into the cluster to take the step.
+    pub reach: Reach,
     /// Whether the step may have `for`, because what it does can last.
     pub takes_for: bool,
     /// Whether the step does anything but look at the cluster.

@@ -2,6 +2,7 @@
 
 use super::reboot::Machines;
 use super::{Deadline, Facets, Placement, list_nodes};
+use crate::base::Reach;
 use crate::scenario::validate::Known;
 use crate::yaml::{Span, Validation};
 
@@ -9,6 +10,7 @@ pub fn facets(machines: &Machines) -> Facets<'_> {
     Facets {
         deadline: Deadline::Fault,
         placement: Placement::StepOrFault,
+        reach: Reach::OwnNodes,
         takes_for: false,
         may_change_cluster: true,
         may_precede_checkpoint: false,

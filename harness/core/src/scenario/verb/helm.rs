@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Deadline, Facets, Placement};
+use crate::base::Reach;
 use crate::scenario::validate::Known;
 use crate::values::{Argument, Documents, Name, yes};
 use crate::yaml::{Span, Spanned, Validation, require};
@@ -39,6 +40,7 @@ pub fn facets(helm: &Helm) -> Facets<'_> {
     Facets {
         deadline: Deadline::Minutes(5),
         placement: Placement::StepOrFault,
+        reach: Reach::Api,
         takes_for: false,
         may_change_cluster: true,
         may_precede_checkpoint: true,

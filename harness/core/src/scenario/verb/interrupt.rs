@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Deadline, Facets, Placement};
+use crate::base::Reach;
 use crate::scenario::validate::Known;
 use crate::yaml::{Span, Validation};
 
@@ -21,6 +22,7 @@ pub fn facets(_: &Signal) -> Facets<'_> {
     Facets {
         deadline: Deadline::Minutes(2),
         placement: Placement::FaultOnly,
+        reach: Reach::Api,
         takes_for: false,
         may_change_cluster: true,
         may_precede_checkpoint: false,

@@ -5,8 +5,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{Deadline, Facets, Placement};
-use crate::base::Role;
 use crate::base::version::Wanted;
+use crate::base::{Reach, Role};
 use crate::scenario::cluster::Args;
 use crate::scenario::pasted::OrFile;
 use crate::scenario::validate::Known;
@@ -30,6 +30,7 @@ pub fn facets(join: &Join) -> Facets<'_> {
     Facets {
         deadline: Deadline::Minutes(10),
         placement: Placement::StepOnly,
+        reach: Reach::OwnNodes,
         takes_for: false,
         may_change_cluster: true,
         may_precede_checkpoint: false,

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Deadline, Facets, Placement};
+use crate::base::Reach;
 use crate::scenario::validate::Known;
 use crate::values::NodeNames;
 use crate::yaml::{Span, Validation};
@@ -22,6 +23,7 @@ pub fn facets(victim: &Victim) -> Facets<'_> {
     Facets {
         deadline: Deadline::Fault,
         placement: Placement::StepOrFault,
+        reach: Reach::OwnNodes,
         takes_for: true,
         may_change_cluster: true,
         may_precede_checkpoint: false,

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Deadline, Facets, Placement};
+use crate::base::Reach;
 use crate::scenario::validate::Known;
 use crate::values::{Command, Pattern};
 use crate::yaml::{Span, Spanned, Validation, require};
@@ -24,6 +25,7 @@ pub fn facets(_: &Local) -> Facets<'_> {
     Facets {
         deadline: Deadline::Minutes(10),
         placement: Placement::StepOrFault,
+        reach: Reach::Api,
         takes_for: false,
         may_change_cluster: true,
         // Nothing says what it reads or does on the host, so it cannot be left out of a later cell.

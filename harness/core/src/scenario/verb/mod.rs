@@ -38,6 +38,7 @@ pub mod start;
 pub mod stop;
 pub mod uncordon;
 pub mod upgrade;
+pub mod watch;
 pub mod webhook;
 
 pub use facets::{Deadline, FAULT_DEADLINE, Facets, Placement};
@@ -145,6 +146,8 @@ verbs! {
     /// Waits until all the checks hold at one moment.
     expect: Expect(Checks),
     upgrade: Upgrade(upgrade::Upgrade),
+    /// Waits while something else upgrades a cluster that exists: until Ctrl-C, or for the time of `for`.
+    watch: Watch(watch::Watch),
     /// Adds a node.
     join: Join(join::Join),
     /// Takes nodes out of the cluster and destroys them.

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Deadline, Facets, Placement, require_one_target};
+use crate::base::Reach;
 use crate::scenario::validate::Known;
 use crate::values::Selector;
 use crate::yaml::{Manifest, Span, Spanned, Validation, require};
@@ -31,6 +32,7 @@ pub fn facets(_: &Patch) -> Facets<'_> {
     Facets {
         deadline: Deadline::Minutes(2),
         placement: Placement::StepOrFault,
+        reach: Reach::Api,
         takes_for: false,
         may_change_cluster: true,
         may_precede_checkpoint: true,

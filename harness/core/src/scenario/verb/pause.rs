@@ -2,6 +2,7 @@
 
 use super::kill::Victim;
 use super::{Deadline, Facets, Placement};
+use crate::base::Reach;
 use crate::scenario::validate::Known;
 use crate::yaml::{Span, Validation};
 
@@ -9,6 +10,7 @@ pub fn facets(victim: &Victim) -> Facets<'_> {
     Facets {
         deadline: Deadline::Fault,
         placement: Placement::StepOrFault,
+        reach: Reach::OwnNodes,
         takes_for: true,
         may_change_cluster: true,
         may_precede_checkpoint: false,

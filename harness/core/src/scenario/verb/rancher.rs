@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Deadline, Facets, Placement};
+use crate::base::Reach;
 use crate::scenario::validate::Known;
 use crate::values::{Documents, Time, yes};
 use crate::yaml::{Span, Spanned, Validation};
@@ -42,6 +43,7 @@ pub fn facets(rancher: &Rancher) -> Facets<'_> {
     Facets {
         deadline: Deadline::Minutes(20),
         placement: Placement::StepOrFault,
+        reach: Reach::Api,
         takes_for: false,
         may_change_cluster: true,
         may_precede_checkpoint: true,

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Deadline, Facets, Placement, list_nodes};
+use crate::base::Reach;
 use crate::scenario::validate::Known;
 use crate::values::NodeNames;
 use crate::yaml::{Span, Validation, require};
@@ -18,6 +19,7 @@ pub fn facets(machines: &Machines) -> Facets<'_> {
     Facets {
         deadline: Deadline::Fault,
         placement: Placement::StepOrFault,
+        reach: Reach::OwnNodes,
         takes_for: false,
         may_change_cluster: true,
         may_precede_checkpoint: false,

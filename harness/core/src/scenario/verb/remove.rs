@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Deadline, Facets, Placement, list_nodes};
+use crate::base::Reach;
 use crate::scenario::validate::Known;
 use crate::values::{NodeNames, yes};
 use crate::yaml::{Span, Validation, require};
@@ -20,6 +21,7 @@ pub fn facets(remove: &Remove) -> Facets<'_> {
     Facets {
         deadline: Deadline::Minutes(10),
         placement: Placement::StepOnly,
+        reach: Reach::OwnNodes,
         takes_for: false,
         may_change_cluster: true,
         may_precede_checkpoint: false,

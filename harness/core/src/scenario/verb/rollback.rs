@@ -1,6 +1,7 @@
 //! `rollback`: returns to a snapshot.
 
 use super::{Deadline, Facets, Placement};
+use crate::base::Reach;
 use crate::scenario::validate::Known;
 use crate::values::Name;
 use crate::yaml::{Span, Spanned, Validation, require_known};
@@ -9,6 +10,7 @@ pub fn facets(_: &Spanned<Name>) -> Facets<'_> {
     Facets {
         deadline: Deadline::Hops(1),
         placement: Placement::StepOnly,
+        reach: Reach::OwnNodes,
         takes_for: false,
         may_change_cluster: true,
         may_precede_checkpoint: false,

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Deadline, Facets, Placement};
-use crate::base::Selinux;
+use crate::base::{Reach, Selinux};
 use crate::scenario::validate::Known;
 use crate::values::NodeNames;
 use crate::yaml::{Span, Validation, require};
@@ -21,6 +21,7 @@ pub fn facets(change: &SelinuxMode) -> Facets<'_> {
     Facets {
         deadline: Deadline::Minutes(2),
         placement: Placement::StepOrFault,
+        reach: Reach::OwnNodes,
         takes_for: false,
         may_change_cluster: true,
         may_precede_checkpoint: false,

@@ -1,6 +1,7 @@
 //! `snapshot`: saves the datastore under a name.
 
 use super::{Deadline, Facets, Placement};
+use crate::base::Reach;
 use crate::scenario::validate::Known;
 use crate::values::Name;
 use crate::yaml::{Span, Spanned, Validation};
@@ -9,6 +10,7 @@ pub fn facets(_: &Spanned<Name>) -> Facets<'_> {
     Facets {
         deadline: Deadline::Minutes(2),
         placement: Placement::StepOnly,
+        reach: Reach::OwnNodes,
         takes_for: false,
         may_change_cluster: true,
         may_precede_checkpoint: false,

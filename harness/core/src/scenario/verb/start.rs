@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Deadline, Facets, Placement};
+use crate::base::Reach;
 use crate::scenario::validate::Known;
 use crate::values::{NodeNames, yes};
 use crate::yaml::{Span, Validation};
@@ -25,6 +26,7 @@ pub fn facets(units: &Units) -> Facets<'_> {
     Facets {
         deadline: Deadline::Minutes(5),
         placement: Placement::StepOrFault,
+        reach: Reach::OwnNodes,
         takes_for: false,
         may_change_cluster: true,
         may_precede_checkpoint: false,

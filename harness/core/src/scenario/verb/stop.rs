@@ -2,6 +2,7 @@
 
 use super::start::Units;
 use super::{Deadline, Facets, Placement};
+use crate::base::Reach;
 use crate::scenario::validate::Known;
 use crate::yaml::{Span, Validation};
 
@@ -9,6 +10,7 @@ pub fn facets(units: &Units) -> Facets<'_> {
     Facets {
         deadline: Deadline::Minutes(2),
         placement: Placement::StepOrFault,
+        reach: Reach::OwnNodes,
         takes_for: false,
         may_change_cluster: true,
         may_precede_checkpoint: false,

@@ -6,8 +6,8 @@ use serde_json::{Map, Value};
 
 use super::controller::Controller;
 use super::{Deadline, Facets, Placement};
-use crate::base::DistroName;
 use crate::base::version::Wanted;
+use crate::base::{DistroName, Reach};
 use crate::scenario::cluster::{Args, Cis};
 use crate::scenario::pasted::OrFile;
 use crate::scenario::validate::{Known, distros_with};
@@ -48,6 +48,12 @@ impl Upgrade {
     pub fn changes_settings(&self) -> bool {
         !self.config.is_empty() || !self.args.is_empty() || self.cis.is_some() || !self.images.is_empty()
     }
+
+    /// Whether Plans do all of it, so that hopcheck has nothing to put on a node.
+    fn is_only_by_plans(&self) -> bool {
+        let has_build = self.to.iter().any(|to| matches!(to.value, Wanted::Image(_)));
+        self.method == Method::Suc && !self.changes_settings() && !has_build
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -63,6 +69,7 @@ pub fn facets(upgrade: &Upgrade) -> Facets<'_> {
     Facets {
         deadline: Deadline::Hops(upgrade.to.len().max(1)),
         placement: Placement::StepOnly,
+        reach: if upgrade.is_only_by_plans() { Reach::Api } else { Reach::OwnNodes },
         takes_for: false,
         may_change_cluster: true,
         may_precede_checkpoint: false,
@@ -103,7 +110,7 @@ fn validate_suc(upgrade: &Upgrade, distro: DistroName, span: Span) -> Validation
     if !distro.facts().has_upgrade_image {
         let others = distros_with(|facts| facts.has_upgrade_image).join(" or ");
         let problem = Problem::at(span, "upstream Kubernetes has no upgrade image for Plans");
-        return Err(problem.fix(format!("use {others}, or another method")));
+        return Err(problem.fix(format!("set `distro` to {others}, or use another method")));
     }
     require(!upgrade.to.is_empty(), span, "Plans need a version to be judged by", "give `to`")?;
     let has_commit = upgrade.to.iter().any(|to| matches!(to.value, Wanted::Commit(_)));

@@ -1,0 +1,45 @@
+//! What happens to an external cluster: it is reached, and then takes the steps. Nothing is made or torn down.
+
+use anyhow::{Context as _, Result};
+use hopcheck_core::base::version::Wanted;
+use hopcheck_core::history::{Done, PhaseKind, Record};
+use hopcheck_core::scenario::Cell;
+use hopcheck_core::yaml::Invalid;
+
+use super::needs::gather_for_external;
+use super::{Keep, steps};
+use crate::api::KubeContext;
+use crate::cluster::{OwnNamespace, Session};
+use crate::environment::Environment;
+use crate::live::Waiter;
+use crate::step::Context;
+
+/// The context that the cell names, or none if hopcheck makes its cluster. It reads the file, and runs no plugin.
+pub fn kube_context(cell: &Cell) -> Result<Option<KubeContext>, Invalid> {
+    let cluster = &cell.scenario.cluster;
+    let file = cluster.kubeconfig.as_ref().map(|file| cell.beside(file, file.span));
+    file.map(|file| KubeContext::choose(&file, cluster.context.as_deref())).transpose()
+}
+
+/// Returns what stopped the cell outside its steps. They record their own verdict.
+pub async fn run(
+    cell: &Cell,
+    environment: &Environment,
+    waiter: &Waiter,
+    namespace: &OwnNamespace,
+    keep: &Keep,
+) -> Done {
+    let history = &waiter.history;
+    let context = kube_context(cell).map_err(anyhow::Error::from)?.context("the cell names no kubeconfig")?;
+    // All is fetched first, so that no step stops halfway through changing a cluster that is not ours.
+    for (wanted, release) in history.phase(PhaseKind::Fetch, "fetch", gather_for_external(cell, environment)).await? {
+        if !matches!(wanted, Wanted::Exact(_)) {
+            history.record(Record::Resolved { wanted: wanted.to_string(), version: release.version, digest: None });
+        }
+    }
+    let session = Session::new(waiter);
+    let title = format!("reach the context {}", context.name);
+    history.phase(PhaseKind::Start, title, Box::pin(session.reach(cell, context, namespace))).await?;
+    Box::pin(steps::run(Context::new(cell, environment, &session, None), keep)).await;
+    Ok(())
+}
