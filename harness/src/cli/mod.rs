@@ -7,6 +7,7 @@ mod cache;
 mod doctor;
 mod ending;
 mod exit;
+mod hosts;
 mod judge;
 mod kept;
 mod log;

@@ -8,6 +8,7 @@ use hopcheck_core::base::TimeScale;
 use hopcheck_core::scenario::Cell;
 use hopcheck_core::yaml::Invalid;
 
+use super::hosts::HostsFlag;
 use super::terminal::{REDACTOR, Terminal};
 use crate::environment::Environment;
 use crate::fetch::{Downloader, Egress, Rewrite, Store};
@@ -42,6 +43,8 @@ pub struct Sources {
     /// Build the node image on this Debian 12 image [default: mmdebstrap, or else Debian's own image]
     #[arg(long, env = "HOPCHECK_NODE_BASE", value_name = "IMAGE")]
     node_base: Option<String>,
+    #[command(flatten)]
+    pub hosts: HostsFlag,
 }
 
 #[derive(clap::Args)]
@@ -118,7 +121,7 @@ impl Sources {
         let cache = self.cache.path()?;
         let egress = self.egress()?;
         let downloader = Downloader::new(&egress, self.rewrite_url.clone(), super::terminal::BARS.clone())?;
-        let options = BackendOptions { node_base: self.node_base.clone(), emulate };
+        let options = BackendOptions { node_base: self.node_base.clone(), emulate, hosts: self.hosts.read()? };
         let needed: Vec<_> = cells.iter().map(|cell| cell.scenario.cluster.provider).collect();
         let backends = Backends::connect(&options, &needed).await?;
         let store = Store::new(self.artifacts.clone(), &cache, downloader, backends.arch()?, self.offline);
@@ -127,8 +130,13 @@ impl Sources {
 
     /// Returns the arguments that give these sources again.
     pub fn arguments(&self) -> Vec<String> {
-        let paths = [("artifacts", &self.artifacts), ("cache", &self.cache.cache), ("ca", &self.ca)]
-            .map(|(flag, path)| (flag, path.as_ref().map(|path| path.display().to_string())));
+        let paths = [
+            ("artifacts", &self.artifacts),
+            ("cache", &self.cache.cache),
+            ("ca", &self.ca),
+            ("hosts", &self.hosts.hosts),
+        ]
+        .map(|(flag, path)| (flag, path.as_ref().map(|path| path.display().to_string())));
         let texts =
             [("proxy", self.proxy.clone()), ("no-proxy", self.no_proxy.clone()), ("node-base", self.node_base.clone())];
         let rewrites = self.rewrite_url.iter().map(|rule| ("rewrite-url", Some(format!("{}={}", rule.from, rule.to))));

@@ -12,6 +12,7 @@ use hopcheck_core::scenario::cluster::{ClusterSpec, Database};
 
 use super::docker::DockerBackend;
 use super::doctor::Finding;
+use super::ssh::Hosts;
 use super::vagrant::VagrantBackend;
 use super::{CheckpointLocation, Owner, Provider, PullThroughMirror};
 use crate::fetch::{Arch, Egress, Store};
@@ -32,6 +33,9 @@ pub struct BackendOptions {
     pub node_base: Option<String>,
     /// VMs do without KVM even if the host has it.
     pub emulate: bool,
+    /// The machines that `--hosts` lists.
+    #[allow(dead_code)]
+    pub hosts: Option<Hosts>,
 }
 
 /// A provider as a whole: it opens, lists, destroys and examines its own clusters.

@@ -8,6 +8,7 @@ mod docker;
 pub mod doctor;
 mod lease;
 mod resources;
+pub mod ssh;
 mod vagrant;
 
 pub use backend::{
