@@ -28,6 +28,8 @@ pub struct Environment {
     pub allows_local: bool,
     /// The command that a `watch` step runs. Only `hopcheck watch` gives one.
     pub watched_command: Vec<String>,
+    /// The machines that `--hosts` lists. Those that are nodes of an external cluster are read.
+    pub hosts: Vec<crate::provider::ssh::Host>,
     pub store: Store,
     pub releases: Releases,
     pub egress: Egress,

@@ -7,6 +7,7 @@ mod cache;
 mod doctor;
 mod ending;
 mod exit;
+mod hosts;
 mod judge;
 mod kept;
 mod log;
@@ -53,7 +54,12 @@ enum Command {
     /// Run scenarios
     Run(run::Run),
     /// Validate scenarios, with no cluster and no network
-    Check(Selection),
+    Check {
+        #[command(flatten)]
+        selection: Selection,
+        #[command(flatten)]
+        hosts: hosts::HostsFlag,
+    },
     /// Print the id of each cell
     List {
         #[command(flatten)]
@@ -144,10 +150,10 @@ async fn dispatch(command: Command) -> anyhow::Result<Exit> {
         Command::Cache(cache) => cache.execute().await,
         Command::Doctor(sources) => doctor::execute(&sources).await,
         Command::BuildBox => build_box::execute(),
-        Command::Check(selection) => {
+        Command::Check { selection, hosts } => {
             let Some(cells) = selection.some_cells()? else { return Ok(Exit::NothingRan) };
-            session::verify_external(&cells)?;
             hopcheck_core::scenario::warnings(&cells).iter().for_each(|warning| warn(warning));
+            session::verify_external(&cells, &hosts)?;
             print(&format!("{} valid", counted(cells.len(), "cell")));
             Ok(Exit::Success)
         }

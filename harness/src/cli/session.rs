@@ -14,6 +14,7 @@ use hopcheck_core::scenario::step::{Action, Local};
 use hopcheck_core::values::Time;
 use hopcheck_core::yaml::{Invalid, Problem};
 
+use super::hosts::HostsFlag;
 use super::selection::Selection;
 use super::share::Portion;
 use super::sources::Sources;
@@ -118,8 +119,12 @@ fn refuse_local_steps(cell: &Cell) -> Result<(), Invalid> {
 }
 
 /// Refuses a cell on an external cluster that names no one context, or that reads machines which are not listed.
-pub(super) fn verify_external(cells: &[Cell]) -> Result<(), Invalid> {
-    cells.iter().try_for_each(|cell| cell.refuse_reading_hosts().and(crate::run::kube_context(cell).map(drop)))
+///
+/// A kubeconfig that does not exist is left to the run, since `check` often comes before the cluster does.
+pub(super) fn verify_external(cells: &[Cell], hosts: &HostsFlag) -> Result<(), Invalid> {
+    cells.iter().filter(|_| hosts.hosts.is_none()).try_for_each(Cell::refuse_reading_hosts)?;
+    let has_file = |cell: &&Cell| cell.kubeconfig().is_some_and(|file| file.exists());
+    cells.iter().filter(has_file).try_for_each(|cell| crate::run::kube_context(cell).map(drop))
 }
 
 impl Shared {
@@ -132,7 +137,7 @@ impl Shared {
         if !self.allow_local {
             cells.iter().try_for_each(refuse_local_steps)?;
         }
-        verify_external(&cells)?;
+        verify_external(&cells, &self.sources.hosts)?;
         let started = jiff::Timestamp::now();
         let id = RunSession::new_id(started);
         let folder = match resumed {
@@ -152,6 +157,7 @@ impl Shared {
         }
         let mut environment = connected.into_environment(self.time_scale, mirrors);
         environment.allows_local = self.allow_local;
+        environment.hosts = self.sources.hosts.read()?.map(|hosts| hosts.machines).unwrap_or_default();
         let unfinished = cells.iter().zip(places).map(|(cell, index)| {
             let matrix = cell.matrix_without_secrets(&REDACTOR);
             CellResult { matrix, ..CellResult::unfinished(cell, index, self.rerun(cell)) }.redacted(&REDACTOR)

@@ -12,7 +12,8 @@ use hopcheck_core::values::Time;
 use hopcheck_core::yaml::{Invalid, Source};
 use serde_json::json;
 
-use super::session::{MOST_HISTORY, RunSession};
+use super::hosts::HostsFlag;
+use super::session::{MOST_HISTORY, RunSession, verify_external};
 use super::sources::Sources;
 use super::terminal::REDACTOR;
 use super::{Exit, ending, stored};
@@ -32,6 +33,8 @@ pub struct Watch {
     /// A file with a list of checks, or with `throughout` and `expect` [default: `healthy` at the end]
     #[arg(long, env = "HOPCHECK_CHECKS", value_name = "FILE")]
     checks: Option<PathBuf>,
+    #[command(flatten)]
+    hosts: HostsFlag,
     /// Try the cluster out with pods, in one namespace that is removed afterwards [default: nothing is written]
     #[arg(long)]
     probes: bool,
@@ -74,7 +77,7 @@ impl Watch {
             return Ok(Exit::Success);
         };
         let mut cell = self.cell(&KubeContext::choose(kubeconfig, self.context.as_deref())?)?;
-        cell.refuse_reading_hosts()?;
+        verify_external(std::slice::from_ref(&cell), &self.hosts)?;
         cell.signature_files()?;
         self.command.iter().for_each(|word| REDACTOR.learn_named("", word));
         cell.teach_secrets(&REDACTOR);
@@ -102,6 +105,7 @@ impl Watch {
         let folder = stored::fresh_folder(self.out.as_deref(), &id)?;
         let mut environment = Sources::default().environment(&[]).await?;
         environment.time_scale = self.time_scale;
+        environment.hosts = self.hosts.read()?.map(|hosts| hosts.machines).unwrap_or_default();
         environment.watched_command.clone_from(&self.command);
         std::fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
         super::doctor::before_a_run(&[], &environment.backends, &folder)?;

@@ -8,7 +8,7 @@ mod session;
 
 pub use namespace::OwnNamespace;
 pub use nodes::{Fault, FaultKind, KUBECONFIG, NodeSupplies, Nodes, PYTHON_IMAGE, save};
-pub use session::{HostAccess, Session};
+pub use session::{HostAccess, Machines, Session};
 
 use std::time::Duration;
 

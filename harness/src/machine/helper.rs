@@ -12,6 +12,7 @@ const PROGRAMS: &[(&str, &str)] = &[
     ("follow", include_str!("../../node/follow.py")),
     ("image", include_str!("../../node/image.py")),
     ("inquire", include_str!("../../node/inquire.py")),
+    ("present", include_str!("../../node/present.py")),
     ("probe", include_str!("../../node/probe.py")),
     ("relay", include_str!("../../node/relay.py")),
     ("restricted_runc", include_str!("../../node/restricted_runc.py")),
@@ -27,6 +28,11 @@ pub fn path(program: &str) -> String {
 
 pub fn source(program: &str) -> &'static str {
     PROGRAMS.iter().find(|(name, _)| *name == program).expect("a helper of this name").1
+}
+
+/// The helper that a command line from `command` runs.
+pub fn name_in(argv: &[String]) -> Option<&'static str> {
+    PROGRAMS.iter().map(|(name, _)| *name).find(|name| argv.get(2) == Some(&path(name)))
 }
 
 pub fn files() -> Vec<File> {

@@ -65,7 +65,7 @@ impl Lacking {
     }
 }
 
-fn site(cell: &Cell, environment: &Environment) -> Result<Site> {
+pub(super) fn site(cell: &Cell, environment: &Environment) -> Result<Site> {
     let cluster = &cell.scenario.cluster;
     let is_closed_by_default = cluster.distro.facts().is_isolated_by_default || environment.store.offline;
     let is_isolated = cluster.network.map_or(is_closed_by_default, |network| network == Network::Isolated);

@@ -15,6 +15,7 @@ mod support;
 mod upstream;
 mod verdicts;
 mod vms;
+mod watch;
 
 use libtest_mimic::{Arguments, Trial};
 
@@ -49,6 +50,7 @@ fn main() -> std::process::ExitCode {
         .chain(trials("network", network::TESTS, false))
         .chain(trials("upstream", upstream::TESTS, false))
         .chain(trials("verdicts", verdicts::TESTS, false))
+        .chain(trials("watch", watch::TESTS, false))
         .chain(trials("contracts", contracts::TESTS, support::artifact_folder().is_none()))
         .chain(trials("releases", releases::TESTS, support::artifact_folder().is_none()));
     let arguments = Arguments { test_threads: Some(1), ..Arguments::from_args() };

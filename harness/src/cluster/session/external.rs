@@ -12,7 +12,7 @@ use hopcheck_core::history::{Done, External, KindName, Sight, Source, State, Sto
 use hopcheck_core::scenario::Cell;
 use tempfile::TempDir;
 
-use super::Session;
+use super::{Machines, Session};
 use crate::api::{Api, ApiError, KubeContext, Resource};
 use crate::cluster::OwnNamespace;
 use crate::distro::cis;
@@ -45,7 +45,13 @@ impl Session<'_> {
     }
 
     /// Connects, and returns once all that may be seen is in the history. `namespace` is made if the cell has probes.
-    pub async fn reach(&self, cell: &Cell, context: KubeContext, namespace: &OwnNamespace) -> Done {
+    pub async fn reach(
+        &self,
+        cell: &Cell,
+        context: KubeContext,
+        machines: Machines<'_>,
+        namespace: &OwnNamespace,
+    ) -> Done {
         let history = &self.waiter.history;
         let probes = &cell.scenario.cluster.probes;
         let (api, address) = Api::external(context.clone(), history.redactor.clone()).await?;
@@ -53,6 +59,11 @@ impl Session<'_> {
         let examined = tokio::time::timeout(history.time_scale.of(ANSWER_DEADLINE), self.examine(&api, cell)).await;
         let examined = examined.unwrap_or_else(|_| Err(anyhow!("it is silent")));
         examined.with_context(|| format!("cannot use the cluster at {address}"))?;
+
+        self.recorder.watch_built_in(&api);
+        self.waiter.within(LISTING_DEADLINE, self.until_recorded(are_listed)).await?;
+        let read = tokio::time::timeout(history.time_scale.of(ANSWER_DEADLINE), self.read_machines(machines)).await;
+        read.context("the machines of --hosts have not all answered")??;
 
         let mut place = None;
         if has_own_objects(cell) {
@@ -66,9 +77,8 @@ impl Session<'_> {
         self.host_access.get_or_init(|| HostAccess { context, scratch });
         let checks = cell.checks().map(|check| check.check().clone()).collect();
         self.recorder.observe_external(Observer::start(&api, history, place, checks));
-        self.recorder.watch_built_in(&api);
         self.connect(api);
-        self.waiter.within(LISTING_DEADLINE, self.until_recorded(are_listed)).await
+        Ok(())
     }
 
     /// The version that the API server of an external cluster has reported last, without what a cloud adds to it.

@@ -4,10 +4,12 @@
 mod addons;
 mod drain;
 mod external;
+mod machines;
 mod objects;
 
 pub(super) use addons::addons_are_up;
 pub use external::HostAccess;
+pub use machines::Machines;
 
 use std::sync::OnceLock;
 

@@ -70,6 +70,11 @@ fn reaches(cell: &Cell) -> impl Iterator<Item = (String, Span, Reach)> {
 }
 
 impl Cell {
+    /// The path of the external cluster's kubeconfig.
+    pub fn kubeconfig(&self) -> Option<std::path::PathBuf> {
+        self.scenario.cluster.kubeconfig.as_ref().map(|file| self.beside(file, file.span))
+    }
+
     /// Refuses what reads the machines of an external cluster. It is for a command that was given no `--hosts`.
     pub fn refuse_reading_hosts(&self) -> Result<(), Invalid> {
         let reads_hosts = |(.., reach): &(_, _, Reach)| *reach == Reach::Hosts && self.scenario.cluster.is_external();
