@@ -77,3 +77,27 @@ bench_recorder() {
     done
     rm -rf "$scratch/run"
 }
+
+# `watch` follows a cluster while PODS pods and twenty events for each are made. Then it starts on that full cluster.
+bench_watch() {
+    local pods=${PODS:-5000} cluster
+    local watch=("$hopcheck" watch --kubeconfig "$scratch/kubeconfig" --allow-no-hop --out "$scratch/run")
+    for _ in $(seq "$runs"); do
+        rm -rf "$scratch/run"
+        "$hopcheck" up ci/benchmarks/load.yaml --to ready --out "$scratch/run" >"$scratch/output" 2>&1
+        cluster=$(jq --raw-output '.cells[0].kept' "$scratch/run/run.json")
+        # shellcheck disable=SC2064 # The id is meant to be taken now.
+        trap "'$hopcheck' down $cluster >/dev/null" EXIT
+        (umask 077 && "$hopcheck" kubeconfig "$cluster" >"$scratch/kubeconfig")
+        sed "s/PODS/$pods/; s/EVENTS/$((20 * pods))/" ci/benchmarks/watch.yaml >"$scratch/checks.yaml"
+        rm -rf "$scratch/run"
+        measure "while they are made" "${watch[@]}" --checks "$scratch/checks.yaml" -- \
+            "$hopcheck" shell "$cluster" -- python3 /root/load.py "$pods" $((20 * pods))
+        sed --in-place /events:/d "$scratch/checks.yaml"
+        rm -rf "$scratch/run"
+        measure "once they exist" "${watch[@]}" --checks "$scratch/checks.yaml" -- true
+        trap - EXIT
+        "$hopcheck" down "$cluster" >/dev/null
+    done
+    rm -rf "$scratch/run"
+}

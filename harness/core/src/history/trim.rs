@@ -22,6 +22,28 @@ pub fn trim(object: &mut Value) {
     {
         object["helm"] = summary;
     }
+    // Only a few fields of an event stay in memory.
+    if object["kind"] != "Event" {
+        shrink(object);
+    }
+}
+
+/// A parser leaves room to grow in each list and map, which is about a third of the memory that a pod takes.
+fn shrink(value: &mut Value) {
+    match value {
+        Value::Array(items) => {
+            items.shrink_to_fit();
+            items.iter_mut().for_each(shrink);
+        }
+        Value::Object(fields) => {
+            let roomy = std::mem::replace(fields, serde_json::Map::with_capacity(fields.len()));
+            for (key, mut field) in roomy {
+                shrink(&mut field);
+                fields.insert(key, field);
+            }
+        }
+        _ => {}
+    }
 }
 
 /// What is worth keeping of a Helm release's Secret. Its values and manifests are not.

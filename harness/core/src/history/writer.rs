@@ -38,6 +38,7 @@ struct Written {
     entries: Vec<Held>,
     /// Where history.jsonl has each entry that it does not have in its true form.
     cleaned: HashMap<Position, DiskSpan>,
+    has_cleaned_an_event: bool,
     state: State,
     bytes: u64,
     unnamed_bytes: u64,
@@ -116,6 +117,8 @@ impl Writer {
             _ => line_of(&entry) != line,
         };
         if held_a_secret {
+            written.has_cleaned_an_event |=
+                matches!(&entry.record, Record::Object { kind, .. } if kind == kinds::EVENT);
             written.cleaned.insert(written.entries.len(), span.clone());
             let may_leave_memory =
                 matches!(entry.record, Record::Lines(_) | Record::Object { .. } | Record::Deleted { .. });
@@ -185,6 +188,11 @@ impl Writer {
     /// Logs, the timeline and the bundle are made from these, so that they hold no more than the stored history.
     pub fn as_stored(&self, end: Position, mut take: impl FnMut(&Entry)) -> State {
         let mut state = State::default();
+        // Events may be very many, so the new state shares them if none held a secret.
+        let shared_events = Some(self.written.lock())
+            .filter(|written| !written.has_cleaned_an_event && written.state.position == end)
+            .map(|written| written.state.events.clone());
+        state.ignores_events = shared_events.is_some();
         for position in 0..end {
             let cleaned = self.written.lock().cleaned.get(&position).cloned();
             let own = || self.entries(position..position + 1).next();
@@ -199,6 +207,9 @@ impl Writer {
                 state.apply(&entry);
                 take(&entry);
             }
+        }
+        if let Some(events) = shared_events {
+            (state.events, state.ignores_events) = (events, false);
         }
         state
     }

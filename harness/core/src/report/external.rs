@@ -12,7 +12,9 @@ const SHORTEST_BLIND_SECONDS: f64 = 1.0;
 pub struct ExternalResult {
     pub address: String,
     pub has_hopped: bool,
-    pub hop: Hop,
+    pub versions: Hop,
+    /// The same in words.
+    pub hop: Vec<String>,
     /// What `healthy` has left out, unless it recovered or got worse.
     pub broken_at_start: Vec<String>,
     /// What the verdict says nothing of.
@@ -30,7 +32,8 @@ impl ExternalResult {
         Some(Self {
             address: cluster.address.clone(),
             has_hopped: cluster.hop.is_seen(),
-            hop: cluster.hop.clone(),
+            versions: cluster.hop.clone(),
+            hop: cluster.hop.lines(),
             broken_at_start: defects.collect(),
             not_seen: not_seen(state, cluster),
         })
@@ -39,7 +42,7 @@ impl ExternalResult {
     /// Each part as a heading with its lines.
     pub fn told(&self) -> impl Iterator<Item = String> {
         let parts = [
-            (if self.has_hopped { "the hop" } else { "no hop was seen" }, self.hop.lines()),
+            (if self.has_hopped { "the hop" } else { "no hop was seen" }, self.hop.clone()),
             ("already broken at the start", self.broken_at_start.clone()),
             ("not seen, and so not judged", self.not_seen.clone()),
         ];
