@@ -59,6 +59,13 @@ fn case(cell: &CellResult) -> TestCase {
         .set_time(Duration::try_from_secs_f64(cell.seconds).unwrap_or_default());
     let mut notes: Vec<_> = cell.warnings.iter().map(|warning| printable(&format!("warning: {warning}"))).collect();
     notes.extend(cell.origin().filter(|_| cell.verdict == Verdict::Passed));
+    notes.extend(
+        cell.external
+            .iter()
+            .filter(|_| cell.verdict == Verdict::Passed)
+            .flat_map(|it| it.told())
+            .map(|it| printable(&it)),
+    );
     if cell.verdict == Verdict::Reproduced {
         notes.push(format!("reproduced\n{explanation}"));
     }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::check::Outcome::{Met, Pending, Unknown};
-use crate::history::{Checkup, Pods, Purpose, Record};
+use crate::history::{Checkup, External, Pods, Purpose, Record};
 use crate::scenario::ScenarioFile;
 use crate::testing::Story;
 use crate::yaml::{Invalid, Source};
@@ -45,6 +45,33 @@ fn what_is_underway_holds_up_a_wait_and_breaks_a_watch_only_once_it_stalls() {
         story.wait(59.0).assert(HEALTHY, Met);
         story.wait(2.0).assert(HEALTHY, Pending);
     }
+}
+
+#[test]
+fn what_was_broken_as_a_watch_began_counts_once_it_spreads_or_returns() {
+    let broken = |name: &str| {
+        let mut pod = Story::pod(name, name);
+        pod["metadata"]["ownerReferences"] =
+            json!([{"kind": "StatefulSet", "name": "db", "uid": "db", "controller": true}]);
+        pod["status"] = json!({"phase": "Pending"});
+        pod
+    };
+    let watched = || {
+        let mut story = healthy_cluster();
+        story.add(Record::External(External::Reached { address: "https://qa".into(), has_probes: false }));
+        story.object(&broken("db-0")).wait(100.0).assert(HEALTHY, Pending);
+        let (at_start, _) = super::defects(&story.state);
+        story.add(Record::External(External::BrokenAtStart(at_start))).assert(HEALTHY, Met);
+        assert!(super::recovered(&story.state).is_empty());
+        story
+    };
+    watched().object(&starting_pod()).assert(HEALTHY, Pending);
+    watched().object(&broken("db-1")).assert(HEALTHY, Pending);
+
+    let mut story = watched();
+    let [subject] = super::recovered(&story.object(&Story::pod("db-0", "db-0")).state).try_into().unwrap();
+    story.add(Record::External(External::Recovered { subject })).assert(HEALTHY, Met);
+    story.object(&broken("db-0")).assert(HEALTHY, Pending);
 }
 
 #[test]
