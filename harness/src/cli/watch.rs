@@ -129,6 +129,7 @@ impl Watch {
             set: Vec::new(),
             deadline: None,
             checkpoints: None,
+            on: None,
             most_history: self.max_history.map_or(MOST_HISTORY, |size| size.0.unsigned_abs()),
             interrupt,
         };

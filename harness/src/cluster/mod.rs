@@ -7,7 +7,7 @@ mod nodes;
 mod session;
 
 pub use namespace::OwnNamespace;
-pub use nodes::{Fault, FaultKind, KUBECONFIG, NodeSupplies, Nodes, PYTHON_IMAGE, save};
+pub use nodes::{Fault, FaultKind, KUBECONFIG, KeptNodes, NodeSupplies, Nodes, PYTHON_IMAGE, save};
 pub use session::{HostAccess, Machines, Session};
 
 use std::time::Duration;

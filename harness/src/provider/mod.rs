@@ -101,3 +101,21 @@ pub trait Provider: Send + Sync {
     /// The ranges that hold the nodes and their neighbours.
     fn subnets(&self) -> Vec<String>;
 }
+
+/// The provider of a cluster that an earlier run has kept. Its nodes are all there.
+pub struct FixedNodes;
+
+#[async_trait]
+impl Provider for FixedNodes {
+    async fn create(&self, _: &[&NodeRequest]) -> Result<Vec<Node>> {
+        bail!("no node can be added to a cluster that was kept")
+    }
+
+    async fn remove(&self, _: &str) -> Result<()> {
+        bail!("no node can be removed from a cluster that was kept")
+    }
+
+    fn subnets(&self) -> Vec<String> {
+        Vec::new()
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::panic::AssertUnwindSafe;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context as _, Result};
 use futures::FutureExt;
@@ -29,16 +29,26 @@ pub async fn run_cluster(
     let folder = settings.folder.join(&unfinished.folder);
     let waiter = start_history(origin.steps_of(cell), &folder, settings)?;
     let history = &waiter.history;
-    let cluster = format!("{:06x}", fastrand::u32(..1 << 24));
+    let is_external = cell.scenario.cluster.is_external();
+    let (cluster, lease) = match origin {
+        // A cluster that was kept stays, however this run ends.
+        Origin::Kept(kept) => (kept.id.clone(), None),
+        _ => {
+            let cluster = format!("{:06x}", fastrand::u32(..1 << 24));
+            let lease = (!is_external).then(|| Lease::take(&cluster, cell.scenario.cluster.provider)).transpose()?;
+            (cluster, lease)
+        }
+    };
     let owner = Owner { run: settings.run.clone(), cell: cell.id.clone(), cluster: cluster.clone() };
-    let spec = &cell.scenario.cluster;
-    let lease = if spec.is_external() { None } else { Some(Lease::take(&cluster, spec.provider)?) };
     let namespace = OwnNamespace::named_after(&cluster);
 
-    let lifecycle = Lifecycle { cell, origin, environment, waiter: &waiter, owner: &owner, keep: &settings.keep };
-    let life = match lease {
-        Some(_) => lifecycle.run().boxed_local(),
-        None => external::run(cell, environment, &waiter, &namespace, &settings.keep).boxed_local(),
+    let left = OnceLock::new();
+    let keep = &settings.keep;
+    let lifecycle = Lifecycle { cell, origin, environment, waiter: &waiter, owner: &owner, keep, left: &left };
+    let life = if is_external {
+        external::run(cell, environment, &waiter, &namespace, keep).boxed_local()
+    } else {
+        lifecycle.run().boxed_local()
     };
     let ended = history.scope(until_stopped(life, history, settings)).await;
     if let Some(Err(Stop::Failed(failure))) = &ended {
@@ -53,20 +63,26 @@ pub async fn run_cluster(
 
     let is_kept = settings.keep.cluster && !state.nodes.is_empty() && !settings.interrupt.is_cancelled();
     let kept = match lease {
-        Some(lease) if is_kept => {
-            lease.release();
-            Some(cluster)
-        }
-        Some(lease) => {
-            hosting::tear_down(cell, environment, cluster, lease);
-            None
-        }
-        None => {
+        _ if is_external => {
             environment.add_teardown(tokio::spawn(namespace.remove()));
             None
         }
+        Some(lease) if !is_kept => {
+            hosting::tear_down(cell, environment, cluster, lease);
+            None
+        }
+        lease => {
+            lease.into_iter().for_each(Lease::release);
+            Some(cluster)
+        }
     };
-    write_files(cell, CellResult { kept, ..unfinished }, history, &state, environment, &folder)
+    let mut result = write_files(cell, CellResult { kept, ..unfinished }, history, &state, environment, &folder)?;
+    if let (Some(cluster), Some(mut left)) = (&result.kept, left.into_inner()) {
+        left.note_steps(cell, origin, &result);
+        let stored = if let Origin::Kept(taken) = origin { taken.end(&left) } else { left.store(cluster) };
+        result.warnings.extend(stored.err().map(|error| format!("`run --on` cannot use its cluster: {error:#}")));
+    }
+    Ok(result)
 }
 
 /// Makes the cell's folder and its history, which starts with the header.

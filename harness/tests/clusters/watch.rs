@@ -56,14 +56,19 @@ fn a_watch_takes_no_default_kubeconfig_and_shows_no_credential() {
 
 fn a_cluster_that_a_script_upgrades_and_breaks_is_judged_from_outside() {
     let cluster = Cluster::up();
-    the_hop_and_its_outage_are_reported(&cluster);
-    no_hop_and_a_failed_command_are_no_pass(&cluster);
-    probes_outlast_a_credential_and_go_after_ctrl_c(&cluster);
-    probes_go_after_a_kill(&cluster);
-    a_scenario_runs_through_the_api(&cluster);
-    what_the_script_breaks_fails_with_its_cause(&cluster);
-    only_the_probes_have_written(&cluster);
-    an_api_that_stays_down_is_a_failure(&cluster);
+    let parts: [fn(&Cluster); 8] = [
+        the_hop_and_its_outage_are_reported,
+        no_hop_and_a_failed_command_are_no_pass,
+        probes_outlast_a_credential_and_go_after_ctrl_c,
+        probes_go_after_a_kill,
+        a_scenario_runs_through_the_api,
+        what_the_script_breaks_fails_with_its_cause,
+        only_the_probes_have_written,
+        an_api_that_stays_down_is_a_failure,
+    ];
+    // A cluster is costly, so one part that fails does not hide the others.
+    let failed = parts.iter().filter(|part| std::panic::catch_unwind(|| part(&cluster)).is_err()).count();
+    assert_eq!(failed, 0);
 }
 
 fn the_hop_and_its_outage_are_reported(cluster: &Cluster) {
