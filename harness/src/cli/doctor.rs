@@ -24,6 +24,13 @@ pub async fn execute(sources: &Sources) -> Result<Exit> {
             Grade::Broken => format!("FAIL  {what}\n      fix: {fix}"),
         });
     };
+    // With a hosts file, the question is whether its machines will do.
+    if sources.hosts.hosts.is_some() {
+        for backend in environment.backends.iter().filter(|backend| backend.name().has_pool()) {
+            backend.examine(fetching, &mut show).await;
+        }
+        return Ok(if is_broken { Exit::Error } else { Exit::Success });
+    }
     // What most runs need comes first: the default provider, and room for the cache.
     let usual = ProviderName::default();
     environment.backends.get(usual).examine(fetching, &mut show).await;

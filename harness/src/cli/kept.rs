@@ -8,16 +8,20 @@ use hopcheck_core::yaml::{Invalid, Problem};
 use indexmap::IndexMap;
 use tokio::net::TcpListener;
 
+use super::hosts::HostsFlag;
 use super::{Exit, print};
 use crate::api::PORT;
 use crate::cluster::kubeconfig;
 use crate::machine::Node;
-use crate::provider::{BackendOptions, Backends, ExistingCluster};
+use crate::provider::ExistingCluster;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// List the clusters on this Docker engine, and this user's clusters of VMs
-    Ps,
+    /// List the clusters on this Docker engine, and this user's clusters of VMs and over SSH
+    Ps {
+        #[command(flatten)]
+        hosts: HostsFlag,
+    },
     /// Open a shell on a node, or run a command there. On servers, kubectl works
     Shell {
         /// A cluster's id from `ps` [default: the only one]
@@ -27,6 +31,8 @@ pub enum Command {
         node: Option<String>,
         #[arg(last = true)]
         command: Vec<String>,
+        #[command(flatten)]
+        hosts: HostsFlag,
     },
     /// Print a cluster's admin kubeconfig
     Kubeconfig {
@@ -35,6 +41,8 @@ pub enum Command {
         /// Serve the API on a loopback port until interrupted, for hosts with no route to containers [default: for VMs]
         #[arg(long, env = "HOPCHECK_FORWARD", value_parser = clap::builder::FalseyValueParser::new())]
         forward: bool,
+        #[command(flatten)]
+        hosts: HostsFlag,
     },
     /// Remove clusters
     Down {
@@ -43,6 +51,8 @@ pub enum Command {
         /// Every cluster that `ps` lists, also those of runs that are still going
         #[arg(long, conflicts_with = "clusters")]
         all: bool,
+        #[command(flatten)]
+        hosts: HostsFlag,
     },
 }
 
@@ -66,17 +76,21 @@ impl Clusters {
 impl Command {
     pub(super) async fn execute(self) -> Result<Exit> {
         super::ending::reap().await;
-        let backends = Backends::new(&BackendOptions::default());
+        let (Self::Ps { hosts }
+        | Self::Shell { hosts, .. }
+        | Self::Kubeconfig { hosts, .. }
+        | Self::Down { hosts, .. }) = &self;
+        let backends = hosts.backends()?;
         let existing = backends.clusters().await?;
         let clusters = Clusters(existing.into_iter().map(|cluster| (cluster.owner.cluster.clone(), cluster)).collect());
         match self {
-            Self::Ps => {
+            Self::Ps { .. } => {
                 for (id, cluster) in &clusters.0 {
                     let names: Vec<_> = cluster.nodes.iter().map(|node| node.name.as_str()).collect();
                     print(&format!("{id}  {}  {}  {}", cluster.owner.cell, names.join(","), cluster.status));
                 }
             }
-            Self::Shell { cluster, node, command } => {
+            Self::Shell { cluster, node, command, .. } => {
                 let cluster = clusters.find(cluster.as_deref())?;
                 let has_terminal = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
                 let node = node_of(cluster, node.as_deref())?;
@@ -87,11 +101,12 @@ impl Command {
                 return Err(error)
                     .with_context(|| format!("`shell` needs {} on PATH", program.get_program().display()));
             }
-            Self::Kubeconfig { cluster, forward } => {
-                let server = node_of(clusters.find(cluster.as_deref())?, None)?;
-                print_kubeconfig(server, forward || !server.is_container).await?
+            Self::Kubeconfig { cluster, forward, .. } => {
+                let cluster = clusters.find(cluster.as_deref())?;
+                let server = node_of(cluster, None)?;
+                print_kubeconfig(server, forward || !server.is_container || cluster.provider.has_pool()).await?
             }
-            Self::Down { clusters: named, all } => {
+            Self::Down { clusters: named, all, .. } => {
                 let chosen = match (all, named.is_empty()) {
                     (true, _) => clusters.0.values().collect(),
                     (_, true) => vec![clusters.find(None)?],

@@ -10,7 +10,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
 use super::terminal::REDACTOR;
-use crate::live::{self, LOG_TARGET};
+use crate::live::{self, LOG_TARGET, WARNING_TARGET};
 
 const VARIABLE: &str = "HOPCHECK_LOG";
 
@@ -70,7 +70,9 @@ impl<S: Subscriber> Layer<S> for Log {
         {
             history.log(*level, &text);
         }
-        if self.to_terminal.would_enable(target, level) {
+        if target == WARNING_TARGET {
+            super::terminal::to_standard_error(&format!("warning: {text}"));
+        } else if self.to_terminal.would_enable(target, level) {
             let cell = history.map_or(String::new(), |history| format!("{} {:.3}s: ", history.cell, history.now()));
             super::terminal::to_standard_error(&format!("{level} {cell}{}", text.trim_end()));
         }

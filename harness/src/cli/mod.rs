@@ -53,7 +53,12 @@ enum Command {
     /// Run scenarios
     Run(run::Run),
     /// Validate scenarios, with no cluster and no network
-    Check(Selection),
+    Check {
+        #[command(flatten)]
+        selection: Selection,
+        #[command(flatten)]
+        hosts: hosts::HostsFlag,
+    },
     /// Print the id of each cell
     List {
         #[command(flatten)]
@@ -140,9 +145,10 @@ async fn dispatch(command: Command) -> anyhow::Result<Exit> {
         Command::Cache(cache) => cache.execute().await,
         Command::Doctor(sources) => doctor::execute(&sources).await,
         Command::BuildBox => build_box::execute(),
-        Command::Check(selection) => {
+        Command::Check { selection, hosts } => {
             let Some(cells) = selection.some_cells()? else { return Ok(Exit::NothingRan) };
             hopcheck_core::scenario::warnings(&cells).iter().for_each(|warning| warn(warning));
+            hosts.check(&cells)?;
             print(&format!("{} valid", counted(cells.len(), "cell")));
             Ok(Exit::Success)
         }

@@ -30,7 +30,7 @@ impl Pull {
         let mut has_charts = false;
         for mut cell in cells {
             terminal.progress(&cell.id);
-            if let Some(why) = crate::run::skip_reason(&cell) {
+            if let Some(why) = crate::run::skip_reason(&cell, &environment.backends) {
                 terminal.progress(&format!("  skipped: {why}"));
                 continue;
             }

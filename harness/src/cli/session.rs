@@ -56,7 +56,7 @@ pub(super) struct Shared {
     #[arg(long, env = "HOPCHECK_ALLOW_LOCAL", value_parser = FalseyValueParser::new())]
     allow_local: bool,
     #[command(flatten)]
-    sources: Sources,
+    pub sources: Sources,
 }
 
 /// A run that has its folder and its environment, and whose cells have not started.

@@ -124,7 +124,9 @@ impl Sources {
         let options = BackendOptions { node_base: self.node_base.clone(), emulate, hosts: self.hosts.read()? };
         let needed: Vec<_> = cells.iter().map(|cell| cell.scenario.cluster.provider).collect();
         let backends = Backends::connect(&options, &needed).await?;
-        let store = Store::new(self.artifacts.clone(), &cache, downloader, backends.arch()?, self.offline);
+        backends.verify(cells.iter().filter(|cell| crate::run::skip_reason(cell, &backends).is_none()))?;
+        let arch = backends.arch_for(cells).await?;
+        let store = Store::new(self.artifacts.clone(), &cache, downloader, arch, self.offline);
         Ok(Connected { backends, egress, store })
     }
 

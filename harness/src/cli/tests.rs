@@ -42,7 +42,9 @@ pub fn tests(arguments: &[&str]) -> ExitCode {
     };
     let trial = |cell: Cell| {
         let flags = Flags::parse_from(arguments);
-        let is_ignored = crate::run::skip_reason(&cell).is_some();
+        // A test that runs says what is wrong with the hosts file.
+        let backends = flags.run.shared.sources.hosts.backends();
+        let is_ignored = backends.is_ok_and(|backends| crate::run::skip_reason(&cell, &backends).is_some());
         Trial::test(cell.id.clone(), move || run_one(flags.run, cell)).with_ignored_flag(is_ignored)
     };
     let mut options = Arguments::from_args();

@@ -4,6 +4,7 @@
 
 pub mod build;
 pub mod cis;
+mod footprint;
 pub mod image;
 mod k3s;
 mod kubernetes;
@@ -32,7 +33,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use crate::fetch::{Arch, Artifact, Store};
-use crate::machine::File;
+use crate::machine::{File, Footprint};
 
 /// From this minor line on, a kubelet refuses cgroup v1 unless told not to. A container has its host's cgroups.
 const FIRST_LINE_WITHOUT_CGROUP_V1: (u32, u32) = (1, 35);
@@ -51,10 +52,18 @@ pub fn new(name: DistroName, site: Site) -> Result<Box<dyn Distro>> {
     definition(name).open(site)
 }
 
+/// Returns all that a cluster of this distro changes on a machine by commands, and how it is uninstalled.
+pub fn footprint(name: DistroName) -> Footprint {
+    definition(name).footprint(footprint::of_any_cluster())
+}
+
 /// A distro apart from any cluster: how its releases are found, and how a cluster of it begins.
 #[async_trait]
 trait Definition: Send + Sync {
     fn open(&self, site: Site) -> Result<Box<dyn Distro>>;
+
+    /// Adds what is the distro's own to what any cluster changes.
+    fn footprint(&self, common: Footprint) -> Footprint;
 
     /// The address that says which release a channel stands for.
     fn channel_url(&self, channel: &str) -> String;

@@ -9,3 +9,6 @@ pub use history::{Changes, History, LOG_TARGET};
 pub use progress::{Console, Progress};
 pub use task::{current_history, panic_message, spawn};
 pub use wait::Waiter;
+
+/// The target of tracing's events that the user always sees, as warnings. They are for what belongs to no cell.
+pub const WARNING_TARGET: &str = "hopcheck::warning";

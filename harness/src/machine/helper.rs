@@ -34,3 +34,8 @@ pub fn files() -> Vec<File> {
 pub fn command(program: &str, arguments: &[&str]) -> Vec<String> {
     [&["python3", "-IS", &path(program)], arguments].concat().into_iter().map(str::to_owned).collect()
 }
+
+/// Whether `command` made this command line.
+pub fn is_run_by(argv: &[String]) -> bool {
+    argv.get(2).is_some_and(|program| argv[0] == "python3" && program.starts_with(FOLDER))
+}

@@ -2,6 +2,7 @@
 
 pub mod archive;
 mod command;
+mod footprint;
 pub mod helper;
 pub mod host;
 mod node;
@@ -10,6 +11,7 @@ pub mod systemd;
 
 pub(crate) use command::script;
 pub use command::{Invocation, Script};
+pub use footprint::Footprint;
 pub use node::{Chunk, Content, Duplex, File, Machine, Node, OUTPUT_LIMIT, Output, Process};
 
 /// The place that is recorded for a command that runs on no node.

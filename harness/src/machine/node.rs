@@ -1,5 +1,6 @@
 //! A node: a Linux machine with systemd that runs commands, takes files and carries connections.
 
+use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 use std::path::PathBuf;
 use std::pin::Pin;
@@ -52,6 +53,26 @@ pub trait Machine: Send + Sync {
 
     /// Shuts the machine down in order, and returns once its systemd is up again.
     async fn reboot(&self) -> Result<()>;
+
+    /// Is told of files that a command is about to write. A machine that outlives its cluster keeps what they hold.
+    async fn will_change(&self, _paths: &[&str]) -> Result<()> {
+        Ok(())
+    }
+
+    /// Returns the command line for a command that may install packages, which such a machine removes again.
+    fn installing(&self, argv: Vec<String>) -> Vec<String> {
+        argv
+    }
+
+    /// Where a helper that follows logs begins, on a machine whose logs are older than its cluster.
+    fn first_places(&self, _helper: &str) -> BTreeMap<String, String> {
+        BTreeMap::new()
+    }
+
+    /// The file with the name servers that its provider means pods to have.
+    fn resolv_conf(&self) -> &'static str {
+        "/etc/resolv.conf"
+    }
 }
 
 pub trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
@@ -245,6 +266,12 @@ impl Node {
         uploaded.with_context(|| format!("cannot copy files to {}", self.name))
     }
 
+    /// Is told of one of the machine's own services that a step is about to start, stop or signal.
+    pub async fn will_control(&self, unit: &str) -> Result<()> {
+        let file = format!("/etc/systemd/system/{}.service", unit.trim_end_matches(".service"));
+        self.machine.will_change(&[&file]).await
+    }
+
     /// Runs a program to its end, whatever its exit code.
     pub async fn output(&self, argv: &[impl AsRef<str> + Sync]) -> Result<Output> {
         Invocation::of_program(&self.name, argv).output(self.execute(argv)).await
@@ -268,6 +295,11 @@ impl Node {
     /// Runs a script of ours. Values go in as `$1`, `$2` and so on, and never as shell.
     pub async fn script(&self, script: Script, values: &[&str]) -> Result<String> {
         Invocation::new(&self.name, script.name, values).run(self.execute_script(script, values)).await
+    }
+
+    /// As `script`, for one that may install packages.
+    pub async fn install(&self, script: Script, values: &[&str]) -> Result<String> {
+        self.run_as(script.name, values, &self.machine.installing(script.command_line(values))).await
     }
 
     /// As `script`, for one that prints a secret, which is then not recorded.

@@ -72,7 +72,7 @@ impl Follower {
         });
         let running = link.clone();
         let task = crate::live::spawn(format!("the follower of {program}.py on {}", link.node.name), async move {
-            let mut places = BTreeMap::new();
+            let mut places = running.node.machine.first_places(program);
             loop {
                 let why = tokio::select! {
                     Err(error) = running.follow(&mut listener, &mut places) => format!("{error:#}"),

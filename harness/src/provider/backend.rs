@@ -8,21 +8,24 @@ use anyhow::{Result, bail};
 use async_trait::async_trait;
 use hopcheck_core::base::Used;
 use hopcheck_core::base::{ProviderName, TimeScale};
+use hopcheck_core::scenario::Cell;
 use hopcheck_core::scenario::cluster::{ClusterSpec, Database};
+use hopcheck_core::yaml::{Invalid, Validation};
 
 use super::docker::DockerBackend;
 use super::doctor::Finding;
-use super::ssh::Hosts;
+use super::ssh::{Hosts, SshBackend};
 use super::vagrant::VagrantBackend;
 use super::{CheckpointLocation, Owner, Provider, PullThroughMirror};
 use crate::fetch::{Arch, Egress, Store};
-use crate::machine::Node;
+use crate::machine::{Footprint, Node};
 
 /// Makes a provider's backend, which asks nothing of the host yet. Each provider has a line here.
 pub fn backend(name: ProviderName, options: &BackendOptions) -> Box<dyn Backend> {
     match name {
         ProviderName::Docker => Box::new(DockerBackend::new(options)),
         ProviderName::Vagrant => Box::new(VagrantBackend::new(options)),
+        ProviderName::Ssh => Box::new(SshBackend::new(options)),
     }
 }
 
@@ -34,7 +37,6 @@ pub struct BackendOptions {
     /// VMs do without KVM even if the host has it.
     pub emulate: bool,
     /// The machines that `--hosts` lists.
-    #[allow(dead_code)]
     pub hosts: Option<Hosts>,
 }
 
@@ -51,6 +53,21 @@ pub trait Backend: Send + Sync {
 
     /// Why this host cannot run such a cluster, if it cannot. It needs no connection.
     fn skip_reason(&self, spec: &ClusterSpec) -> Option<String>;
+
+    /// Refuses a cell that asks for what the user's own machines lack. It needs no connection.
+    fn verify(&self, _cell: &Cell) -> Validation {
+        Ok(())
+    }
+
+    /// All that changes on the user's own machines, if it has such and a cluster changes `of_cluster`.
+    fn changes(&self, _of_cluster: Footprint) -> Option<Footprint> {
+        None
+    }
+
+    /// The architecture of these cells' nodes, if that is not their host's.
+    async fn arch_for(&self, _cells: &[&Cell]) -> Result<Option<Arch>> {
+        Ok(None)
+    }
 
     /// Reaches the service that makes the nodes, if there is one to keep a connection to.
     async fn connect(&self) -> Result<()> {
@@ -73,6 +90,11 @@ pub trait Backend: Send + Sync {
 
     /// Makes what a cluster's nodes share, such as their network.
     async fn open(&self, request: ClusterRequest<'_>) -> Result<OpenedCluster>;
+
+    /// Is told that a cluster will outlive this process.
+    async fn keep(&self, _cluster: &str) -> Result<()> {
+        Ok(())
+    }
 
     /// Lists the clusters that exist now, whichever hopcheck made them.
     async fn clusters(&self) -> Result<Vec<ExistingCluster>>;
@@ -168,6 +190,8 @@ pub struct Fetching<'a> {
 /// What a cell asks of its cluster, before any node exists.
 pub struct ClusterRequest<'a> {
     pub owner: &'a Owner,
+    pub cell: &'a Cell,
+    pub footprint: Footprint,
     pub node_image: String,
     pub is_isolated: bool,
     /// The nodes will be saved, or are copies of saved ones.
@@ -234,6 +258,29 @@ impl Backends {
             Some(host) => Ok(host.arch),
             None => Arch::of_this_host(),
         }
+    }
+
+    /// The architecture of these cells' nodes. A run fetches its files for one.
+    pub async fn arch_for(&self, cells: &[Cell]) -> Result<Arch> {
+        for backend in self.iter() {
+            let own: Vec<_> = cells.iter().filter(|cell| cell.scenario.cluster.provider == backend.name()).collect();
+            let local = self.arch();
+            let Some(arch) = backend.arch_for(&own).await? else { continue };
+            if own.len() < cells.len() && local? != arch {
+                let fix = "run the cells of other providers apart";
+                bail!(Invalid(format!(
+                    "the machines are {arch} and this host is not, but a run is for one architecture\n  help: {fix}"
+                )));
+            }
+            return Ok(arch);
+        }
+        self.arch()
+    }
+
+    /// Refuses the first cell that its provider could never run, at its place.
+    pub fn verify<'a>(&self, cells: impl IntoIterator<Item = &'a Cell>) -> Result<(), Invalid> {
+        let verify = |cell: &Cell| self.get(cell.scenario.cluster.provider).verify(cell);
+        cells.into_iter().try_for_each(|cell| verify(cell).map_err(|problem| cell.file.explain(problem)))
     }
 
     /// The storage of each provider that has one within reach.

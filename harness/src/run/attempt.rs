@@ -44,7 +44,9 @@ async fn attempt(cell: &Cell, result: CellResult, settings: &RunSettings) -> Res
     let fresh = async |result| Box::pin(run_cluster(cell, Origin::Fresh, result, settings)).await;
     let inside = |name: &str| CellResult { folder: format!("{}/{name}", result.folder), ..result.clone() };
     // `up` may stop before the checkpoint, and a cell that cannot run says why by itself.
-    let Some(place) = place.filter(|_| settings.keep.after_step.is_none() && super::skip_reason(cell).is_none()) else {
+    let Some(place) = place
+        .filter(|_| settings.keep.after_step.is_none() && super::skip_reason(cell, &environment.backends).is_none())
+    else {
         return fresh(result).await;
     };
     let found = interrupt.run_until_cancelled(async {

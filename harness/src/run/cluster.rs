@@ -14,7 +14,7 @@ use hopcheck_core::scenario::Cell;
 use super::lifecycle::{Lifecycle, Origin};
 use super::{RunSettings, hosting};
 use crate::environment::Environment;
-use crate::live::{History, Waiter, panic_message};
+use crate::live::{History, WARNING_TARGET, Waiter, panic_message};
 use crate::provider::{Lease, Owner};
 
 /// `unfinished` is the cell's result before it runs, with the folder for this cluster.
@@ -47,6 +47,9 @@ pub async fn run_cluster(
     let is_kept = settings.keep.cluster && !state.nodes.is_empty() && !settings.interrupt.is_cancelled();
     let kept = if is_kept {
         lease.release();
+        if let Err(error) = environment.backend_of(cell).keep(&cluster).await {
+            tracing::warn!(target: WARNING_TARGET, "another run may take the cluster {cluster} for abandoned: {error:#}");
+        }
         Some(cluster)
     } else {
         hosting::tear_down(cell, environment, cluster, lease);

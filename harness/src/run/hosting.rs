@@ -7,16 +7,18 @@ use hopcheck_core::base::TimeScale;
 use hopcheck_core::scenario::Cell;
 use hopcheck_core::scenario::step::Action;
 
-use crate::distro::Site;
+use crate::distro::{self, Site};
 use crate::environment::Environment;
-use crate::provider::{self, BackendOptions, ClusterRequest, Fetching, Lease, Owner, Provider};
+use crate::provider::{Backends, ClusterRequest, Fetching, Lease, Owner, Provider};
 
 const TEARDOWN_DEADLINE: Duration = Duration::from_secs(120);
+/// Restoring a machine may begin with its boot, and includes an uninstall.
+const RESTORE_DEADLINE: Duration = Duration::from_secs(600);
 
 /// Why this host cannot run the cell, if it cannot.
-pub fn skip_reason(cell: &Cell) -> Option<String> {
+pub fn skip_reason(cell: &Cell, backends: &Backends) -> Option<String> {
     let spec = &cell.scenario.cluster;
-    let backend = provider::backend(spec.provider, &BackendOptions::default());
+    let backend = backends.get(spec.provider);
     if !backend.has_power() && cell.actions().any(|action| matches!(action, Action::PowerOff(_))) {
         return Some("`power-off` needs a provider that can switch a machine's power".into());
     }
@@ -48,6 +50,8 @@ pub async fn open(
     );
     let request = ClusterRequest {
         owner,
+        cell,
+        footprint: distro::footprint(cell.scenario.cluster.distro),
         node_image: image,
         is_isolated: site.is_isolated,
         has_checkpoint,
@@ -68,7 +72,8 @@ pub async fn open(
 
 /// Removes whatever exists of the cluster, in the background. `Environment::await_teardowns` says how that went.
 pub fn tear_down(cell: &Cell, environment: &Environment, cluster: String, lease: Lease) {
-    let deadline = time_scale(cell, environment).of(TEARDOWN_DEADLINE);
+    let usual = if cell.scenario.cluster.provider.has_pool() { RESTORE_DEADLINE } else { TEARDOWN_DEADLINE };
+    let deadline = time_scale(cell, environment).of(usual);
     // This task outlives its cell. The run joins it, and so learns of a panic.
     environment.add_teardown(tokio::spawn(async move {
         let destroyed = tokio::time::timeout(deadline, lease.end()).await;

@@ -54,7 +54,7 @@ impl Lifecycle<'_> {
         let Self { cell, origin, environment, waiter, owner, .. } = *self;
         let spec = &cell.scenario.cluster;
         let history = &waiter.history;
-        if let Some(why) = hosting::skip_reason(cell) {
+        if let Some(why) = hosting::skip_reason(cell, &environment.backends) {
             return Err(Stop::Skipped(why));
         }
         let needs = history
@@ -78,7 +78,11 @@ impl Lifecycle<'_> {
         site.install_env.iter().for_each(|(name, value)| environment.redactor.learn_named(name, value));
 
         let opening = hosting::open(cell, environment, owner, node_image, &mut site, !matches!(origin, Origin::Fresh));
-        let provider = waiter.within(START_DEADLINE_PER_NODE, async { Ok(opening.await?) }).await?;
+        // A cell waits for free machines for as long as others use them.
+        let provider = match spec.provider.has_pool() {
+            true => opening.await?,
+            false => waiter.within(START_DEADLINE_PER_NODE, async { Ok(opening.await?) }).await?,
+        };
         site.datastore_endpoint.iter().for_each(|address| environment.redactor.learn_named("datastore", address));
         let distro = distro::new(spec.distro, site)?;
         // Nothing tells what a person will type on a cluster that is kept.

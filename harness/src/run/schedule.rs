@@ -48,7 +48,7 @@ impl Schedule {
             is_bad
         };
         let job = async |(place, repetition): (usize, usize)| {
-            if self.jobs > 1 && may_start() && super::skip_reason(&cells[place]).is_none() {
+            if self.jobs > 1 && may_start() && super::skip_reason(&cells[place], &environment.backends).is_none() {
                 let start = next_start.get().max(Instant::now());
                 next_start.set(start + STAGGER);
                 settings.interrupt.run_until_cancelled(tokio::time::sleep_until(start)).await;

@@ -67,6 +67,7 @@ async fn write(node: &Node, wanted: &[Wanted]) -> Done {
         ..file.clone()
     });
     node.upload(staged.collect()).await?;
+    node.machine.will_change(&wanted.iter().map(|wanted| wanted.file.path.as_str()).collect::<Vec<_>>()).await?;
 
     let modes: Vec<_> = wanted.iter().map(|wanted| format!("{:o}", wanted.file.mode)).collect();
     let pairs = wanted.iter().zip(&modes).flat_map(|(wanted, mode)| [mode.as_str(), &wanted.file.path]);

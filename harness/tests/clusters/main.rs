@@ -5,12 +5,14 @@ mod contracts;
 mod host;
 #[path = "../common/judged.rs"]
 mod judged;
+mod machines;
 mod matrix;
 mod mishaps;
 mod network;
 mod releases;
 mod search;
 mod secrets;
+mod ssh;
 mod support;
 mod upstream;
 mod verdicts;
@@ -47,6 +49,8 @@ fn main() -> std::process::ExitCode {
         .chain(trials("search", search::TESTS, false))
         .chain(trials("vms", vms::TESTS, std::env::var_os("HOPCHECK_TEST_VMS").is_none()))
         .chain(trials("network", network::TESTS, false))
+        .chain(trials("ssh", ssh::TESTS, false))
+        .chain(trials("ssh", ssh::RELEASES, support::artifact_folder().is_none()))
         .chain(trials("upstream", upstream::TESTS, false))
         .chain(trials("verdicts", verdicts::TESTS, false))
         .chain(trials("contracts", contracts::TESTS, support::artifact_folder().is_none()))

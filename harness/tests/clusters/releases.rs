@@ -30,9 +30,9 @@ crate::tests!(
     rke2_crash_loops_behind_a_webhook,
 );
 
-const K3S: [&str; 3] =
+pub const K3S: [&str; 3] =
     ["from=v1.20.8+k3s1", "target=v1.21.2+k3s1", "disable=[traefik,servicelb,metrics-server,local-storage]"];
-const RKE2: [&str; 3] = ["from=v1.21.5+rke2r1", "target=v1.21.5+rke2r2", "config={disable-cloud-controller: true}"];
+pub const RKE2: [&str; 3] = ["from=v1.21.5+rke2r1", "target=v1.21.5+rke2r2", "config={disable-cloud-controller: true}"];
 
 fn run(scenario: &str, settings: &[&str], flags: &[&str]) -> Run {
     // No artifact folder holds it, and --offline does not build it.

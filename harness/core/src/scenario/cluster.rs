@@ -33,6 +33,9 @@ pub struct ClusterSpec {
     pub box_name: Option<Spanned<String>>,
     /// Unless given, the box's mode is left alone and pods get no labels.
     pub selinux: Option<Selinux>,
+    /// For `ssh`: the labels that a machine of `--hosts` must have. Any machine will do, unless given.
+    #[serde(default)]
+    pub hosts: Spanned<std::collections::BTreeMap<String, String>>,
     /// Named server-1, server-2 and so on.
     #[serde(default = "one")]
     pub servers: u8,

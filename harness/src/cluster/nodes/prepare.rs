@@ -94,6 +94,7 @@ impl Nodes<'_> {
             files.push(File::text(format!("{}/distro-program", helper::FOLDER), program).public());
         }
         if node.is_restricted {
+            node.machine.will_change(&[&format!("{}*", layout.runc)]).await?;
             let wrap = helper::command("restricted_runc", &["wrap", layout.runc]);
             files.push(as_config(systemd::service("hopcheck-runc", "", &wrap, "")));
         }

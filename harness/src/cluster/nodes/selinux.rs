@@ -29,7 +29,8 @@ impl Nodes<'_> {
             (Selinux::Off, false) => Ok(()),
             (Selinux::Off, true) => Ok(node.script(SET_MODE, &["permissive"]).await.map(drop)?),
             (_, false) => {
-                Err(Stop::Skipped(format!("the box of {} boots without SELinux; choose one that has it", node.name)))
+                let what = if self.spec.provider.has_pool() { "machine" } else { "box" };
+                Err(Stop::Skipped(format!("the {what} of {} boots without SELinux; choose one that has it", node.name)))
             }
             (_, true) => {
                 self.install_policy(member)
@@ -54,7 +55,7 @@ impl Nodes<'_> {
             }
             None => &[],
         };
-        member.node.script(script!("../../../node/selinux-policy.sh"), values).await.map(drop)
+        member.node.install(script!("../../../node/selinux-policy.sh"), values).await.map(drop)
     }
 
     pub async fn set_selinux(&self, member: &Member, mode: Selinux) -> Done {

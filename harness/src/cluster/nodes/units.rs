@@ -17,6 +17,9 @@ impl Nodes<'_> {
                 (node.unit_for(name).to_owned(), node.own_units.iter().any(|own| own == node.unit_for(name)))
             });
             if is_own || member.node.output(&["systemctl", "cat", "--", &unit]).await?.code == 0 {
+                if !is_own {
+                    member.node.will_control(&unit).await?;
+                }
                 holders.push((member, unit));
             } else if nodes.iter().any(|named| named.value == member.name()) {
                 return Err(Stop::failed(format!("{} has no unit {unit}", member.name())));

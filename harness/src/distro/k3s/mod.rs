@@ -33,6 +33,8 @@ impl Flavour for K3s {
                 "k3s now keeps such builds only as artifacts of its GitHub workflows; download one and write {file: PATH}",
             ),
             interface_key: Some("flannel-iface"),
+            further_paths: &["/usr/local/bin/ctr"],
+            users: &[],
         }
     }
 

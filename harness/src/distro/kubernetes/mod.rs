@@ -20,7 +20,7 @@ use serde_json::Value;
 
 use super::{Definition, Distro, Layout, Member, Release, SelinuxPolicy, Settings, Site, Tool, as_config, cis, proof};
 use crate::fetch::{Arch, Artifact, Store};
-use crate::machine::{File, helper, script, systemd};
+use crate::machine::{File, Footprint, helper, script, systemd};
 use credentials::Credentials;
 
 const CONFIG: &str = "/etc/kubernetes";
@@ -38,6 +38,14 @@ pub struct Upstream;
 impl Definition for Upstream {
     fn open(&self, site: Site) -> Result<Box<dyn Distro>> {
         Ok(Box::new(Kubernetes::new(site)?))
+    }
+
+    /// It has no uninstaller. pod-network.sh writes /etc/hosts, and a machine's own containerd makes way.
+    fn footprint(&self, common: Footprint) -> Footprint {
+        let of_containerd = ["/etc/containerd", "/var/lib/containerd", "/opt/containerd", "/usr/lib/cni"];
+        let units: Vec<_> =
+            Component::ALL.map(Component::name).into_iter().chain(["containerd", "hopcheck-network"]).collect();
+        common.and(&[CONFIG, etcd::DATA, "/etc/hosts"], &units).and(&of_containerd, &[])
     }
 
     fn channel_url(&self, channel: &str) -> String {

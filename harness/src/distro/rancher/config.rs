@@ -67,7 +67,7 @@ pub fn generate(distro: &Rancher, member: &Member, servers: &[Member]) -> Map<St
     }
     if member.node.is_container || distro.site.is_isolated {
         // Otherwise pods may be given a public resolver.
-        config.set("resolv-conf", "/etc/resolv.conf");
+        config.set("resolv-conf", member.node.machine.resolv_conf());
     }
     if member.role.serves_api() && member.node.time_scale != TimeScale::USUAL {
         config.pass(Component::KubeControllerManager, &[grace_for_slow_nodes(member.node.time_scale)]);

@@ -45,6 +45,10 @@ pub struct Traits {
     pub advice_for_commits: Option<&'static str>,
     /// The key of config.yaml that chooses the interface of the pod network, if there is one.
     pub interface_key: Option<&'static str>,
+    /// What it writes on a machine, besides what the whole family does.
+    pub further_paths: &'static [&'static str],
+    /// The users that it may need on a machine.
+    pub users: &'static [&'static str],
 }
 
 /// All that one distro of the family does in its own way. A method with a namesake in [`Distro`] answers for that.

@@ -2,13 +2,14 @@
 
 use anyhow::{Context, Result};
 use async_trait::async_trait;
-use hopcheck_core::base::DistroName;
 use hopcheck_core::base::version::Version;
+use hopcheck_core::base::{DistroName, Role};
 use regex::Regex;
 
-use super::{Flavour, Rancher};
+use super::{Flavour, Rancher, Traits};
 use crate::distro::{Definition, Distro, Release, Settings, Site};
 use crate::fetch::{Arch, Artifact, Checksum, Form, Store};
+use crate::machine::{Footprint, script};
 
 /// One distro of the family.
 #[derive(Clone, Copy)]
@@ -70,6 +71,27 @@ impl Project {
 impl Definition for Project {
     fn open(&self, site: Site) -> Result<Box<dyn Distro>> {
         Ok(Box::new(Rancher { project: *self, site }))
+    }
+
+    fn footprint(&self, common: Footprint) -> Footprint {
+        let name = self.name.as_str();
+        let named = [
+            format!("/etc/rancher/{name}"),
+            format!("/var/lib/rancher/{name}"),
+            format!("/usr/local/bin/{name}"),
+            format!("/usr/local/bin/{name}-*.sh"),
+            format!("/etc/yum.repos.d/rancher-{name}*.repo"),
+            format!("/etc/zypp/repos.d/rancher-{name}*.repo"),
+        ];
+        let shared =
+            ["/etc/rancher/node", "/usr/local/bin/kubectl", "/usr/local/bin/crictl", "/run/k3s", "/run/flannel"];
+        let units = [Role::Server, Role::Agent].map(|role| self.flavour.layout(role).main_unit());
+        let Traits { further_paths, users, .. } = self.flavour.traits();
+        Footprint {
+            users: users.iter().map(|user| (*user).to_owned()).collect(),
+            uninstall: script!("uninstall.sh").command_line(&[name]),
+            ..common.and(&named.each_ref().map(String::as_str), &units).and(&shared, &[]).and(further_paths, &[])
+        }
     }
 
     fn channel_url(&self, channel: &str) -> String {

@@ -36,6 +36,17 @@ impl Flavour for Rke2 {
             can_pull_images_of_commits: false,
             advice_for_commits: None,
             interface_key: None,
+            further_paths: &[
+                "/usr/local/lib/systemd/system/rke2-*",
+                "/usr/local/share/rke2",
+                "/opt/rke2",
+                "/etc/fapolicyd/rules.d/80-rke2.rules",
+                "/var/lib/calico",
+                "/var/log/calico",
+                "/run/calico",
+                "/run/cilium",
+            ],
+            users: &["etcd"],
         }
     }
 
@@ -95,7 +106,7 @@ impl Flavour for Rke2 {
         }
         let rpm_version = if can_use_rpms { release.version.to_string() } else { String::new() };
         let values = [STAGE, &member.role.to_string(), &rpm_version, &arch.to_string()];
-        member.node.script(script!("install-rke2.sh"), &values).await.map(drop)
+        member.node.install(script!("install-rke2.sh"), &values).await.map(drop)
     }
 
     fn harden(&self, config: &mut Config, cis: &Cis, version: &Version) {

@@ -32,6 +32,8 @@ pub struct Client {
     pub config_path: PathBuf,
     pub time_scale: TimeScale,
     connections: Mutex<Connections>,
+    /// For how long each lost connection was missing.
+    gaps: parking_lot::Mutex<Vec<Duration>>,
 }
 
 #[derive(Default)]
@@ -40,8 +42,6 @@ struct Connections {
     open: Vec<Connection>,
     /// When one was found closed, if none has been made since.
     lost_at: Option<Instant>,
-    /// For how long each lost connection was missing.
-    gaps: Vec<Duration>,
 }
 
 /// What tells ssh where to go.
@@ -64,7 +64,14 @@ impl Client {
     /// `host` is also the machine's name in the configuration.
     pub fn new(host: &str, config_path: PathBuf, time_scale: TimeScale) -> Self {
         let destination = vec![host.to_owned()];
-        Self { host: host.to_owned(), destination, config_path, time_scale, connections: Mutex::default() }
+        Self {
+            host: host.to_owned(),
+            destination,
+            config_path,
+            time_scale,
+            connections: Mutex::default(),
+            gaps: Default::default(),
+        }
     }
 
     pub fn with_destination(self, destination: Vec<String>) -> Self {
@@ -91,7 +98,7 @@ impl Client {
             connections.open.push(self.open().await?);
         }
         let gap = connections.lost_at.take().map(|lost_at| lost_at.elapsed());
-        connections.gaps.extend(gap);
+        self.gaps.lock().extend(gap);
         Ok(connections)
     }
 
@@ -112,9 +119,8 @@ impl Client {
     }
 
     /// Returns for how long each connection was missing that has been lost and made again since the last call.
-    #[allow(dead_code)]
-    pub async fn take_gaps(&self) -> Vec<Duration> {
-        std::mem::take(&mut self.connections.lock().await.gaps)
+    pub fn take_gaps(&self) -> Vec<Duration> {
+        std::mem::take(&mut self.gaps.lock())
     }
 
     pub async fn disconnect(&self) {
@@ -187,11 +193,16 @@ impl Client {
 
     /// Returns the ssh command that runs `command` as root on the machine, or else a shell.
     pub fn shell(&self, command: &[String], has_terminal: bool) -> Result<Command> {
+        self.shell_under("", command, has_terminal)
+    }
+
+    /// As `shell`, with a `lock` as for `spawn_under`.
+    pub fn shell_under(&self, lock: &str, command: &[String], has_terminal: bool) -> Result<Command> {
         let bash = ["bash".to_owned()];
         let mut ssh = Command::new("ssh");
         ssh.arg(if has_terminal { "-t" } else { "-T" });
         self.route().lead(&mut ssh)?;
-        ssh.arg(connection::command_line("", "", if command.is_empty() { &bash } else { command })?);
+        ssh.arg(connection::command_line("", lock, if command.is_empty() { &bash } else { command })?);
         Ok(ssh)
     }
 }

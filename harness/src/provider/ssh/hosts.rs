@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 
 /// The machines of a hosts file, in its order. There is at least one.
 #[derive(Clone, Debug)]
-#[allow(dead_code)]
 pub struct Hosts {
     pub path: PathBuf,
     pub machines: Vec<Host>,

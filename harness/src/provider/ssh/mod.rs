@@ -1,9 +1,21 @@
 //! Nodes on machines that exist, which a hosts file lists and SSH reaches.
+//!
+//! hopcheck did not make these machines, and must give them back as they were. So a cell locks each on the machine
+//! itself, and node/journal notes there whatever is about to change.
 
+mod backend;
+mod demand;
 mod facts;
 mod hosts;
+mod inventory;
+mod journal;
+mod lock;
+mod locked;
 mod login;
+mod nodes;
+mod pool;
 
+pub use backend::SshBackend;
 pub use hosts::{Host, Hosts};
 #[allow(unused_imports)]
 pub use login::look_at;

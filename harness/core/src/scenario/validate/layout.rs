@@ -166,9 +166,12 @@ fn verify_datastore(cell: &Cell) -> Validation {
             "write `network: open`, or `datastore: postgres`",
         ),
         _ => require(
-            !cluster.provider.has_boxes(),
+            !cluster.provider.has_boxes() && !cluster.provider.has_pool(),
             span,
-            "VMs cannot reach a database in a container",
+            &format!(
+                "{} cannot reach a database in a container",
+                if cluster.provider.has_pool() { "your own machines" } else { "VMs" }
+            ),
             "give the address of a database that they can reach",
         ),
     }

@@ -9,6 +9,7 @@ mod files;
 mod known;
 mod late;
 mod layout;
+mod machines;
 #[cfg(test)]
 mod step_tests;
 #[cfg(test)]
@@ -83,6 +84,7 @@ pub fn cell(cell: &Cell, matrix: &Matrix, whens: &mut HashSet<(usize, usize)>) -
         )?;
     }
     layout::verify(cell)?;
+    machines::verify(cluster)?;
     config::verify(cell)?;
     scenario.bug.iter().try_for_each(|bug| known.validate_bug(bug))?;
     checkpoint::verify(cell, &known.steps)
