@@ -13,7 +13,7 @@ use super::{Exit, print};
 use crate::api::PORT;
 use crate::cluster::kubeconfig;
 use crate::machine::Node;
-use crate::provider::ExistingCluster;
+use crate::provider::{Backends, ExistingCluster};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -58,7 +58,17 @@ pub enum Command {
 
 struct Clusters(IndexMap<String, ExistingCluster>);
 
+/// Finds the nodes of the cluster with this id.
+pub(super) async fn nodes_of(id: &str, backends: &Backends) -> Result<Vec<Node>> {
+    Ok(Clusters::list(backends).await?.find(Some(id))?.nodes.clone())
+}
+
 impl Clusters {
+    async fn list(backends: &Backends) -> Result<Self> {
+        let existing = backends.clusters().await?;
+        Ok(Self(existing.into_iter().map(|cluster| (cluster.owner.cluster.clone(), cluster)).collect()))
+    }
+
     fn find(&self, id: Option<&str>) -> Result<&ExistingCluster, Invalid> {
         let ids = || self.0.keys().map(String::as_str);
         match id {
@@ -81,8 +91,7 @@ impl Command {
         | Self::Kubeconfig { hosts, .. }
         | Self::Down { hosts, .. }) = &self;
         let backends = hosts.backends()?;
-        let existing = backends.clusters().await?;
-        let clusters = Clusters(existing.into_iter().map(|cluster| (cluster.owner.cluster.clone(), cluster)).collect());
+        let clusters = Clusters::list(&backends).await?;
         match self {
             Self::Ps { .. } => {
                 for (id, cluster) in &clusters.0 {
@@ -114,6 +123,7 @@ impl Command {
                 };
                 for cluster in chosen {
                     backends.get(cluster.provider).destroy(&cluster.owner.cluster).await?;
+                    crate::run::Kept::forget(&cluster.owner.cluster);
                     print(&format!("removed {}", cluster.owner.cluster));
                 }
             }

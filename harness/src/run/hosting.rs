@@ -9,6 +9,7 @@ use hopcheck_core::scenario::step::Action;
 
 use crate::distro::{self, Site};
 use crate::environment::Environment;
+use crate::live::WARNING_TARGET;
 use crate::provider::{Backends, ClusterRequest, Fetching, Lease, Owner, Provider};
 
 const TEARDOWN_DEADLINE: Duration = Duration::from_secs(120);
@@ -68,6 +69,13 @@ pub async fn open(
     }
     site.datastore_endpoint = opened.datastore_endpoint.or(site.datastore_endpoint.take());
     Ok(opened.provider)
+}
+
+/// Tells the provider that the cluster outlives this run.
+pub async fn keep(cell: &Cell, environment: &Environment, cluster: &str) {
+    if let Err(error) = environment.backend_of(cell).keep(cluster).await {
+        tracing::warn!(target: WARNING_TARGET, "another run may take the cluster {cluster} for abandoned: {error:#}");
+    }
 }
 
 /// Removes whatever exists of the cluster, in the background. `Environment::await_teardowns` says how that went.
