@@ -190,6 +190,9 @@ def forward_journal(lines: list[str], files: Files) -> int:
             if follower == FOLLOWER:
                 syncs.append(int(number))
             continue
+        # sudo logs hopcheck's own commands, whose words must not pass for something that happened.
+        if entry.get("SYSLOG_IDENTIFIER") == "sudo":
+            continue
         # What systemd itself says about a service belongs in that service's log.
         about = entry.get("UNIT") if entry.get("_PID") == "1" else None
         if about and not about.endswith(".service"):

@@ -1,7 +1,10 @@
 //! The programs that run inside nodes, carried in the binary. They are Python, so that they work
 //! whatever the host's system and the node's libc.
 
-use super::File;
+use anyhow::{Result, bail};
+use tokio::io::AsyncBufReadExt;
+
+use super::{Duplex, File, Machine};
 
 pub const FOLDER: &str = "/opt/hopcheck";
 
@@ -38,4 +41,15 @@ pub fn command(program: &str, arguments: &[&str]) -> Vec<String> {
 /// Whether `command` made this command line.
 pub fn is_run_by(argv: &[String]) -> bool {
     argv.get(2).is_some_and(|program| argv[0] == "python3" && program.starts_with(FOLDER))
+}
+
+/// Opens a TCP connection to one of a machine's own ports through relay.py, which waits up to a second for a listener.
+pub async fn relay(machine: &dyn Machine, port: u16) -> Result<Box<dyn Duplex>> {
+    let (mut reader, writer) = machine.spawn(command("relay", &[&port.to_string()])).await?.into_pipe();
+    let mut greeting = String::new();
+    reader.read_line(&mut greeting).await?;
+    if greeting.trim() != "connected" {
+        bail!("nothing listens there");
+    }
+    Ok(Box::new(tokio::io::join(reader, writer)))
 }

@@ -50,6 +50,7 @@ fn main() -> std::process::ExitCode {
         .chain(trials("secrets", secrets::TESTS, false))
         .chain(trials("search", search::TESTS, false))
         .chain(trials("vms", vms::TESTS, std::env::var_os("HOPCHECK_TEST_VMS").is_none()))
+        .chain(trials("vms", ssh::VMS, std::env::var_os("HOPCHECK_TEST_VMS").is_none()))
         .chain(trials("network", network::TESTS, false))
         .chain(trials("ssh", ssh::TESTS, false))
         .chain(trials("ssh", ssh::RELEASES, support::artifact_folder().is_none()))

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::machines::{Machines, eventually};
 use crate::releases::{K3S, RKE2};
-use crate::support::{Run, artifact_folder, docker, repository, scratch, stdout, succeed};
+use crate::support::{Run, artifact_folder, docker, hopcheck, repository, scratch, stdout, succeed};
 
 crate::tests!(machines_are_upgraded_shared_and_given_back);
 
@@ -17,6 +17,9 @@ pub const RELEASES: crate::Tests = &[
     ("k3s_is_upgraded_and_uninstalled", k3s_is_upgraded_and_uninstalled),
     ("rke2_is_upgraded_and_uninstalled", rke2_is_upgraded_and_uninstalled),
 ];
+
+/// This needs the enforcing box, as those of `vms` do.
+pub const VMS: crate::Tests = &[("denials_are_read_over_ssh", denials_are_read_over_ssh)];
 
 const UPGRADE: &str = "harness/tests/scenarios/ssh/upgrade.yaml";
 const SECOND: &str = "harness/tests/scenarios/ssh/second.yaml";
@@ -147,9 +150,12 @@ fn the_next_run_restores_what_a_killed_one_left(machines: &Machines, pool: &str,
     std::fs::remove_dir_all(machines.state_of("ann")).unwrap();
     kill(run);
     machines.sh("a", "touch --no-create --date='1 hour ago' /var/lib/hopcheck-lock/held-by-*");
+    // From here on the API is reached without sshd's forwarding.
+    machines.sh("a", "echo 'DisableForwarding yes' >/etc/ssh/sshd_config.d/hardened.conf; systemctl restart ssh");
     let next = Started::until("restoring a", &mut machines.hopcheck_of("bob", &["run", GAP, pool]), "ssh-gap").finish();
     assert_eq!((next.code, next.verdicts()), (Some(3), vec!["error"]));
     assert!(next.cell(0)["warnings"].to_string().contains("connection to server-1 (a) was lost"));
+    machines.sh("a", "rm /etc/ssh/sshd_config.d/hardened.conf");
 }
 
 fn upgrade_and_uninstall(distro: &str, settings: &[&str], flags: &[&str]) {
@@ -184,4 +190,33 @@ fn k3s_is_upgraded_and_uninstalled() {
 
 fn rke2_is_upgraded_and_uninstalled() {
     upgrade_and_uninstall("rke2", &RKE2, &["--only=cis=true"]);
+}
+
+/// Vagrant only boots the VM. From then on it is a machine in a hosts file like any other.
+fn denials_are_read_over_ssh() {
+    let state = scratch("ssh-vm-state");
+    let hopcheck = |arguments: &[&str]| {
+        let mut command = hopcheck(arguments);
+        command.env("XDG_STATE_HOME", &state);
+        command
+    };
+    let booted = Run::of(&mut hopcheck(&["run", "harness/tests/scenarios/ssh/bare-vm.yaml", "--keep"]), "ssh-bare-vm");
+    let vm = booted.cell(0)["kept"].as_str().unwrap();
+    let on_vm = |script: &str| stdout(&hopcheck(&["shell", vm, "--", "sh", "-c", script]).output().unwrap());
+    let listing = "getenforce; cat /etc/selinux/config /proc/sys/net/ipv4/ip_forward; ls -Z /etc/hosts /usr/local/bin /var/lib; \
+                   ls /sys/class/net; grep -Eo '^(vxlan|veth|overlay) ' /proc/modules";
+    let before = on_vm(listing);
+    let config = state.join(format!("hopcheck/vagrant/{vm}/server-1.ssh"));
+    let host = json!({
+        "address": "server-1", "user": "qa", "ssh-config": config, "known-hosts": "known_hosts", "accept-new-host-key": true,
+    });
+    std::fs::write(state.join("hosts.json"), json!([host]).to_string()).unwrap();
+    let mut command = hopcheck(&["run", "harness/tests/scenarios/ssh/denials.yaml", "--time-scale=8", "--hosts"]);
+    let run = Run::of(command.arg(state.join("hosts.json")), "ssh-denials");
+    let after = on_vm(listing);
+    succeed(&mut hopcheck(&["down", vm]));
+    assert!(booted.printed.contains("the VM is ready"));
+    run.assert_passed();
+    assert!(before.starts_with("Enforcing"), "{before}");
+    assert_eq!(after, before);
 }

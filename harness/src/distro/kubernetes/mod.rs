@@ -42,7 +42,7 @@ impl Definition for Upstream {
 
     /// It has no uninstaller. pod-network.sh writes /etc/hosts, and a machine's own containerd makes way.
     fn footprint(&self, common: Footprint) -> Footprint {
-        let of_containerd = ["/etc/containerd", "/var/lib/containerd", "/opt/containerd", "/usr/lib/cni"];
+        let of_containerd = ["/etc/containerd", "/var/lib/containerd", "/opt/containerd"];
         let units: Vec<_> =
             Component::ALL.map(Component::name).into_iter().chain(["containerd", "hopcheck-network"]).collect();
         common.and(&[CONFIG, etcd::DATA, "/etc/hosts"], &units).and(&of_containerd, &[])

@@ -15,7 +15,6 @@ use bollard::query_parameters::{
 };
 use futures::{FutureExt, Stream, StreamExt};
 use hopcheck_core::base::TimeScale;
-use tokio::io::AsyncBufReadExt;
 
 use super::engine::{ListedNode, status_of};
 use super::{DockerProvider, Engine, NODE_LABEL, STABLE_ADDRESSES, checkpoint, programs};
@@ -204,16 +203,8 @@ impl Machine for Container {
         self.unpack(archive::of(own, &links).await?).await
     }
 
-    /// The relay waits up to a second for a listener.
     async fn connect(&self, port: u16) -> Result<Box<dyn Duplex>> {
-        let (mut reader, writer) =
-            self.spawn(crate::machine::helper::command("relay", &[&port.to_string()])).await?.into_pipe();
-        let mut greeting = String::new();
-        reader.read_line(&mut greeting).await?;
-        if greeting.trim() != "connected" {
-            bail!("nothing listens there");
-        }
-        Ok(Box::new(tokio::io::join(reader, writer)))
+        crate::machine::helper::relay(self, port).await
     }
 
     async fn is_on(&self) -> Result<bool> {

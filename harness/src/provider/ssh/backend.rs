@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::process::Command;
+use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow, bail};
 use async_trait::async_trait;
@@ -58,9 +59,9 @@ impl SshBackend {
 
     fn existing(&self, inventory: &Inventory, state: Option<&String>) -> Result<ExistingCluster> {
         let Inventory { owner, machines, time_scale } = inventory;
-        let mut plans: Vec<_> = machines.iter().filter_map(|item| Some((&item.host, item.node.as_ref()?))).collect();
+        let mut plans: Vec<_> = machines.iter().filter_map(|item| Some((item, item.node.as_ref()?))).collect();
         plans.sort_by_key(|(_, plan)| (!plan.name.starts_with("server"), plan.number));
-        let nodes = plans.iter().map(|(host, plan)| locked::attach(host, &owner.cluster, plan, TimeScale(*time_scale)));
+        let nodes = plans.iter().map(|(item, plan)| locked::attach(item, &owner.cluster, plan, TimeScale(*time_scale)));
         let names: Vec<_> = machines.iter().map(|item| item.host.name.as_str()).collect();
         Ok(ExistingCluster {
             provider: self.name(),
@@ -146,7 +147,13 @@ impl Backend for SshBackend {
         let demand = Demand::of(request.cell);
         let holder = Holder::new(request.owner, request.time_scale);
         let needs_runtime = request.needs_container_runtime;
-        let search = Search { holder: &holder, count: demand.count, arch: request.store.arch, needs_runtime };
+        let search = Search {
+            holder: &holder,
+            count: demand.count,
+            arch: request.store.arch,
+            needs_runtime,
+            began: Instant::now(),
+        };
         let locked = search.lock(&demand.among(hosts)).await?;
         let provider = Box::new(SshProvider::new(&request, holder, locked));
         // Mirrors are containers, on networks that these machines cannot reach.

@@ -10,10 +10,13 @@ use anyhow::{Context, Result, anyhow, bail};
 use async_trait::async_trait;
 use hopcheck_core::base::TimeScale;
 use parking_lot::Mutex;
+use tokio::io::AsyncReadExt;
+use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
+use super::facts::Facts;
 use super::hosts::Power;
-use super::inventory::{Inventory, NodePlan};
+use super::inventory::{Inventory, Item, NodePlan};
 use super::login::{Login, node_of};
 use super::{Host, journal, lock};
 use crate::live;
@@ -35,13 +38,17 @@ pub struct Locked {
     pub first_places: Mutex<BTreeMap<String, BTreeMap<String, String>>>,
     /// The files and folders that the journal is known to have a note of.
     pub noted: Mutex<Vec<String>>,
+    ssh_port: u16,
+    /// Whether its sshd forwards connections. Hardened systems have that switched off.
+    forwards: OnceCell<bool>,
     is_off: AtomicBool,
     has_lost_its_lock: AtomicBool,
 }
 
 /// Returns a node that an earlier hopcheck may have made.
-pub fn attach(host: &Host, cluster: &str, plan: &NodePlan, time_scale: TimeScale) -> Result<Node> {
-    let machine = Locked::new(Arc::new(Login::new(host, time_scale)?), cluster, &plan.name);
+pub fn attach(item: &Item, cluster: &str, plan: &NodePlan, time_scale: TimeScale) -> Result<Node> {
+    let machine = Locked::new(Arc::new(Login::new(&item.host, time_scale)?), cluster, &plan.name, &plan.facts);
+    machine.is_off.store(item.is_off, Relaxed);
     machine.first_places.lock().clone_from(&plan.first_places);
     Ok(node_of(&plan.name, &plan.facts, time_scale, machine))
 }
@@ -71,13 +78,15 @@ async fn switch_power(host: &Host, which: fn(&Power) -> &Vec<String>) -> Result<
 }
 
 impl Locked {
-    pub fn new(login: Arc<Login>, cluster: &str, name: &str) -> Arc<Self> {
+    pub fn new(login: Arc<Login>, cluster: &str, name: &str, facts: &Facts) -> Arc<Self> {
         Arc::new(Self {
             login,
             cluster: cluster.to_owned(),
             name: name.to_owned(),
             first_places: Mutex::default(),
             noted: Mutex::new(vec![lock::FOLDER.to_owned()]),
+            ssh_port: facts.ssh_port,
+            forwards: OnceCell::new(),
             is_off: false.into(),
             has_lost_its_lock: false.into(),
         })
@@ -101,6 +110,11 @@ impl Locked {
             tokio::time::sleep(RETRY_PAUSE).await;
         }
         bail!("it is powered off")
+    }
+
+    /// Asks sshd for a connection to itself, the only port that is sure to answer.
+    async fn try_forwarding(&self) -> Result<bool> {
+        Ok(self.login.client.connect(self.ssh_port).await?.read_u8().await.is_ok())
     }
 
     fn set_off(&self, is_off: bool) -> Result<()> {
@@ -157,7 +171,10 @@ impl Machine for Locked {
         if self.is_off.load(Relaxed) {
             bail!("it is powered off");
         }
-        self.login.client.connect(port).await
+        match self.forwards.get_or_try_init(|| self.try_forwarding()).await? {
+            true => self.login.client.connect(port).await,
+            false => helper::relay(self, port).await,
+        }
     }
 
     /// Only SSH tells of the machine, so one that stays out of reach is an error.

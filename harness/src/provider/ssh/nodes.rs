@@ -79,7 +79,7 @@ impl SshProvider {
     async fn prepare(&self, slot: &Slot, request: &NodeRequest) -> Result<Node> {
         let Slot { login, facts, .. } = slot;
         let time_scale = TimeScale(self.holder.time_scale);
-        let machine = Locked::new(login.clone(), &self.holder.owner.cluster, &request.name);
+        let machine = Locked::new(login.clone(), &self.holder.owner.cluster, &request.name, facts);
         let node = node_of(&request.name, facts, time_scale, machine.clone());
         let history = live::current_history();
         let told = format!("{} is {} ({}, {})", request.name, login.host.name, facts.system, facts.address);
@@ -91,6 +91,8 @@ impl SshProvider {
         node.run_as("journal", &["begin"], &begin).await?;
         machine.noted.lock().extend(self.footprint.paths.iter().cloned());
 
+        // The script makes this link where the packages have another folder.
+        node.machine.will_change(&["/usr/lib/cni"]).await?;
         let needs_runtime = self.needs_runtime.to_string();
         let installed = node.install(script!("../install-packages.sh"), &[&needs_runtime]).await;
         installed.context("it lacks packages that a node needs, and cannot install them")?;

@@ -22,6 +22,8 @@ const LOGINS_AT_ONCE: usize = 8;
 const POLL: Duration = Duration::from_secs(4);
 /// A machine that a cell has may be out of reach for this long, by a reboot or a power cut.
 const LONGEST_ABSENCE: Duration = Duration::from_secs(900);
+/// Any other may be new, or be rebooting for a run that this one does not know of.
+const BOOT_GRACE: Duration = Duration::from_secs(60);
 
 /// A listed machine, and how it was when last asked.
 pub struct Survey {
@@ -42,12 +44,18 @@ pub async fn survey(logins: &[Arc<Login>], needs_runtime: bool) -> Vec<Survey> {
     stream::iter(logins.iter().cloned().map(ask).collect::<Vec<_>>()).buffered(LOGINS_AT_ONCE).collect().await
 }
 
+fn may_be_booting(error: &anyhow::Error) -> bool {
+    let said = error.to_string();
+    ["Connection ", "timed out", "No route to host", "booting up"].iter().any(|sign| said.contains(sign))
+}
+
 /// One cell's search for its machines.
 pub struct Search<'a> {
     pub holder: &'a Holder,
     pub count: usize,
     pub arch: Arch,
     pub needs_runtime: bool,
+    pub began: Instant,
 }
 
 /// The machines by what they are to a search. All but the free ones are a name and a reason.
@@ -106,7 +114,8 @@ impl Search<'_> {
                     if self.is_a_node_of_this_run(&login.host) {
                         last_busy.entry(name.clone()).or_insert_with(Instant::now);
                     }
-                    let may_return = last_busy.get(&name).is_some_and(|seen| seen.elapsed() < LONGEST_ABSENCE);
+                    let may_return = last_busy.get(&name).is_some_and(|seen| seen.elapsed() < LONGEST_ABSENCE)
+                        || (may_be_booting(&error) && self.began.elapsed() < login.client.time_scale.of(BOOT_GRACE));
                     if may_return { &mut sorted.busy } else { &mut sorted.unusable }.push(format!("{name}: {error:#}"));
                     continue;
                 }
