@@ -37,15 +37,17 @@ pub enum Status {
     Held(Holder),
     /// Its cluster stays until someone removes it.
     Kept(Holder),
-    /// Its run has stopped renewing it, or has begun to give it up.
+    /// Its run has stopped renewing it, or could not restore the machine.
     Abandoned(Holder),
 }
 
 impl Holder {
     pub fn new(owner: &Owner, time_scale: TimeScale) -> Self {
-        let user = std::env::var("USER").unwrap_or_else(|_| rustix::process::getuid().as_raw().to_string());
-        let host = std::process::Command::new("uname").arg("-n").output().map(|said| said.stdout).unwrap_or_default();
-        let by = format!("{user}@{}", String::from_utf8_lossy(&host).trim());
+        let said = |program, flag| {
+            let printed = std::process::Command::new(program).arg(flag).output().map(|output| output.stdout);
+            String::from_utf8_lossy(&printed.unwrap_or_default()).trim().to_owned()
+        };
+        let by = format!("{}@{}", std::env::var("USER").unwrap_or_else(|_| said("id", "-un")), said("uname", "-n"));
         Self { owner: owner.clone(), by, time_scale: time_scale.0, node: None }
     }
 }

@@ -14,16 +14,22 @@ folder=/var/lib/hopcheck-lock
 action=$1
 shift
 
+seconds_since() { echo $(($(date +%s) - $(date +%s "$@"))); }
+
 state() {
     held=$folder/held-by-$(cat $folder/cluster)
-    if ! patience=$(cat "$held" 2>/dev/null) || ! renewed=$(stat -c %Y "$held"); then
-        echo abandoned
+    if ! patience=$(cat "$held" 2>/dev/null); then
+        # It is being given up, or that has failed.
+        if [ "$action" = status ] && ! flock --nonblock /var/lib true; then echo held; else echo abandoned; fi
     elif [ "$patience" = kept ]; then
         echo kept
-    elif [ $(($(date +%s) - renewed)) -gt "$patience" ]; then
-        echo abandoned
-    else
+    elif [ "$(seconds_since --reference="$held")" -le "$patience" ]; then
         echo held
+    elif [ "$(seconds_since --date="$(systemctl show --value --property=UserspaceTimestamp)")" -le 90 ]; then
+        # Its run could not renew it while the machine was off.
+        echo held
+    else
+        echo abandoned
     fi
 }
 
@@ -32,8 +38,8 @@ sign_of_a_cluster() {
     [ "$1" = false ] || programs="$programs|dockerd|containerd-shim"
     cat /proc/[0-9]*/comm 2>/dev/null | grep -Ex -m1 "$programs" | sed 's/.*/& is running/'
     systemctl list-unit-files --no-legend 'k3s*.service' 'rke2-*.service' kubelet.service | sed 's/ .*/ is installed/'
-    find -H /etc/kubernetes /etc/rancher/k3s /etc/rancher/rke2 /var/lib/rancher/k3s /var/lib/rancher/rke2 /var/lib/etcd \
-        /var/lib/kubelet /var/log/pods -type f -printf '%p exists\n' -quit 2>/dev/null || true
+    find -H /etc/kubernetes /etc/rancher/k3s /etc/rancher/rke2 /var/lib/rancher/k3s /var/lib/rancher/rke2 \
+        /var/lib/etcd /var/lib/kubelet /var/log/pods -type f -printf '%p exists\n' -quit 2>/dev/null || true
 }
 
 status() {
@@ -80,7 +86,8 @@ describe | keep | restore)
     esac
     ;;
 release)
-    is_held_by "$1" && [ "${2-$(state)}" = "$(state)" ] || exit 0
+    is_held_by "$1" || exit 0
+    [ $# = 1 ] || [ "$(state)" = abandoned ] || exit 0
     # From here on, no command of the cluster's run starts.
     rm -f "$folder/held-by-$1"
     restore

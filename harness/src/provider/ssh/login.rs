@@ -149,7 +149,7 @@ fn explain(said: &str) -> String {
             line("Offending").and_then(|line| line.split_once(" in ")).map_or("known hosts", |(_, place)| place);
         let whose = line("Host key for ").and_then(|line| line.split(' ').nth(3)).unwrap_or("it");
         return format!(
-            "the host key of {whose} is not the one in {place}, so nothing was sent to it; \
+            "the host key of {whose} is not the one in {place}, so hopcheck did not log in; \
              if the machine was made anew, replace that line"
         );
     }

@@ -30,7 +30,7 @@ steps:
   # The agent is reached through the server.
   - partition: {nodes: agent-1}
   - exec: {run: 'echo still reached', nodes: agent-1, output: still reached}
-  - heal:
+  - heal: all
 
   - name: drop
     exec:
