@@ -154,6 +154,7 @@ async fn dispatch(command: Command) -> anyhow::Result<Exit> {
             let Some(cells) = selection.some_cells()? else { return Ok(Exit::NothingRan) };
             hopcheck_core::scenario::warnings(&cells).iter().for_each(|warning| warn(warning));
             session::verify_external(&cells, &hosts)?;
+            hosts.check(&cells)?;
             print(&format!("{} valid", counted(cells.len(), "cell")));
             Ok(Exit::Success)
         }

@@ -127,7 +127,9 @@ impl Sources {
         let made = cells.iter().filter(|cell| !cell.scenario.cluster.is_external());
         let needed: Vec<_> = made.map(|cell| cell.scenario.cluster.provider).collect();
         let backends = Backends::connect(&options, &needed).await?;
-        let store = Store::new(self.artifacts.clone(), &cache, downloader, backends.arch()?, self.offline);
+        backends.verify(cells.iter().filter(|cell| crate::run::skip_reason(cell, &backends).is_none()))?;
+        let arch = backends.arch_for(cells).await?;
+        let store = Store::new(self.artifacts.clone(), &cache, downloader, arch, self.offline);
         Ok(Connected { backends, egress, store })
     }
 

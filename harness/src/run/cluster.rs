@@ -72,6 +72,7 @@ pub async fn run_cluster(
             None
         }
         lease => {
+            hosting::keep(cell, environment, &cluster).await;
             lease.into_iter().for_each(Lease::release);
             Some(cluster)
         }

@@ -6,12 +6,14 @@ mod host;
 #[path = "../common/judged.rs"]
 mod judged;
 mod kept;
+mod machines;
 mod matrix;
 mod mishaps;
 mod network;
 mod releases;
 mod search;
 mod secrets;
+mod ssh;
 mod support;
 mod upstream;
 mod verdicts;
@@ -49,7 +51,10 @@ fn main() -> std::process::ExitCode {
         .chain(trials("secrets", secrets::TESTS, false))
         .chain(trials("search", search::TESTS, false))
         .chain(trials("vms", vms::TESTS, std::env::var_os("HOPCHECK_TEST_VMS").is_none()))
+        .chain(trials("vms", ssh::VMS, std::env::var_os("HOPCHECK_TEST_VMS").is_none()))
         .chain(trials("network", network::TESTS, false))
+        .chain(trials("ssh", ssh::TESTS, false))
+        .chain(trials("ssh", ssh::RELEASES, support::artifact_folder().is_none()))
         .chain(trials("upstream", upstream::TESTS, false))
         .chain(trials("verdicts", verdicts::TESTS, false))
         .chain(trials("watch", watch::TESTS, false))
