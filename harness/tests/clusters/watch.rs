@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+use crate::machines::{self, eventually};
 use crate::support::{Run, docker, hopcheck, repository, scratch, succeed};
 
 crate::tests!(
@@ -56,12 +56,13 @@ fn a_watch_takes_no_default_kubeconfig_and_shows_no_credential() {
 
 fn a_cluster_that_a_script_upgrades_and_breaks_is_judged_from_outside() {
     let cluster = Cluster::up();
-    let parts: [fn(&Cluster); 8] = [
+    let parts: [fn(&Cluster); 9] = [
         the_hop_and_its_outage_are_reported,
         no_hop_and_a_failed_command_are_no_pass,
         probes_outlast_a_credential_and_go_after_ctrl_c,
         probes_go_after_a_kill,
         a_scenario_runs_through_the_api,
+        a_listed_machine_is_read_and_left_as_it_was,
         what_the_script_breaks_fails_with_its_cause,
         only_the_probes_have_written,
         an_api_that_stays_down_is_a_failure,
@@ -156,6 +157,29 @@ fn a_scenario_runs_through_the_api(cluster: &Cluster) {
     Run::of(&mut command, "watch-steps").assert_passed();
 }
 
+fn a_listed_machine_is_read_and_left_as_it_was(cluster: &Cluster) {
+    let mut sshd = Command::new(repository().join(FILES).join("start-sshd.sh"));
+    succeed(sshd.args([&machines::image(), &cluster.agent]).arg(&cluster.folder));
+    let login = json!({"user": "root", "key": "key", "known-hosts": "known_hosts", "accept-new-host-key": true});
+    let hosts = json!({"defaults": login, "hosts": [address_of(&cluster.agent)]});
+    fs::write(cluster.folder.join("hosts.json"), hosts.to_string()).unwrap();
+    let hosts = format!("--hosts={}", cluster.folder.join("hosts.json").display());
+    let on_agent = |script: &str| docker(&["exec", &cluster.agent, "sh", "-c", script]);
+    on_agent("touch /run/before");
+
+    let crash = "systemctl kill --signal=KILL kube-proxy";
+    let checks = format!("--checks={FILES}/over-ssh.yaml");
+    let flags = [&hosts, &checks, "--allow-no-hop", "--", "docker", "exec", &cluster.agent, "sh", "-c", crash];
+    let run = cluster.run("reader", "hosts", &flags);
+    run.assert_passed();
+    assert_told(&run, "the units, logs and denials of server-1: that needs --hosts");
+    assert_eq!(on_agent("find /etc /opt /root /tmp /usr /var/tmp -newer /run/before"), "");
+    eventually("no helper is left", || on_agent("grep -ls 'python3.-IS.-[c]' /proc/[0-9]*/cmdline || true").is_empty());
+
+    let checks = format!("--checks={}", cluster.checks("- logs: {unit: kubelet, absent: 'panic:'}").display());
+    assert_eq!(cluster.run("reader", "unlisted", &[&hosts, &checks, "--allow-no-hop", "--", "true"]).code, Some(3));
+}
+
 fn what_the_script_breaks_fails_with_its_cause(cluster: &Cluster) {
     let on_server = ["--", "docker", "exec", &cluster.server];
     let crash = json!({"spec": {"template": {"spec": {"containers": [
@@ -207,18 +231,13 @@ fn an_api_that_stays_down_is_a_failure(cluster: &Cluster) {
     assert_told(&run, &format!("the API at https://{}:6443 does not answer: Connection refused", cluster.address));
 }
 
-#[track_caller]
-fn assert_told(run: &Run, words: &str) {
-    assert!(run.printed.contains(words), "`{words}` is not in\n{}", run.printed);
+fn address_of(container: &str) -> String {
+    docker(&["inspect", "--format={{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}", container])
 }
 
 #[track_caller]
-fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(180);
-    while !holds() {
-        assert!(Instant::now() < deadline, "it never came about that {what}");
-        std::thread::sleep(Duration::from_millis(500));
-    }
+fn assert_told(run: &Run, words: &str) {
+    assert!(run.printed.contains(words), "`{words}` is not in\n{}", run.printed);
 }
 
 /// A kept cluster, with a kubeconfig whose contexts are `admin` and the accounts `reader` and `prober`. It is removed
@@ -238,9 +257,7 @@ impl Cluster {
         let id = up.cell(0)["kept"].as_str().unwrap().to_owned();
         let container = |node: &str| docker(&["ps", "--quiet", &format!("--filter=name={id}-{node}")]);
         let (server, agent) = (container("server-1"), container("agent-1"));
-        let address =
-            docker(&["inspect", "--format={{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}", &server]);
-        let cluster = Self { id, folder: scratch("watch"), address, server, agent };
+        let cluster = Self { id, folder: scratch("watch"), address: address_of(&server), server, agent };
         up.assert_passed();
         cluster.write_kubeconfig();
         cluster

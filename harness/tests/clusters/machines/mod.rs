@@ -20,7 +20,7 @@ pub struct Machines {
 }
 
 /// The node image with sshd, and the user qa, who has sudo.
-fn image() -> String {
+pub fn image() -> String {
     let base = node_image();
     let image = base.replace("hopcheck-node", "hopcheck-test-sshd");
     if docker(&["images", "--quiet", &image]).is_empty() {

@@ -1,0 +1,4 @@
+- unit: {name: kube-proxy, nodes: agent-1, state: active, restarts: 1, since: hop}
+- logs: {unit: kube-proxy, nodes: agent-1, message: Version info, count: 1, since: hop}
+- logs: {unit: kubelet, nodes: agent-1, absent: 'panic:', since: hop}
+- components: {name: kubelet, nodes: agent-1, version: 1.33.4}
