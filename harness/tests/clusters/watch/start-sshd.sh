@@ -10,4 +10,5 @@ docker run --rm --network=none "$image" sh -c 'tar -ch /usr/sbin/sshd $(ldd /usr
 docker exec --interactive "$node" sh -c 'umask 077; cat >/root/host-key' <"$folder/host-key"
 docker exec --interactive "$node" sh -c 'mkdir -p /root/.ssh /run/sshd; cat >/root/.ssh/authorized_keys' <"$folder/key.pub"
 docker exec "$node" useradd --system sshd
-docker exec "$node" systemd-run --unit=sshd --service-type=forking /usr/sbin/sshd -f /dev/null -h /root/host-key
+docker exec "$node" systemd-run /usr/sbin/sshd -D -f /dev/null -h /root/host-key
+docker exec "$node" timeout 30 sh -c 'until grep -q ":0016 00000000:0000" /proc/net/tcp; do sleep 0.2; done'
