@@ -131,8 +131,10 @@ fn probes_outlast_a_credential_and_go_after_ctrl_c(cluster: &Cluster) {
     let before = plugin_runs();
     cluster.kubectl("delete serviceaccount prober --namespace=watchers");
     cluster.kubectl("create serviceaccount prober --namespace=watchers");
-    cluster.issue_token("prober");
     eventually("the plugin is run again", || plugin_runs() > before);
+    cluster.issue_token("prober");
+    let before = plugin_runs();
+    eventually("the new token is taken", || plugin_runs() > before);
 
     succeed(Command::new("kill").args(["-INT", &watch.id().to_string()]));
     let run = cluster.finish("probes", watch);

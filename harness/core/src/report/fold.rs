@@ -94,6 +94,9 @@ impl Fold {
         }
         self.result.denials = Denials::of(state);
         self.result.external = super::external::ExternalResult::of(state);
+        let reported = self.result.external.iter().flat_map(|external| &external.versions.api);
+        let reported: Vec<_> = reported.map(|version| (version.clone(), version.clone())).collect();
+        self.result.versions.extend(reported);
         self.result.outages = super::outages(state);
         let timeline = self.timeline.finish(&self.result, self.result.seconds);
         (self.result, timeline)
