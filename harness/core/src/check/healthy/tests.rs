@@ -58,10 +58,10 @@ fn what_was_broken_as_a_watch_began_counts_once_it_spreads_or_returns() {
     };
     let watched = || {
         let mut story = healthy_cluster();
-        story.add(Record::External(External::Reached { address: "https://qa".into(), has_probes: false }));
+        story.add(Record::External(External::Reached { address: "https://qa".into(), has_probes: false }.into()));
         story.object(&broken("db-0")).wait(100.0).assert(HEALTHY, Pending);
         let (at_start, _) = super::defects(&story.state);
-        story.add(Record::External(External::BrokenAtStart(at_start))).assert(HEALTHY, Met);
+        story.add(Record::External(External::BrokenAtStart(at_start).into())).assert(HEALTHY, Met);
         assert!(super::recovered(&story.state).is_empty());
         story
     };
@@ -70,7 +70,7 @@ fn what_was_broken_as_a_watch_began_counts_once_it_spreads_or_returns() {
 
     let mut story = watched();
     let [subject] = super::recovered(&story.object(&Story::pod("db-0", "db-0")).state).try_into().unwrap();
-    story.add(Record::External(External::Recovered { subject })).assert(HEALTHY, Met);
+    story.add(Record::External(External::Recovered { subject }.into())).assert(HEALTHY, Met);
     story.object(&broken("db-0")).assert(HEALTHY, Pending);
 }
 
