@@ -118,6 +118,7 @@ impl Watch {
             hopcheck: env!("CARGO_PKG_VERSION").into(),
             hosts: vec![environment.host()],
             shards: None,
+            merged_from: Vec::new(),
             cells: vec![CellResult::unfinished(&cell, 0, rerun()).redacted(&REDACTOR)?],
             artifacts: Default::default(),
         };
