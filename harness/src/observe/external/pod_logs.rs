@@ -25,6 +25,7 @@ const MOST_INQUIRED: usize = 30;
 /// How many lines are read of a log that has a past.
 const BACKLOG: usize = 200;
 const PATIENCE: Duration = Duration::from_secs(10);
+const BLIND_PAUSE: Duration = Duration::from_secs(1);
 /// Each look goes through all the pods.
 const LOOK_PAUSE: Duration = Duration::from_millis(200);
 
@@ -74,7 +75,8 @@ impl PodLogs {
             // No check counts what was logged before the first step.
             let log =
                 ContainerLog::new(&self.api, &self.history, pod, &container, (!has_begun).then_some(BACKLOG), sink);
-            let task = live::spawn(format!("the follower of {source}"), log.clone().follow());
+            let following = follow(log.clone(), self.history.clone(), source.clone());
+            let task = live::spawn(format!("the follower of {source}"), following);
             followed.insert(source, Some((log, task)));
         }
     }
@@ -119,6 +121,22 @@ impl PodLogs {
         let (node, source) = (pod.text("/spec/nodeName").to_owned(), source_of(pod, container));
         self.history.record(Record::LogOpened { node: node.clone(), source: source.clone() });
         ToHistory { history: self.history.clone(), node, source, sight: LogSight::Reading }
+    }
+}
+
+/// Follows a log until its pod is gone. Only a catch-up shows that all of it is read, so a blind log gets one each time.
+async fn follow(log: Arc<ContainerLog>, history: Arc<History>, source: LogSource) {
+    let regaining_sight = async {
+        loop {
+            if history.read(|state| state.external.iter().any(|cluster| cluster.blind_logs.contains_key(&source))) {
+                log.catch_up(history.time_scale.of(PATIENCE)).await;
+            }
+            tokio::time::sleep(BLIND_PAUSE).await;
+        }
+    };
+    tokio::select! {
+        () = log.clone().follow() => {}
+        () = regaining_sight => {}
     }
 }
 

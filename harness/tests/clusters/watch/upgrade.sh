@@ -22,6 +22,12 @@ replace() {
     done
 }
 
+# As a load balancer does, this keeps clients from the server until it is ready. A server that is starting holds their
+# requests and then answers them all at once, and a busy host would decide whose answer comes first.
+refuse_others() {
+    docker exec "$server" iptables "$1" INPUT ! --in-interface lo --protocol tcp --dport 6443 --jump REJECT --reject-with tcp-reset
+}
+
 replace "$server" kube-apiserver kube-controller-manager kube-scheduler kubelet kube-proxy
 replace "$agent" kubelet kube-proxy
 
@@ -36,9 +42,11 @@ touch "$folder/measuring"
 trap 'rm -f "$folder/measuring"' EXIT
 sleep 1
 docker exec "$server" systemctl stop kube-apiserver
+refuse_others --insert
 sleep 2
 docker exec "$server" systemctl start kube-apiserver
 until docker exec "$server" kubectl get --raw /readyz >/dev/null 2>&1; do sleep 1; done
+refuse_others --delete
 sleep 1
 rm "$folder/measuring"
 wait
