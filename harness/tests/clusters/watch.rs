@@ -178,12 +178,16 @@ fn a_listed_machine_is_read_and_left_as_it_was(cluster: &Cluster) {
     assert_eq!(on_agent("find /etc /opt /root /tmp /usr /var/tmp -newer /run/before"), "");
     eventually("no helper is left", || on_agent("grep -ls 'python3.-IS.-[c]' /proc/[0-9]*/cmdline || true").is_empty());
 
-    let checks = format!("--checks={}", cluster.checks("- logs: {unit: kubelet, absent: 'panic:'}").display());
+    let checks = format!(
+        "--checks={}",
+        cluster.checks("expect: [logs: {unit: kubelet, absent: 'panic:'}]\nwithin: 1s").display()
+    );
     assert_eq!(cluster.run("reader", "unlisted", &[&hosts, &checks, "--allow-no-hop", "--", "true"]).code, Some(3));
 }
 
 fn what_the_script_breaks_fails_with_its_cause(cluster: &Cluster) {
-    let on_server = ["--", "docker", "exec", &cluster.server];
+    let checks = format!("--checks={}", cluster.checks("within: 40s").display());
+    let on_server = [&checks, "--", "docker", "exec", &cluster.server];
     let crash = json!({"spec": {"template": {"spec": {"containers": [
         {"name": "web", "command": ["sh", "-c", "echo 'fatal: the schema is too new'; exit 1"]},
     ]}}}});
