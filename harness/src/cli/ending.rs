@@ -22,12 +22,17 @@ const WATCHDOG_PAUSE: Duration = Duration::from_secs(3);
 pub fn interrupt_on_signals() -> Result<CancellationToken> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
-    let mut hangup = signal(SignalKind::hangup())?;
+    let mut hangup = if is_under_nohup() { None } else { Some(signal(SignalKind::hangup())?) };
     let token = CancellationToken::new();
     let signalled = token.clone();
     tokio::spawn(async move {
         let mut next = async || {
-            tokio::select! { _ = interrupt.recv() => Signal::INT, _ = terminate.recv() => Signal::TERM, _ = hangup.recv() => Signal::HUP }
+            let hung_up = async { hangup.as_mut()?.recv().await };
+            tokio::select! {
+                _ = interrupt.recv() => Signal::INT,
+                _ = terminate.recv() => Signal::TERM,
+                Some(()) = hung_up => Signal::HUP,
+            }
         };
         // A signal that ends a watch is no interrupt, since the watch is still to be judged.
         while crate::step::end_watches(next().await) {}
@@ -37,6 +42,11 @@ pub fn interrupt_on_signals() -> Result<CancellationToken> {
         std::process::exit(Exit::Interrupted as i32);
     });
     Ok(token)
+}
+
+/// Whether this process was started with SIGHUP ignored. Safe Rust cannot ask that, but a child inherits it.
+fn is_under_nohup() -> bool {
+    Command::new("/bin/sh").args(["-c", "kill -HUP $$"]).status().is_ok_and(|status| status.success())
 }
 
 /// Removes what earlier hopchecks left when they were killed.
@@ -84,5 +94,33 @@ impl Watchdog {
     /// Stops the watchdog, because the run ended in order.
     pub fn dismiss(mut self) {
         let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rustix::process::{getpid, kill_process};
+
+    use super::*;
+
+    /// The test runs itself a second time, under nohup.
+    #[tokio::test]
+    async fn a_hangup_interrupts_unless_under_nohup() {
+        const INNER: &str = "HOPCHECK_TEST_UNDER_NOHUP";
+        let is_inner = std::env::var_os(INNER).is_some();
+        if !is_inner {
+            let mut nohup = Command::new("nohup");
+            nohup.arg(std::env::current_exe().unwrap()).arg("a_hangup_interrupts_unless").env(INNER, "1");
+            let printed = String::from_utf8(nohup.output().unwrap().stdout).unwrap();
+            assert!(printed.contains("ok. 1 passed"), "{printed}");
+        }
+        let is_ignored = is_inner || is_under_nohup();
+        let interrupt = interrupt_on_signals().unwrap();
+        kill_process(getpid(), Signal::HUP).unwrap();
+        if is_ignored {
+            assert!(tokio::time::timeout(Duration::from_millis(300), interrupt.cancelled()).await.is_err());
+            kill_process(getpid(), Signal::TERM).unwrap();
+        }
+        tokio::time::timeout(Duration::from_secs(30), interrupt.cancelled()).await.unwrap();
     }
 }
