@@ -7,6 +7,7 @@ use crate::history::{ExternalCluster, Hop, State, kinds};
 
 /// An API server ends each watch now and then, and the moment until the next one is not worth a line.
 const SHORTEST_BLIND_SECONDS: f64 = 1.0;
+const MOST_LINES_TOLD: usize = 20;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ExternalResult {
@@ -47,7 +48,12 @@ impl ExternalResult {
             ("not seen, and so not judged", self.not_seen.clone()),
         ];
         let parts = parts.into_iter().filter(|(_, lines)| !lines.is_empty());
-        parts.map(|(heading, lines)| format!("{heading}:\n{}", indented(&lines.join("\n"), "  ")))
+        parts.map(|(heading, mut lines)| {
+            let more = lines.len().saturating_sub(MOST_LINES_TOLD);
+            lines.truncate(MOST_LINES_TOLD);
+            lines.extend((more > 0).then(|| format!("and {more} more, which run.json lists")));
+            format!("{heading}:\n{}", indented(&lines.join("\n"), "  "))
+        })
     }
 }
 
