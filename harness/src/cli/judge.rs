@@ -151,7 +151,7 @@ impl Judging<'_> {
         let set = &stored.header.ran.set;
         if let Some(settings) = WatchSettings::of(&Cell::from_stored(&stored.header.ran)?)
             && let checks = Source::read(path)?
-            && !checks.has_top_level_key("hopcheck")
+            && checks.documents()?.iter().all(|document| document.as_typed().get("hopcheck").is_none())
         {
             let cell = settings.cell(Some(checks))?;
             cell.teach_secrets(&REDACTOR);
