@@ -1,4 +1,4 @@
-"""versions.py: prints, as JSON, the version that each running Kubernetes component reports of itself.
+"""versions.py [DISTRO]: prints, as JSON, the version that each running Kubernetes component reports of itself.
 
 It asks the program that a process was started from, since the file on disk may already be newer.
 """
@@ -10,10 +10,11 @@ import json
 import os
 import re
 import subprocess
+import sys
 
 COMPONENTS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kube-proxy")
-# hopcheck writes the name of the distro's own program here, if it has one.
-DISTRO_FILE = os.path.join(os.path.dirname(__file__), "distro-program")
+# hopcheck writes the name of the distro's own program here, if it has one. A machine with no files of ours is told it.
+DISTRO_FILE = os.path.join(os.path.dirname(sys.argv[0]), "distro-program")
 
 
 def distro_programs() -> list[str]:
@@ -40,7 +41,7 @@ def ask(process: str, name: str) -> subprocess.Popen[str]:
 
 
 def main() -> None:
-    distros = distro_programs()
+    distros = sys.argv[1:] or distro_programs()
     asked = []
     for process in glob.glob("/proc/[0-9]*"):
         try:

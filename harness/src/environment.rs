@@ -26,6 +26,10 @@ pub struct Environment {
     pub time_scale: Option<TimeScale>,
     /// The user has let scenarios run commands on the host.
     pub allows_local: bool,
+    /// The command that a `watch` step runs. Only `hopcheck watch` gives one.
+    pub watched_command: Vec<String>,
+    /// The machines that `--hosts` lists. Those that are nodes of an external cluster are read.
+    pub hosts: Vec<crate::provider::ssh::Host>,
     pub store: Store,
     pub releases: Releases,
     pub egress: Egress,

@@ -24,6 +24,13 @@ pub async fn execute(sources: &Sources) -> Result<Exit> {
             Grade::Broken => format!("FAIL  {what}\n      fix: {fix}"),
         });
     };
+    // With a hosts file, the question is whether its machines will do.
+    if sources.hosts.hosts.is_some() {
+        for backend in environment.backends.iter().filter(|backend| backend.name().has_pool()) {
+            backend.examine(fetching, &mut show).await;
+        }
+        return Ok(if is_broken { Exit::Error } else { Exit::Success });
+    }
     // What most runs need comes first: the default provider, and room for the cache.
     let usual = ProviderName::default();
     environment.backends.get(usual).examine(fetching, &mut show).await;
@@ -41,7 +48,7 @@ pub fn before_a_run(cells: &[Cell], backends: &Backends, folder: &Path) -> Resul
     let mut findings = Vec::from_iter(doctor::of_space("the run's folder", folder, 1));
     for backend in backends.iter() {
         let specs = cells.iter().map(|cell| &cell.scenario.cluster).filter(|spec| spec.provider == backend.name());
-        if let Some(most_nodes) = specs.map(|spec| spec.node_names().count()).max() {
+        if let Some(most_nodes) = specs.filter(|spec| !spec.is_external()).map(|spec| spec.node_names().count()).max() {
             findings.extend(backend.examine_quickly(most_nodes));
         }
     }

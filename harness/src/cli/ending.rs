@@ -5,10 +5,13 @@ use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use anyhow::Result;
+use rustix::process::Signal;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use super::Exit;
+use super::terminal::REDACTOR;
+use crate::cluster::OwnNamespace;
 use crate::provider::Lease;
 
 const WATCHDOG_ATTEMPTS: u32 = 100;
@@ -19,12 +22,20 @@ const WATCHDOG_PAUSE: Duration = Duration::from_secs(3);
 pub fn interrupt_on_signals() -> Result<CancellationToken> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
-    let hangup = if is_under_nohup() { None } else { Some(signal(SignalKind::hangup())?) };
+    let mut hangup = if is_under_nohup() { None } else { Some(signal(SignalKind::hangup())?) };
     let token = CancellationToken::new();
     let signalled = token.clone();
     tokio::spawn(async move {
-        let hung_up = async { hangup?.recv().await };
-        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {}, Some(()) = hung_up => {} }
+        let mut next = async || {
+            let hung_up = async { hangup.as_mut()?.recv().await };
+            tokio::select! {
+                _ = interrupt.recv() => Signal::INT,
+                _ = terminate.recv() => Signal::TERM,
+                Some(()) = hung_up => Signal::HUP,
+            }
+        };
+        // A signal that ends a watch is no interrupt, since the watch is still to be judged.
+        while crate::step::end_watches(next().await) {}
         signalled.cancel();
         interrupt.recv().await;
         super::complain("stopped at once; what is left is removed in the background, or when hopcheck next starts");
@@ -40,6 +51,12 @@ fn is_under_nohup() -> bool {
 
 /// Removes what earlier hopchecks left when they were killed.
 pub async fn reap() {
+    for (namespace, removed) in OwnNamespace::reap(&REDACTOR).await {
+        let left = format!("the namespace {namespace}, which an earlier hopcheck left behind");
+        super::warn(
+            &removed.map_or_else(|error| format!("cannot remove {left}: {error:#}"), |()| format!("removed {left}")),
+        );
+    }
     for (cluster, removed) in Lease::reap().await {
         match removed {
             Ok(()) => super::warn(&format!("removed the cluster {cluster}, which an earlier hopcheck left behind")),
@@ -66,7 +83,8 @@ impl Watchdog {
         tokio::io::copy(&mut tokio::io::stdin(), &mut tokio::io::sink()).await?;
         for _ in 0..WATCHDOG_ATTEMPTS {
             tokio::time::sleep(WATCHDOG_PAUSE).await;
-            if Lease::reap().await.iter().all(|(_, removed)| removed.is_ok()) {
+            let reaped = tokio::join!(Lease::reap(), OwnNamespace::reap(&REDACTOR));
+            if reaped.0.iter().chain(&reaped.1).all(|(_, removed)| removed.is_ok()) {
                 return Ok(Exit::Success);
             }
         }
@@ -81,7 +99,7 @@ impl Watchdog {
 
 #[cfg(test)]
 mod tests {
-    use rustix::process::{Signal, getpid, kill_process};
+    use rustix::process::{getpid, kill_process};
 
     use super::*;
 

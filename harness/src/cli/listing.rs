@@ -2,22 +2,40 @@
 
 use anyhow::Result;
 use hopcheck_core::base::text::counted;
+use hopcheck_core::scenario::Cell;
 use indexmap::IndexSet;
 
+use super::hosts::HostsFlag;
 use super::selection::Selection;
+use super::session::verify_external;
 use super::share::Share;
 use super::{Exit, print, warn};
 
-pub fn check(selection: &Selection) -> Result<Exit> {
+pub fn check(selection: &Selection, hosts: &HostsFlag) -> Result<Exit> {
+    let backends = hosts.backends()?;
+    let mut verified = Ok(());
+    // One cell of each provider and distro is enough to tell what would change on the user's machines.
+    let mut samples: Vec<Cell> = Vec::new();
     let mut count = 0;
     let mut warnings = IndexSet::new();
     let of_files = selection.in_batches(|cells| {
         count += cells.len();
         warnings.extend(hopcheck_core::scenario::warnings(&cells));
+        if verified.is_ok() {
+            verified = verify_external(&cells, hosts).and_then(|()| backends.verify(&cells));
+        }
+        let kind = |cell: &Cell| (cell.scenario.cluster.provider, cell.scenario.cluster.distro);
+        for cell in cells {
+            if samples.iter().all(|sample| kind(sample) != kind(&cell)) {
+                samples.push(cell);
+            }
+        }
     })?;
+    verified?;
     let Some(of_files) = of_files else { return Ok(Exit::NothingRan) };
     warnings.extend(of_files);
     warnings.iter().for_each(|warning| warn(warning));
+    hosts.check(&samples)?;
     print(&format!("{} valid", counted(count, "cell")));
     Ok(Exit::Success)
 }

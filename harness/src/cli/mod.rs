@@ -7,6 +7,7 @@ mod cache;
 mod doctor;
 mod ending;
 mod exit;
+mod hosts;
 mod judge;
 mod kept;
 mod listing;
@@ -23,6 +24,7 @@ mod stored;
 mod terminal;
 mod tests;
 mod trend;
+mod watch;
 
 pub use tests::tests;
 
@@ -52,7 +54,12 @@ enum Command {
     /// Run scenarios
     Run(run::Run),
     /// Validate scenarios, with no cluster and no network
-    Check(Selection),
+    Check {
+        #[command(flatten)]
+        selection: Selection,
+        #[command(flatten)]
+        hosts: hosts::HostsFlag,
+    },
     /// Print the id of each cell
     List {
         #[command(flatten)]
@@ -62,6 +69,8 @@ enum Command {
     },
     /// Run one cell as far as a step, and keep its cluster
     Up(run::Up),
+    /// Record and judge a cluster that exists, while something else upgrades it
+    Watch(watch::Watch),
     #[command(flatten)]
     Kept(kept::Command),
     #[command(flatten)]
@@ -100,8 +109,9 @@ pub fn main() -> ExitCode {
         complain(&invalid.0);
         return ExitCode::from(Exit::Invalid as u8);
     }
-    let watchdog =
-        matches!(command, Command::Run(_) | Command::Up(_) | Command::Bisect(_)).then(Watchdog::start).flatten();
+    let watchdog = matches!(command, Command::Run(_) | Command::Up(_) | Command::Bisect(_) | Command::Watch(_))
+        .then(Watchdog::start)
+        .flatten();
     let exit = block_on(dispatch(command));
     // After an error, something may be left for it.
     watchdog.filter(|_| exit.as_ref().is_ok_and(|exit| *exit != Exit::Error)).into_iter().for_each(Watchdog::dismiss);
@@ -139,11 +149,12 @@ async fn dispatch(command: Command) -> anyhow::Result<Exit> {
     match command {
         Command::Run(run) => run.execute().await,
         Command::Up(up) => up.execute().await,
+        Command::Watch(watch) => watch.execute().await,
         Command::Bisect(bisect) => bisect.execute().await,
         Command::Cache(cache) => cache.execute().await,
         Command::Doctor(sources) => doctor::execute(&sources).await,
         Command::BuildBox => build_box::execute(),
-        Command::Check(selection) => listing::check(&selection),
+        Command::Check { selection, hosts } => listing::check(&selection, &hosts),
         Command::List { selection, share } => listing::list(&selection, &share),
         Command::Stored(command) => command.execute(),
         Command::Trend(trend) => trend.execute(),

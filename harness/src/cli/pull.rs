@@ -31,8 +31,12 @@ impl Pull {
         let mut has_charts = false;
         for mut cell in cells {
             terminal.progress(&cell.id);
-            if let Some(why) = crate::run::skip_reason(&cell) {
+            if let Some(why) = crate::run::skip_reason(&cell, &environment.backends) {
                 terminal.progress(&format!("  skipped: {why}"));
+                continue;
+            }
+            if cell.scenario.cluster.is_external() {
+                crate::run::gather_for_external(&cell, &environment).await?;
                 continue;
             }
             // The cell is taken as it will be under --offline, where nodes need their distro's images too.

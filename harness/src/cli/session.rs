@@ -14,6 +14,7 @@ use hopcheck_core::scenario::step::{Action, Local};
 use hopcheck_core::values::Time;
 use hopcheck_core::yaml::{Invalid, Problem};
 
+use super::hosts::HostsFlag;
 use super::selection::Selection;
 use super::share::Portion;
 use super::sources::Sources;
@@ -22,7 +23,7 @@ use super::{Exit, ending, stored};
 use crate::provider::{Lease, MirrorOf, PullThroughMirror};
 use crate::run::{Checkpoints, Keep, RunSettings, Schedule};
 
-const MOST_HISTORY: u64 = 8 << 30;
+pub(super) const MOST_HISTORY: u64 = 8 << 30;
 
 #[derive(clap::Args)]
 pub(super) struct Shared {
@@ -59,7 +60,7 @@ pub(super) struct Shared {
     #[arg(long, env = "HOPCHECK_JUNIT", value_name = "CASES", default_value = "cells")]
     junit: report::Cases,
     #[command(flatten)]
-    sources: Sources,
+    pub sources: Sources,
 }
 
 /// A run that has its folder and its environment, and whose cells have not started.
@@ -72,6 +73,14 @@ pub(super) struct RunSession {
 }
 
 impl RunSession {
+    pub fn new_id(started: jiff::Timestamp) -> String {
+        format!("{}-{:04x}", started.strftime("%Y%m%d-%H%M%S"), fastrand::u16(..))
+    }
+
+    pub fn of_one(cell: Cell, run: RunResult, settings: RunSettings) -> Self {
+        Self { cells: vec![cell], run, settings, mirrors: None }
+    }
+
     pub async fn run(mut self, schedule: &Schedule, keep: Keep, no_skips: bool) -> Result<(RunResult, Exit)> {
         self.settings.keep = keep;
         report::write_results(&self.run, &self.settings.folder)?;
@@ -112,6 +121,15 @@ fn refuse_local_steps(cell: &Cell) -> Result<(), Invalid> {
     Err(cell.file.explain(problem.fix("give --allow-local if you trust the scenario")))
 }
 
+/// Refuses a cell on an external cluster that names no one context, or that reads machines which are not listed.
+///
+/// A kubeconfig that does not exist is left to the run, since `check` often comes before the cluster does.
+pub(super) fn verify_external(cells: &[Cell], hosts: &HostsFlag) -> Result<(), Invalid> {
+    cells.iter().filter(|_| hosts.hosts.is_none()).try_for_each(Cell::refuse_reading_hosts)?;
+    let has_file = |cell: &&Cell| cell.kubeconfig().is_some_and(|file| file.exists());
+    cells.iter().filter(has_file).try_for_each(|cell| crate::run::kube_context(cell).map(drop))
+}
+
 impl Shared {
     /// Prepares a run of these cells. `resumed` is the folder of an earlier run to go on in.
     pub async fn open(
@@ -122,8 +140,9 @@ impl Shared {
         if !self.allow_local {
             cells.iter().try_for_each(refuse_local_steps)?;
         }
+        verify_external(&cells, &self.sources.hosts)?;
         let started = jiff::Timestamp::now();
-        let id = format!("{}-{:04x}", started.strftime("%Y%m%d-%H%M%S"), fastrand::u16(..));
+        let id = RunSession::new_id(started);
         let folder = match resumed {
             Some(folder) => folder.to_owned(),
             None => stored::fresh_folder(self.out.as_deref(), &id)?,
@@ -141,6 +160,7 @@ impl Shared {
         }
         let mut environment = connected.into_environment(self.time_scale, mirrors);
         environment.allows_local = self.allow_local;
+        environment.hosts = self.sources.hosts.read()?.map(|hosts| hosts.machines).unwrap_or_default();
         let unfinished = cells.iter().zip(places).map(|(cell, index)| {
             let matrix = cell.matrix_without_secrets(&REDACTOR);
             let scenario_digest = Some(cell.digest(&REDACTOR));

@@ -8,12 +8,13 @@ use hopcheck_core::base::TimeScale;
 use hopcheck_core::scenario::Cell;
 use hopcheck_core::yaml::Invalid;
 
+use super::hosts::HostsFlag;
 use super::terminal::{REDACTOR, Terminal};
 use crate::environment::Environment;
 use crate::fetch::{Downloader, Egress, Rewrite, Store};
 use crate::provider::{AddressRange, BackendOptions, Backends, PullThroughMirror};
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 #[command(next_help_heading = "Sources")]
 pub struct Sources {
     /// Release files to use before any others, laid out as in docs/artifacts.md
@@ -45,9 +46,11 @@ pub struct Sources {
     /// A private /14 for the nodes' networks, such as 172.28.0.0/14 [default: 10.213.0.0 to 10.216.255.255]
     #[arg(long, env = "HOPCHECK_ADDRESS_RANGE", value_name = "CIDR")]
     address_range: Option<AddressRange>,
+    #[command(flatten)]
+    pub hosts: HostsFlag,
 }
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct CacheFolder {
     /// Where downloads and checkpoints are kept [default: hopcheck in the user's cache folder]
     #[arg(long, env = "HOPCHECK_CACHE", value_name = "DIR", global = true)]
@@ -74,6 +77,8 @@ impl Connected {
             backends: self.backends,
             time_scale,
             allows_local: false,
+            watched_command: Vec::new(),
+            hosts: Vec::new(),
             store: self.store,
             releases: Default::default(),
             egress: self.egress,
@@ -122,17 +127,26 @@ impl Sources {
         let egress = self.egress()?;
         let downloader = Downloader::new(&egress, self.rewrite_url.clone(), super::terminal::BARS.clone())?;
         let address_range = self.address_range.unwrap_or_default();
-        let options = BackendOptions { node_base: self.node_base.clone(), emulate, address_range };
-        let needed: Vec<_> = cells.iter().map(|cell| cell.scenario.cluster.provider).collect();
+        let options =
+            BackendOptions { node_base: self.node_base.clone(), emulate, address_range, hosts: self.hosts.read()? };
+        let made = cells.iter().filter(|cell| !cell.scenario.cluster.is_external());
+        let needed: Vec<_> = made.map(|cell| cell.scenario.cluster.provider).collect();
         let backends = Backends::connect(&options, &needed).await?;
-        let store = Store::new(self.artifacts.clone(), &cache, downloader, backends.arch()?, self.offline);
+        backends.verify(cells.iter().filter(|cell| crate::run::skip_reason(cell, &backends).is_none()))?;
+        let arch = backends.arch_for(cells).await?;
+        let store = Store::new(self.artifacts.clone(), &cache, downloader, arch, self.offline);
         Ok(Connected { backends, egress, store })
     }
 
     /// Returns the arguments that give these sources again.
     pub fn arguments(&self) -> Vec<String> {
-        let paths = [("artifacts", &self.artifacts), ("cache", &self.cache.cache), ("ca", &self.ca)]
-            .map(|(flag, path)| (flag, path.as_ref().map(|path| path.display().to_string())));
+        let paths = [
+            ("artifacts", &self.artifacts),
+            ("cache", &self.cache.cache),
+            ("ca", &self.ca),
+            ("hosts", &self.hosts.hosts),
+        ]
+        .map(|(flag, path)| (flag, path.as_ref().map(|path| path.display().to_string())));
         let texts =
             [("proxy", self.proxy.clone()), ("no-proxy", self.no_proxy.clone()), ("node-base", self.node_base.clone())];
         let rewrites = self.rewrite_url.iter().map(|rule| ("rewrite-url", Some(format!("{}={}", rule.from, rule.to))));

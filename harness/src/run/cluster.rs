@@ -13,7 +13,8 @@ use hopcheck_core::scenario::Cell;
 
 use super::inputs::Inputs;
 use super::lifecycle::{Lifecycle, Origin};
-use super::{RunSettings, hosting};
+use super::{RunSettings, external, hosting};
+use crate::cluster::OwnNamespace;
 use crate::environment::Environment;
 use crate::live::{History, Waiter, panic_message};
 use crate::provider::{Lease, Owner};
@@ -30,21 +31,28 @@ pub async fn run_cluster(
     let waiter = start_history(origin.steps_of(cell), &folder, settings)?;
     let history = &waiter.history;
     let inputs = Inputs::record(cell, history).await;
+    let is_external = cell.scenario.cluster.is_external();
     let (cluster, lease) = match origin {
         // A cluster that was kept stays, however this run ends.
         Origin::Kept(kept) => (kept.id.clone(), None),
         _ => {
             let cluster = format!("{:06x}", fastrand::u32(..1 << 24));
-            let lease = Lease::take(&cluster, cell.scenario.cluster.provider)?;
-            (cluster, Some(lease))
+            let lease = (!is_external).then(|| Lease::take(&cluster, cell.scenario.cluster.provider)).transpose()?;
+            (cluster, lease)
         }
     };
     let owner = Owner { run: settings.run.clone(), cell: cell.id.clone(), cluster: cluster.clone() };
+    let namespace = OwnNamespace::named_after(&cluster);
 
     let left = OnceLock::new();
     let keep = &settings.keep;
     let lifecycle = Lifecycle { cell, origin, environment, waiter: &waiter, owner: &owner, keep, left: &left };
-    let ended = history.scope(until_stopped(Box::pin(lifecycle.run()), history, settings)).await;
+    let life = if is_external {
+        external::run(cell, environment, &waiter, &namespace, keep).boxed_local()
+    } else {
+        lifecycle.run().boxed_local()
+    };
+    let ended = history.scope(until_stopped(life, history, settings)).await;
     if let Some(Err(Stop::Failed(failure))) = &ended {
         let failed = history.read(|state| waiter.rules.failed_start(failure, state));
         history.record(Record::Failed(Arc::new(failed)));
@@ -58,11 +66,16 @@ pub async fn run_cluster(
 
     let is_kept = settings.keep.cluster && !state.nodes.is_empty() && !settings.interrupt.is_cancelled();
     let kept = match lease {
+        _ if is_external => {
+            environment.add_teardown(tokio::spawn(namespace.remove()));
+            None
+        }
         Some(lease) if !is_kept => {
             hosting::tear_down(cell, environment, cluster, lease);
             None
         }
         lease => {
+            hosting::keep(cell, environment, &cluster).await;
             lease.into_iter().for_each(Lease::release);
             Some(cluster)
         }

@@ -59,7 +59,7 @@ impl Lifecycle<'_> {
         let Self { cell, origin, environment, waiter, owner, .. } = *self;
         let spec = &cell.scenario.cluster;
         let history = &waiter.history;
-        if let Some(why) = hosting::skip_reason(cell) {
+        if let Some(why) = hosting::skip_reason(cell, &environment.backends) {
             return Err(Stop::Skipped(why));
         }
         let needs = history
@@ -91,7 +91,11 @@ impl Lifecycle<'_> {
         } else {
             let has_checkpoint = !matches!(origin, Origin::Fresh);
             let opening = hosting::open(cell, environment, owner, node_image, &mut site, has_checkpoint);
-            waiter.within(START_DEADLINE_PER_NODE, async { Ok(opening.await?) }).await?
+            // A cell waits for free machines for as long as others use them.
+            match spec.provider.has_pool() {
+                true => opening.await?,
+                false => waiter.within(START_DEADLINE_PER_NODE, async { Ok(opening.await?) }).await?,
+            }
         };
         site.datastore_endpoint.iter().for_each(|address| environment.redactor.learn_named("datastore", address));
         let distro = distro::new(spec.distro, site.clone())?;

@@ -7,17 +7,20 @@ mod host;
 #[path = "../common/judged.rs"]
 mod judged;
 mod kept;
+mod machines;
 mod matrix;
 mod mishaps;
 mod network;
 mod releases;
 mod search;
 mod secrets;
+mod ssh;
 mod support;
 mod tutorial;
 mod upstream;
 mod verdicts;
 mod vms;
+mod watch;
 
 use libtest_mimic::{Arguments, Trial};
 
@@ -51,10 +54,14 @@ fn main() -> std::process::ExitCode {
         .chain(trials("secrets", secrets::TESTS, false))
         .chain(trials("search", search::TESTS, false))
         .chain(trials("vms", vms::TESTS, std::env::var_os("HOPCHECK_TEST_VMS").is_none()))
+        .chain(trials("vms", ssh::VMS, std::env::var_os("HOPCHECK_TEST_VMS").is_none()))
         .chain(trials("network", network::TESTS, false))
         .chain(trials("tutorial", tutorial::TESTS, false))
+        .chain(trials("ssh", ssh::TESTS, false))
+        .chain(trials("ssh", ssh::RELEASES, support::artifact_folder().is_none()))
         .chain(trials("upstream", upstream::TESTS, false))
         .chain(trials("verdicts", verdicts::TESTS, false))
+        .chain(trials("watch", watch::TESTS, false))
         .chain(trials("contracts", contracts::TESTS, support::artifact_folder().is_none()))
         .chain(trials("releases", releases::TESTS, support::artifact_folder().is_none()));
     let arguments = Arguments { test_threads: Some(1), ..Arguments::from_args() };

@@ -34,13 +34,17 @@ impl Redactor {
             self.learn_from_output(output, may_print_secrets, &mut OpenKey::default());
         }
         self.clean_in_place(&mut command.name);
+        self.clean_arguments(&mut command.arguments);
+        let most_output = if command.keeps_all_output { MOST_WHOLE_OUTPUT } else { MOST_OUTPUT };
+        self.clean_ending(&mut command.ending, may_print_secrets, most_output);
+    }
+
+    pub fn clean_arguments(&self, arguments: &mut [String]) {
         let mut follows_secret_flag = false;
-        for argument in &mut command.arguments {
+        for argument in arguments {
             let is_secret = std::mem::replace(&mut follows_secret_flag, is_secret_flag(argument));
             *argument = if is_secret { marker::PLAIN.into() } else { self.clean_strictly(argument) };
         }
-        let most_output = if command.keeps_all_output { MOST_WHOLE_OUTPUT } else { MOST_OUTPUT };
-        self.clean_ending(&mut command.ending, may_print_secrets, most_output);
     }
 
     fn clean_ending(&self, ending: &mut Ending, may_print_secrets: bool, most_output: usize) {
@@ -165,6 +169,7 @@ impl Redactor {
             Record::PhaseStarted { title: text, .. } | Record::Warning(text) | Record::NodeLost { why: text, .. } => {
                 self.clean_in_place(text)
             }
+            Record::External(fact) => self.clean_each(Arc::make_mut(fact).texts()),
             Record::Checkup(checkup) => self.clean_each(Arc::make_mut(checkup).texts()),
             Record::Examined { subject: Subject::Text(path), found, .. } => {
                 let texts = found.iter_mut().flatten().filter_map(|facts| facts.get_mut(Subject::TEXT));

@@ -6,6 +6,7 @@ mod causes;
 pub mod compare;
 mod details;
 mod evidence;
+mod external;
 mod fold;
 mod grid;
 mod html;

@@ -1,10 +1,12 @@
 //! The `cluster` key.
 
 mod datastore;
+mod probes;
 mod registries;
 mod taint;
 
 pub use datastore::{Database, DatabaseProduct, Datastore};
+pub use probes::Probes;
 pub use registries::Registries;
 pub use taint::Taint;
 
@@ -25,8 +27,15 @@ pub struct ClusterSpec {
     /// The distribution of Kubernetes that the nodes run.
     #[serde(default)]
     pub distro: DistroName,
-    /// The version that the cluster starts with.
-    pub version: Spanned<Wanted>,
+    /// The version that the cluster starts with. It is required, unless `kubeconfig` is given.
+    pub version: Option<Spanned<Wanted>>,
+    /// In place of `version`: the kubeconfig of a cluster that exists, beside this file. There is no default.
+    pub kubeconfig: Option<Spanned<String>>,
+    /// The context of `kubeconfig` to use. It must be given if that file has several.
+    pub context: Option<String>,
+    /// With `kubeconfig`: whether hopcheck may run pods of its own there, and their images.
+    #[serde(default)]
+    pub probes: Probes,
     /// What the nodes are, and what makes them.
     #[serde(default)]
     pub provider: ProviderName,
@@ -37,6 +46,9 @@ pub struct ClusterSpec {
     pub box_url: Option<Spanned<String>>,
     /// The SELinux mode of the nodes. Default: their mode is left alone, and pods get no labels.
     pub selinux: Option<Selinux>,
+    /// For `ssh`: the labels that a machine of `--hosts` must have. Any machine will do, unless given.
+    #[serde(default)]
+    pub hosts: Spanned<std::collections::BTreeMap<String, String>>,
     /// How many servers there are. They are named `server-1`, `server-2` and so on.
     #[serde(default = "one")]
     pub servers: u8,
@@ -86,6 +98,11 @@ fn one() -> u8 {
 }
 
 impl ClusterSpec {
+    /// Whether the cluster exists already, so that hopcheck makes no node and knows none beforehand.
+    pub fn is_external(&self) -> bool {
+        self.kubeconfig.is_some()
+    }
+
     /// The mode that the cluster starts in, if it has SELinux.
     pub fn selinux_mode(&self) -> Option<Selinux> {
         self.selinux.filter(|mode| *mode != Selinux::Off)
@@ -95,7 +112,7 @@ impl ClusterSpec {
     pub fn node_names(&self) -> impl Iterator<Item = (String, Role)> {
         let named = |role, count| (1..=count).map(move |n| (format!("{role}-{n}"), role));
         let all = named(Role::Server, self.servers).chain(named(Role::Agent, self.agents));
-        all.map(|(name, usual)| {
+        all.filter(|_| !self.is_external()).map(|(name, usual)| {
             let role = self.role_of(&name, usual);
             (name, role)
         })
@@ -141,12 +158,13 @@ impl ClusterSpec {
 
     /// The version that each of the first nodes starts with.
     pub fn starting_versions(&self) -> impl Iterator<Item = &Wanted> {
-        self.node_names().map(|(name, role)| &self.own_version(&name, role).unwrap_or(&self.version).value)
+        self.node_names()
+            .filter_map(|(name, role)| Some(&self.own_version(&name, role).or(self.version.as_ref())?.value))
     }
 
     /// The cluster's version, and then each one that `nodes` gives.
     pub fn versions(&self) -> impl Iterator<Item = &Spanned<Wanted>> {
-        [&self.version].into_iter().chain(self.nodes.values().filter_map(|node| node.version.as_ref()))
+        self.version.iter().chain(self.nodes.values().filter_map(|node| node.version.as_ref()))
     }
 
     /// The images that `nodes` gives to some of the nodes.

@@ -26,6 +26,7 @@ mod tests;
 mod validate;
 mod verb;
 mod warnings;
+mod watch;
 
 pub use load::{Assignment, Cell, ScenarioFile};
 pub use schema::json_schema;
@@ -33,6 +34,7 @@ pub use search::find_files;
 pub use validate::doubtful_settings;
 pub use verb::FAULT_DEADLINE;
 pub use warnings::warnings;
+pub use watch::WatchSettings;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;

@@ -1,0 +1,3 @@
+throughout:
+  - service: {name: web, max-outage: 5s}
+  - writes
