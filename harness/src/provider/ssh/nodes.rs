@@ -81,6 +81,8 @@ impl SshProvider {
         let time_scale = TimeScale(self.holder.time_scale);
         let machine = Locked::new(login.clone(), &self.holder.owner.cluster, &request.name, facts);
         let node = node_of(&request.name, facts, time_scale, machine.clone());
+        // What was lost before the machine was a node is none of its history.
+        login.client.take_gaps();
         let history = live::current_history();
         let told = format!("{} is {} ({}, {})", request.name, login.host.name, facts.system, facts.address);
         history.iter().for_each(|history| history.progress.announce(&told));

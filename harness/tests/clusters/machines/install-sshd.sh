@@ -6,3 +6,5 @@ rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb
 useradd --create-home --shell /bin/bash qa
 mkdir /home/qa/.ssh
 echo 'qa ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/qa
+# Nothing tells pods of a shutdown, so each reboot would wait for them for 90 s.
+echo DefaultTimeoutStopSec=3 >>/etc/systemd/system.conf

@@ -23,7 +23,7 @@ steps:
       - unit: {name: ssh, state: active}
 
   - put: {path: [/etc/motd, /srv/new/folder/file], content: written by the scenario}
-  - exec: {run: 'systemd-run --unit=earlier --collect --wait echo said in the first cell', nodes: all}
+  - exec: {run: 'systemd-run --unit=earlier --description=test --wait echo said in the first cell', nodes: all}
   # A machine that is not of the cluster would refuse this at once, if the nodes were not isolated.
   - exec: {run: 'timeout 1 socat - TCP:$(vars.outsider):10250', nodes: all, exit: 124}
 
@@ -36,7 +36,8 @@ steps:
     exec:
       nodes: agent-1
       run: >-
-        systemd-run --unit=drop --collect sh -c 'sleep 1; iptables -w -I INPUT -p tcp --dport 22 -j REJECT --reject-with tcp-reset;
+        systemd-run --unit=drop --description=test
+        sh -c 'sleep 1; iptables -w -I INPUT -p tcp --dport 22 -j REJECT --reject-with tcp-reset;
         sleep 2; echo said in the gap; sleep 2; iptables -w -D INPUT 1'
   - expect:
       - logs: {unit: drop, message: said in the gap, count: 1}
