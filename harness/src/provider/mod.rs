@@ -3,19 +3,22 @@
 //! A provider is one folder, with a line in [`backend()`]. It implements [`Backend`] for the whole host,
 //! [`Provider`] for one cell's nodes, and [`Machine`](crate::machine::Machine) for one node.
 
+mod addresses;
 mod backend;
 mod docker;
 pub mod doctor;
 mod lease;
+mod outfit;
 mod resources;
 pub mod ssh;
 mod vagrant;
 
+pub use addresses::AddressRange;
 pub use backend::{
     Backend, BackendOptions, Backends, ClusterRequest, ConnectedHost, ExistingCluster, Fetching, ImageSource,
     OpenedCluster, Snapshots, Storage, backend,
 };
-pub use docker::{MirrorOf, PullThroughMirror};
+pub use docker::{MirrorOf, PullThroughMirror, pin_engine};
 pub use lease::Lease;
 
 use std::net::Ipv4Addr;

@@ -64,6 +64,7 @@ case $action in
 status | take)
     [ -e $folder ] || python3 -c 'import sys; sys.exit(sys.version_info < (3, 6))' 2>/dev/null ||
         { echo "it lacks Python 3.6 or later" >&2 && exit 1; }
+    command -v tar >/dev/null || { echo "it lacks tar" >&2 && exit 1; }
     found=$(status "$1")
     if [ "$action" = take ] && [ "$found" = free ]; then
         rm -rf $folder.draft

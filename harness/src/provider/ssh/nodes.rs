@@ -1,6 +1,7 @@
 //! One cell's locked machines: making nodes of them, and restoring those whose node has left.
 
 use std::net::IpAddr;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
@@ -16,9 +17,10 @@ use super::journal;
 use super::lock::Holder;
 use super::locked::{Locked, give_power_back};
 use super::login::{Login, node_of};
+use crate::fetch::{Egress, busybox};
 use crate::live;
 use crate::machine::{File, Footprint, Node, script, systemd};
-use crate::provider::{ClusterRequest, NodeRequest, Provider};
+use crate::provider::{ClusterRequest, NodeRequest, Provider, outfit};
 
 const FIREWALL_SCRIPT: &str = "/usr/local/sbin/hopcheck-firewall";
 
@@ -28,7 +30,9 @@ pub struct SshProvider {
     footprint: Footprint,
     needs_runtime: bool,
     is_isolated: bool,
-    dns: Vec<IpAddr>,
+    egress: Egress,
+    /// Debian's static busybox on the host, or why it is not there, if any machine needs it.
+    busybox: Option<Result<PathBuf, String>>,
 }
 
 struct Slot {
@@ -46,25 +50,33 @@ pub fn whole_footprint(of_cluster: Footprint) -> Footprint {
         FIREWALL_SCRIPT,
         "/usr/local/bin/python3",
         "/usr/local/bin/ctr",
+        "/etc/systemd/system/NetworkManager.service.wants/nm-cloud-setup.service",
+        "/etc/systemd/system/timers.target.wants/nm-cloud-setup.timer",
     ];
-    of_cluster.and(&paths, &["hopcheck-firewall"])
+    of_cluster.and(&paths, &["hopcheck-firewall", "nm-cloud-setup.timer"])
 }
 
 impl SshProvider {
-    pub fn new(request: &ClusterRequest<'_>, holder: Holder, locked: Vec<(Arc<Login>, Facts)>) -> Self {
+    pub async fn new(request: &ClusterRequest<'_>, holder: Holder, locked: Vec<(Arc<Login>, Facts)>) -> Self {
         let slot = |(login, facts): (Arc<Login>, Facts)| {
             let (renewed, cluster) = (login.clone(), holder.owner.cluster.clone());
             let what = format!("the renewal of the lock on {}", login.host.name);
             let renewing = live::spawn(what, async move { renewed.keep_renewing(&cluster).await });
             Slot { login, facts, node: Mutex::default(), _renewing: renewing }
         };
+        let machines: Vec<_> = locked.into_iter().map(slot).collect();
+        let mut busybox = None;
+        if machines.iter().any(|slot| !slot.facts.has_busybox) {
+            busybox = Some(busybox::fetch(request.store).await.map_err(|error| format!("{error:#}")));
+        }
         Self {
-            machines: locked.into_iter().map(slot).collect(),
+            machines,
+            busybox,
             holder,
             footprint: whole_footprint(request.footprint.clone()),
             needs_runtime: request.needs_container_runtime,
             is_isolated: request.is_isolated,
-            dns: request.dns.to_vec(),
+            egress: request.egress.clone(),
         }
     }
 
@@ -95,12 +107,15 @@ impl SshProvider {
 
         // The script makes this link where the packages have another folder.
         node.machine.will_change(&["/usr/lib/cni"]).await?;
-        let needs_runtime = self.needs_runtime.to_string();
-        let installed = node.install(script!("../install-packages.sh"), &[&needs_runtime]).await;
+        let installed = outfit::install_missing(&node, Some(&self.egress), self.needs_runtime).await;
         installed.context("it lacks packages that a node needs, and cannot install them")?;
+        if let Some(busybox) = self.busybox.as_ref().filter(|_| !facts.has_busybox) {
+            outfit::supply_busybox(&node, busybox.as_ref()).await?;
+        }
         // Nothing answers at an isolated node's own address, so a lookup fails at once.
-        let name_servers = if self.is_isolated { &[facts.address.into()][..] } else { &self.dns };
-        let values: Vec<_> = [needs_runtime].into_iter().chain(name_servers.iter().map(IpAddr::to_string)).collect();
+        let name_servers = if self.is_isolated { &[facts.address.into()][..] } else { &self.egress.dns };
+        let values: Vec<_> =
+            [self.needs_runtime.to_string()].into_iter().chain(name_servers.iter().map(IpAddr::to_string)).collect();
         let firewalls =
             node.script(script!("prepare.sh"), &values.iter().map(String::as_str).collect::<Vec<_>>()).await?;
         for (history, firewall) in history.iter().zip(firewalls.lines()) {

@@ -4,6 +4,11 @@
 [ "$1" = false ] || systemctl disable --quiet --now containerd
 shift
 
+# RHEL has this on in clouds, and the units of k3s and RKE2 refuse to start beside it.
+for unit in nm-cloud-setup.timer nm-cloud-setup.service; do
+    ! systemctl is-enabled --quiet $unit 2>/dev/null || systemctl disable --quiet --now $unit
+done
+
 # Otherwise journald drops lines of a busy unit, and all lines at a reboot.
 mkdir -p /etc/systemd/journald.conf.d
 printf '[Journal]\nRateLimitBurst=0\nStorage=persistent\n' >/etc/systemd/journald.conf.d/zz-hopcheck.conf

@@ -1,7 +1,6 @@
-#!/bin/sh
-# vm-prepare.sh true|false: gives any box what a node container has, and with `true` a container runtime too.
-# A box that has it all needs no network.
-set -eu
+# shellcheck shell=sh
+# install-missing.sh true|false: gives any machine what a node container has, and with `true` a container runtime too.
+# One that has it all needs no network.
 needs_runtime=$1
 # shellcheck source=/dev/null
 [ ! -e /etc/hopcheck/proxy.sh ] || . /etc/hopcheck/proxy.sh
@@ -12,7 +11,7 @@ has_runtime() { has containerd && has ctr && has zstd && [ -e /usr/lib/cni/ptp ]
 lacks_parser() { [ "$(cat /sys/module/apparmor/parameters/enabled 2>/dev/null)" = Y ] && ! has apparmor_parser; }
 fail() { echo "$*" >&2; exit 1; }
 
-# A box may run its own updates as it first boots. apt waits for dpkg's lock, and never for that of its lists.
+# A machine may run its own updates as it first boots. apt waits for dpkg's lock, and never for that of its lists.
 apt_install() {
     for _ in $(seq 60); do
         said=$(LC_ALL=C apt-get update 2>&1) && break
@@ -37,7 +36,7 @@ if ! { has_python && has iptables && has tar && ! lacks_parser && { [ "$needs_ru
         dnf install --assumeyes "$@"
         has_python || dnf install --assumeyes python38
     elif has transactional-update; then
-        fail "this box installs packages only with a reboot; use one that already has: $*"
+        fail "this machine installs packages only with a reboot; use one that already has: $*"
     elif has zypper; then
         [ "$needs_runtime" = false ] || set -- "$@" containerd containerd-ctr cni-plugins conntrack-tools zstd
         ! lacks_parser || set -- "$@" apparmor-parser
@@ -45,7 +44,7 @@ if ! { has_python && has iptables && has tar && ! lacks_parser && { [ "$needs_ru
         zypper --non-interactive install "$@"
         has_python || zypper --non-interactive install python311
     else
-        fail "this box has none of apt, dnf and zypper; use one that already has: $*"
+        fail "this machine has none of apt, dnf and zypper; use one that already has: $*"
     fi
     for python in /usr/bin/python3.8 /usr/bin/python3.11; do
         has_python || [ ! -x $python ] || { ln -sf $python /usr/local/bin/python3 && hash -r; }
@@ -63,6 +62,6 @@ if has dnf; then
     for module in br_netfilter nft_compat xt_comment xt_conntrack xt_statistic vxlan; do
         modprobe --dry-run "$module" 2>/dev/null ||
             dnf install --assumeyes "/lib/modules/$(uname -r)/*/$module.ko*" ||
-            fail "the kernel $(uname -r) lacks $module, and no repository has it; use a newer box, or one with kernel-modules-extra"
+            fail "the kernel $(uname -r) lacks $module, and no repository has it; use a newer image, or one with kernel-modules-extra"
     done
 fi
