@@ -11,7 +11,8 @@ const WITH_POWER: &str = "[{address: a.invalid, power: {off: 'true', on: 'true'}
 
 fn on(command: &str, cluster: &str, steps: &str, hosts: Option<&str>) -> (i32, String) {
     let folder = tempfile::tempdir().unwrap();
-    let scenario = format!("hopcheck: 1\nname: demo\ncluster: {{version: 1.33.4, {cluster}}}\nsteps: [{steps}]\n");
+    let version = if cluster.contains("k3s") { "v1.33.4+k3s1" } else { "1.33.4" };
+    let scenario = format!("hopcheck: 1\nname: demo\ncluster: {{version: {version}, {cluster}}}\nsteps: [{steps}]\n");
     std::fs::write(folder.path().join("demo.yaml"), scenario).unwrap();
     std::fs::write(folder.path().join("hosts.yaml"), hosts.unwrap_or_default()).unwrap();
     let flag = hosts.map(|_| "--hosts=hosts.yaml");
