@@ -186,12 +186,9 @@ impl Machine for Locked {
         if let Err(error) = self.reach_patiently().await {
             return if self.is_off.load(Relaxed) { Ok(false) } else { Err(error) };
         }
-        for gap in self.login.client.take_gaps() {
-            let seconds = gap.as_secs_f64();
-            let warning = format!(
-                "the SSH connection to {name} ({host}) was lost, and made again {seconds:.1} s after that was noticed"
-            );
-            live::current_history().into_iter().for_each(|history| history.warn(warning.clone()));
+        if let Some((gap, history)) = self.login.client.take_gaps().into_iter().max().zip(live::current_history()) {
+            let delay = if gap < RETRY_PAUSE { String::new() } else { format!(" after {} s or more", gap.as_secs()) };
+            history.warn(format!("the SSH connection to {name} ({host}) was lost, and made again{delay}"));
         }
         Ok(true)
     }
