@@ -215,7 +215,7 @@ fn denials_are_read_over_ssh() {
     let run = Run::of(command.arg(state.join("hosts.json")), "ssh-denials");
     let after = on_vm(listing);
     succeed(&mut hopcheck(&["down", vm]));
-    assert!(booted.printed.contains("the VM is ready"));
+    assert!(booted.printed.contains("exited 1: the VM is ready"));
     run.assert_passed();
     assert!(before.starts_with("Enforcing"), "{before}");
     assert_eq!(after, before);
