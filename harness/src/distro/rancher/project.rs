@@ -79,7 +79,7 @@ impl Definition for Project {
             format!("/etc/rancher/{name}"),
             format!("/var/lib/rancher/{name}"),
             format!("/usr/local/bin/{name}"),
-            format!("/usr/local/bin/{name}-*.sh"),
+            format!("/usr/local/bin/{name}-*"),
             format!("/etc/yum.repos.d/rancher-{name}*.repo"),
             format!("/etc/zypp/repos.d/rancher-{name}*.repo"),
         ];
