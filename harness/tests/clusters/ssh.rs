@@ -78,7 +78,7 @@ fn machines_are_upgraded_shared_and_given_back() {
     machines.assert_as(&before);
     a_second_cell_waits_for_an_upgrade(&machines, &pool, &before);
     machines.assert_as(&before);
-    the_next_run_restores_what_a_killed_one_left(&machines, &pool, &before);
+    what_an_ended_run_left_is_restored(&machines, &pool, &before);
     machines.assert_as(&before);
 }
 
@@ -136,9 +136,14 @@ fn a_second_cell_waits_for_an_upgrade(machines: &Machines, pool: &str, before: &
     machines.sh("a", "rm /etc/not-undone");
 }
 
-fn the_next_run_restores_what_a_killed_one_left(machines: &Machines, pool: &str, before: &[String]) {
+fn what_an_ended_run_left_is_restored(machines: &Machines, pool: &str, before: &[String]) {
     let start = || Started::until("create 1 node", &mut machines.hopcheck_of("ann", &["run", GAP, pool]), "ssh-killed");
     let kill = |mut run: Started| run.child.kill().and_then(|()| run.child.wait()).unwrap();
+    let interrupted = start();
+    succeed(Command::new("sh").args(["-c", &format!("kill -INT {}", interrupted.child.id())]));
+    assert_eq!(interrupted.finish().code, Some(130));
+    machines.assert_as(before);
+
     kill(start());
     eventually("the watchdog has freed the machine", || {
         machines.sh("a", "ls /var/lib").lines().all(|name| !name.contains("hopcheck"))

@@ -127,7 +127,7 @@ impl Machines {
     }
 
     pub fn state_of(&self, person: &str) -> PathBuf {
-        self.folder.join(format!("state of {person}"))
+        self.folder.join(format!("state/of {person}"))
     }
 
     /// Returns a line for each file, unit, mount, firewall rule and so on of each machine.
@@ -158,6 +158,8 @@ impl Machines {
 
 impl Drop for Machines {
     fn drop(&mut self) {
+        // After a failure, a watchdog would go on calling addresses that are no longer the test's.
+        let _ = std::fs::remove_dir_all(self.folder.join("state"));
         let quietly = |command: &mut Command| drop(command.stdout(Stdio::null()).status());
         let containers = self.names.iter().map(|name| self.container(name));
         quietly(Command::new("docker").args(["rm", "--force", "--volumes"]).args(containers));
