@@ -52,7 +52,7 @@ impl Cell {
     /// The documents in an action's local files of Helm values.
     pub(super) fn values_in_files_of(&self, action: &Action) -> impl Iterator<Item = Value> {
         let files = action.values().iter().filter_map(|document| Source::read(&self.path_of(document)?).ok());
-        files.flat_map(|file| file.documents().unwrap_or_default()).map(|values| values.as_typed())
+        files.flat_map(|file| manifest::documents_as_typed(&file))
     }
 
     fn path_of(&self, document: &crate::yaml::Spanned<Document>) -> Option<std::path::PathBuf> {
