@@ -46,6 +46,11 @@ impl Flavour for Rke2 {
                 "/var/log/calico",
                 "/run/calico",
                 "/run/cilium",
+                // useradd keeps these copies.
+                "/etc/passwd-",
+                "/etc/shadow-",
+                "/etc/group-",
+                "/etc/gshadow-",
             ],
             users: &["etcd"],
         }
