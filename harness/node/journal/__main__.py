@@ -46,7 +46,7 @@ def begin(journal: Journal, footprint: Entry) -> None:
         **kernel.state(),
     )
     for unit in footprint["units"]:
-        note_unit(journal, f"{unit}.service", is_own=True)
+        note_unit(journal, unit if "." in unit else f"{unit}.service", is_own=True)
     for path in footprint["paths"]:
         note_path(journal, path)
         # What is written into a linked folder, or with `>` into a linked file, lands at the link's end.

@@ -7,7 +7,7 @@ use serde::Serialize;
 pub struct Footprint {
     /// Files, and folders with all in them. The last part of a path may hold a `*`.
     pub paths: Vec<String>,
-    /// The names of services.
+    /// The names of units. One without an ending is a service.
     pub units: Vec<String>,
     pub users: Vec<String>,
     /// The command that runs the distro's own uninstaller, if it has one.

@@ -8,6 +8,7 @@ mod backend;
 mod docker;
 pub mod doctor;
 mod lease;
+mod outfit;
 mod resources;
 pub mod ssh;
 mod vagrant;

@@ -49,7 +49,7 @@ impl Nodes<'_> {
 
     /// An installer would fetch the distro's policy on an RPM system with SELinux. Here it is told to fetch nothing.
     async fn install_policy_as_installers_do(&self, member: &Member) -> Done {
-        let can_fetch = self.spec.provider.has_boxes() && !self.supplies.is_isolated;
+        let can_fetch = !member.node.is_container && !self.supplies.is_isolated;
         let asking = ["sh", "-c", "test -e /sys/fs/selinux/enforce && command -v rpm"];
         if can_fetch && self.distro.selinux_policy().is_some() && member.node.output(&asking).await?.code == 0 {
             self.install_policy(member).await.context("cannot install the distro's SELinux policy")?;

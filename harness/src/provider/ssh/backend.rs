@@ -155,7 +155,7 @@ impl Backend for SshBackend {
             began: Instant::now(),
         };
         let locked = search.lock(&demand.among(hosts)).await?;
-        let provider = Box::new(SshProvider::new(&request, holder, locked));
+        let provider = Box::new(SshProvider::new(&request, holder, locked).await);
         // Mirrors are containers, on networks that these machines cannot reach.
         Ok(OpenedCluster { provider, mirror_endpoints: Vec::new(), datastore_endpoint: None })
     }

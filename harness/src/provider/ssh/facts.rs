@@ -17,6 +17,8 @@ pub struct Facts {
     pub system: String,
     pub is_container: bool,
     pub is_restricted: bool,
+    /// It has a busybox that can make hopcheck's images.
+    pub has_busybox: bool,
     /// Its address for the other nodes, and the interface which has that.
     pub address: Ipv4Addr,
     pub interface: String,
@@ -49,6 +51,7 @@ impl Facts {
             system: one("system").to_owned(),
             is_container: !matches!(one("container"), "" | "none"),
             is_restricted: u64::from_str_radix(one("capabilities"), 16).is_ok_and(|held| held & CAP_SYS_RESOURCE == 0),
+            has_busybox: !one("busybox").is_empty(),
             address: *address,
             interface: (*interface).to_owned(),
             ssh_port: connection.get(3).and_then(|port| port.parse().ok()).unwrap_or(22),

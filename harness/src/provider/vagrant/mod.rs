@@ -7,7 +7,6 @@ mod checkpoint;
 mod doctor;
 mod host;
 mod lifecycle;
-mod outfit;
 mod project;
 mod vm;
 

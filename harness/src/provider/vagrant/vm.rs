@@ -11,11 +11,10 @@ use futures::StreamExt;
 use hopcheck_core::base::TimeScale;
 use tokio::net::TcpStream;
 
-use super::outfit::outfit;
 use super::project::MachinePlan;
 use super::{Project, VagrantProvider};
 use crate::machine::{Chunk, Content, Duplex, File, Machine, Node, Process, script, ssh, systemd};
-use crate::provider::NodeRequest;
+use crate::provider::{NodeRequest, outfit};
 
 const BOOT_SCRIPT: &str = "/usr/local/sbin/hopcheck-boot";
 
@@ -84,7 +83,16 @@ pub(super) async fn prepare(provider: &VagrantProvider, request: &NodeRequest, m
         // Packages are installed through the name servers that this sets.
         node.script(script!("vm-boot.sh"), &boot[1..].iter().map(String::as_str).collect::<Vec<_>>()).await?;
     }
-    outfit(provider, &node).await?;
+    let egress = Some(&provider.egress).filter(|_| !plan.is_isolated);
+    outfit::install_missing(&node, egress, provider.needs_runtime).await.with_context(|| match plan.is_isolated {
+        true => format!(
+            "the box {} lacks packages, and an isolated cluster cannot install them; set `network: open`",
+            plan.box_name
+        ),
+        false => format!("cannot install what a node needs on the box {}", plan.box_name),
+    })?;
+    node.script(script!("vm-prepare.sh"), &[]).await?;
+    outfit::supply_busybox(&node, provider.busybox.as_ref()).await?;
     // Only a new connection gets sshd's new settings.
     vm.client.disconnect().await;
 
