@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use hopcheck_core::base::text::counted;
-use hopcheck_core::scenario::Cell;
 use indexmap::IndexSet;
 
 use super::hosts::HostsFlag;
@@ -14,8 +13,8 @@ use super::{Exit, print, warn};
 pub fn check(selection: &Selection, hosts: &HostsFlag) -> Result<Exit> {
     let backends = hosts.backends()?;
     let mut verified = Ok(());
-    // One cell of each provider and distro is enough to tell what would change on the user's machines.
-    let mut samples: Vec<Cell> = Vec::new();
+    // What would change on the user's machines depends only on the provider and the distro.
+    let mut kinds = Vec::new();
     let mut count = 0;
     let mut warnings = IndexSet::new();
     let of_files = selection.in_batches(|cells| {
@@ -24,10 +23,9 @@ pub fn check(selection: &Selection, hosts: &HostsFlag) -> Result<Exit> {
         if verified.is_ok() {
             verified = verify_external(&cells, hosts).and_then(|()| backends.verify(&cells));
         }
-        let kind = |cell: &Cell| (cell.scenario.cluster.provider, cell.scenario.cluster.distro);
-        for cell in cells {
-            if samples.iter().all(|sample| kind(sample) != kind(&cell)) {
-                samples.push(cell);
+        for kind in cells.iter().map(|cell| (cell.scenario.cluster.provider, cell.scenario.cluster.distro)) {
+            if !kinds.contains(&kind) {
+                kinds.push(kind);
             }
         }
     })?;
@@ -35,7 +33,11 @@ pub fn check(selection: &Selection, hosts: &HostsFlag) -> Result<Exit> {
     let Some(of_files) = of_files else { return Ok(Exit::NothingRan) };
     warnings.extend(of_files);
     warnings.iter().for_each(|warning| warn(warning));
-    hosts.check(&samples)?;
+    for (provider, distro) in kinds {
+        if let Some(changes) = backends.get(provider).changes(crate::distro::footprint(distro)) {
+            print(&format!("{distro} changes these on each machine, and they are restored afterwards:\n{changes}"));
+        }
+    }
     print(&format!("{} valid", counted(count, "cell")));
     Ok(Exit::Success)
 }

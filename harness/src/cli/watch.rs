@@ -119,6 +119,7 @@ impl Watch {
             hosts: vec![environment.host()],
             shards: None,
             merged_from: Vec::new(),
+            junit: Default::default(),
             cells: vec![CellResult::unfinished(&cell, 0, rerun()).redacted(&REDACTOR)?],
             artifacts: Default::default(),
         };

@@ -141,7 +141,7 @@ impl Builder {
             }
             Record::Fault { node, what, .. } => drop(self.end("Faults", &format!("{node}: {what}"), at)),
             Record::External(fact) => {
-                if let history::External::ApiVersion(version) = &*fact {
+                if let crate::history::External::ApiVersion(version) = &*fact {
                     self.set("Nodes", "the API server", at, (Tone::Good, version.clone()));
                 }
             }

@@ -46,7 +46,7 @@ pub struct ClusterSpec {
     pub box_url: Option<Spanned<String>>,
     /// The SELinux mode of the nodes. Default: their mode is left alone, and pods get no labels.
     pub selinux: Option<Selinux>,
-    /// For `ssh`: the labels that a machine of `--hosts` must have. Any machine will do, unless given.
+    /// For `ssh`: the labels that a machine of `--hosts` must have. Default: any machine.
     #[serde(default)]
     pub hosts: Spanned<std::collections::BTreeMap<String, String>>,
     /// How many servers there are. They are named `server-1`, `server-2` and so on.
