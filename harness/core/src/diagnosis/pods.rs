@@ -146,7 +146,7 @@ impl<'a> Walk<'a> {
             self.most_telling(events::of_endings(self.state, pod)).filter(|event| event.signature.is_some());
         let ending = self.evidence(subject(pod), &text, false);
         // A container that was killed or never started has had no say in that.
-        let logged = self.pod_log(pod, name, true).filter(|_| ending.signature.is_none());
+        let logged = self.pod_log(pod, name, !was_ended_from_outside(ended)).filter(|_| ending.signature.is_none());
         let mut chain = above(ending, Chain::best(known_event.into_iter().chain(logged))).conclusive();
         // A container that is started again may do better.
         chain.is_hopeless = pod.text("/status/phase") == "Failed";
@@ -159,6 +159,13 @@ impl<'a> Walk<'a> {
         let line = lines::of_container(log.rev(), has_crashed, self.signatures)?;
         Some(self.evidence(format!("Log of {}/{container}", pod.title()), &line, false))
     }
+}
+
+/// Whether a signal ended the container, or its runtime lost it, as in a reboot. Its last line then says nothing of why.
+fn was_ended_from_outside(ended: &Value) -> bool {
+    const BY_SIGKILL: u64 = 137;
+    const BY_SIGTERM: u64 = 143;
+    matches!(ended.number("/exitCode"), BY_SIGKILL | BY_SIGTERM) || ended.text("/reason") == "Unknown"
 }
 
 /// Adds the policy that admitted the pod, if the evidence is about its user.

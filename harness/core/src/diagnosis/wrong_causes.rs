@@ -243,3 +243,21 @@ fn a_go_program_that_aborts_is_explained_by_the_head_of_its_dump() {
     story.object(&crashed("go")).pod_logs(&crashed("go"), "main", &dump);
     assert_eq!(cause(&story, "pods: {state: ready}"), format!("Log of default/go/main: {head}"));
 }
+
+#[test]
+fn the_last_line_of_a_container_is_no_cause_if_something_else_ended_it() {
+    let cause_after = |code: u8, reason: &str| {
+        let mut pod = Story::pod("web", "web");
+        let container = &mut pod["status"]["containerStatuses"][0];
+        container["restartCount"] = 1.into();
+        container["lastState"] = json!({"terminated": {"exitCode": code, "reason": reason}});
+        let mut story = Story::new();
+        story.object(&pod).pod_logs(&pod, "main", "serving");
+        cause(&story, "pods: {restarts: 0}")
+    };
+    assert!(cause_after(1, "Error").ends_with("serving"));
+    for (code, reason) in [(255, "Unknown"), (137, "Error"), (143, "Error")] {
+        let cause = cause_after(code, reason);
+        assert!(!cause.is_empty() && !cause.contains("serving"), "{code}: {cause}");
+    }
+}

@@ -27,10 +27,11 @@ impl Session<'_> {
         for object in objects {
             let kind = KindName::of(object);
             let applied = match &resources[&kind.key()] {
-                Some(resource) => api.apply(resource, object).await.map(drop).map_err(|error| error.to_string()),
+                Some(resource) => api.apply(resource, object).await.map_err(|error| error.to_string()),
                 None => Err(kind.not_served()),
             };
-            applied.iter().for_each(|()| self.note_change("applied", &kind.kind, object));
+            // The API's answer has the namespace and the name, which a manifest may leave out.
+            applied.iter().for_each(|stored| self.note_change("applied", &kind.kind, stored));
             errors.extend(applied.err().map(|why| format!("{} {}: {}", kind.kind, object.title(), shortened(&why))));
         }
         if errors.is_empty() { Ok(()) } else { Err(Stop::failed(errors.join("\n"))) }
@@ -38,8 +39,7 @@ impl Session<'_> {
 
     /// Records, for the step's evidence, that the API has taken a change of this object.
     pub fn note_change(&self, done: &str, kind: &str, object: &Value) {
-        let stem = if object.name().is_empty() { object.text("/metadata/generateName") } else { "" };
-        self.history().record(Record::Changed(format!("{done} {kind} {}{stem}", object.title())));
+        self.history().record(Record::Changed(format!("{done} {kind} {}", object.title())));
     }
 
     /// Finds the objects that a step names or selects. There must be some.

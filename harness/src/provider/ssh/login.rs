@@ -18,7 +18,6 @@ const FIRM_SETTINGS: &str = "BatchMode yes\nUpdateHostKeys no\nControlMaster no\
     ForwardAgent no\nForwardX11 no\nClearAllForwardings yes\nPermitLocalCommand no\nRemoteCommand none\n";
 
 /// Returns a listed machine as a node of this name, without locking or changing it. The node takes no files.
-#[allow(dead_code)]
 pub async fn look_at(host: &Host, name: &str, time_scale: TimeScale) -> Result<Node> {
     let login = Login::new(host, time_scale)?;
     let facts = login.describe().await.with_context(|| format!("cannot use {}", host.name))?;

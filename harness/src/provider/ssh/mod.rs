@@ -17,7 +17,6 @@ mod pool;
 
 pub use backend::SshBackend;
 pub use hosts::{Host, Hosts};
-#[allow(unused_imports)]
 pub use login::look_at;
 
 use std::os::unix::fs::DirBuilderExt;
