@@ -18,6 +18,7 @@ mod schema;
 mod search;
 mod secrets;
 mod shared;
+mod slips;
 pub mod step;
 mod stored;
 #[cfg(test)]

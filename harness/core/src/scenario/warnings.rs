@@ -20,8 +20,12 @@ static HERE_DOCUMENT: LazyLock<Regex> =
 /// The warnings of these cells, ready to print. Each is given once, however many cells share it.
 pub fn warnings<'a>(cells: impl IntoIterator<Item = &'a Cell>) -> Vec<String> {
     let mut places = HashSet::new();
+    let mut files = HashSet::new();
     let mut all = Vec::new();
     for cell in cells {
+        let included = cell.file.included_files();
+        let unread = [&cell.file].into_iter().chain(&included).filter(|file| files.insert(file.path.clone()));
+        all.extend(unread.flat_map(|file| super::slips::in_file(file)));
         let facts = cell.scenario.cluster.distro.facts();
         let too_new = cell
             .installed_versions()

@@ -74,6 +74,7 @@ impl Builder {
                 self.values += values;
                 let node = match tag.as_deref() {
                     tag if self.is_kubectl => kubectl::scalar(text, is_plain, tag, span)?,
+                    Some(tag) if is_plain && !tag.starts_with("!!") && tag != "!str" => return Err(lost_tag(span)),
                     tag => Node::scalar(text, is_plain && !matches!(tag, Some("!!str" | "!str")), span),
                 };
                 self.add(node, anchor, values)
@@ -155,6 +156,11 @@ impl Builder {
         }
         Ok(entries.into_values().collect())
     }
+}
+
+/// `exec: ! grep x file` would run the command without its `!`, and `selector: !app` would select everything.
+fn lost_tag(span: Span) -> Problem {
+    Problem::at(span, "YAML takes the `!` before this for a tag, and drops it").fix("put the whole value in quotes")
 }
 
 /// A written key wins over a merged one, wherever each stands.

@@ -61,6 +61,14 @@ fn refusal(text: &str) -> String {
 }
 
 #[test]
+fn a_leading_exclamation_mark_is_not_dropped() {
+    for text in ["exec: ! grep x file", "exec: !grep x file", "selector: !app", "a: [-]\nexec: ! false"] {
+        assert!(refusal(text).contains("for a tag, and drops it"), "{text}: {}", refusal(text));
+    }
+    assert_eq!(node("['! false', !!str 1, a != b]").as_typed(), json!(["! false", "1", "a != b"]));
+}
+
+#[test]
 fn a_missing_quote_swallows_no_step() {
     let told = refusal("steps:\n- exec: 'echo a\n- expect: healthy\n# of the nodes'\n");
     assert!(told.starts_with("test.yaml:2:9: not valid YAML"), "{told}");
