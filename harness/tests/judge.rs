@@ -65,6 +65,26 @@ fn out_takes_a_whole_run_and_the_stored_one_stays_as_it_is() {
 }
 
 #[test]
+fn a_pass_by_edited_checks_says_so() {
+    for (from, to, heading) in
+        [("", "", "## Validated"), ("reached 2 pods", "reached", "## Passed, by checks that were")]
+    {
+        let folder = stored_quickstart(from, to);
+        assert_eq!(hopcheck(folder.path(), &["judge", "run", "edited.yaml", "--out", "out"]).0, 0);
+        let summary = std::fs::read_to_string(folder.path().join("out/summary.md")).unwrap();
+        assert!(summary.contains(heading), "{summary}");
+    }
+}
+
+#[test]
+fn a_run_and_its_judged_copy_are_one_attempt() {
+    let folder = stored_quickstart("", "");
+    assert_eq!(hopcheck(folder.path(), &["judge", "run", "--out", "out"]).0, 0);
+    assert_eq!(hopcheck(folder.path(), &["merge", "run", "out", "--out", "both"]).0, 0);
+    assert_eq!(cell_of(&folder.path().join("both")), cell_of(&folder.path().join("out")));
+}
+
+#[test]
 fn a_history_without_a_header_is_not_judged() {
     let folder = stored_quickstart("", "");
     let history = folder.path().join("run/cells/quickstart/history.jsonl");

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow};
 use hopcheck_core::history::Redactor;
 use hopcheck_core::yaml::{Invalid, Problem};
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
@@ -34,6 +34,7 @@ impl KubeContext {
                 return Err(refuse(Problem::new("it has several contexts, and hopcheck chooses none").fix(fix)));
             }
         };
+        require_its_parts(&kubeconfig, name).map_err(refuse)?;
         let file = std::path::absolute(file).map_err(|error| refuse(Problem::new(error.to_string())))?;
         Ok(Self { file, name: name.to_owned() })
     }
@@ -46,12 +47,7 @@ impl KubeContext {
     /// Reads the file as it is now, and teaches the redactor the context's credentials.
     pub(super) async fn load(&self, redactor: &Redactor) -> Result<kube::Config> {
         let kubeconfig = read(&self.file)?;
-        let context = kubeconfig.contexts.iter().find(|context| context.name == self.name);
-        let user = context.and_then(|context| context.context.as_ref()?.user.clone()).unwrap_or_default();
-        // kube would go on with no credential, and the API's refusal would hide the typo.
-        if !user.is_empty() && kubeconfig.auth_infos.iter().all(|known| known.name != user) {
-            bail!("the context {} names the user {user}, whom {} does not have", self.name, self.file.display());
-        }
+        require_its_parts(&kubeconfig, &self.name).map_err(|problem| anyhow!("{}: {problem}", self.file.display()))?;
         let options = KubeConfigOptions { context: Some(self.name.clone()), ..KubeConfigOptions::default() };
         let config = kube::Config::from_custom_kubeconfig(kubeconfig, &options).await;
         let mut config = config.map_err(|error| anyhow!("{}: {error}", self.file.display()))?;
@@ -62,6 +58,22 @@ impl KubeContext {
         redactor.learn(user["client-key-data"].as_str().unwrap_or_default());
         Ok(config)
     }
+}
+
+/// Without its user, kube would go on with no credential, and the API's refusal would hide the typo.
+fn require_its_parts(kubeconfig: &Kubeconfig, name: &str) -> Result<(), Problem> {
+    let named = kubeconfig.contexts.iter().find(|context| context.name == name);
+    let Some(context) = named.and_then(|named| named.context.as_ref()) else { return Ok(()) };
+    let clusters: Vec<_> = kubeconfig.clusters.iter().map(|cluster| cluster.name.as_str()).collect();
+    let users: Vec<_> = kubeconfig.auth_infos.iter().map(|user| user.name.as_str()).collect();
+    let user = context.user.as_deref().filter(|user| !user.is_empty());
+    for (part, wanted, known) in [("cluster", Some(context.cluster.as_str()), clusters), ("user", user, users)] {
+        if let Some(wanted) = wanted.filter(|wanted| !known.contains(wanted)) {
+            let message = format!("the context {name} names the {part} {wanted}, which the file does not have");
+            return Err(Problem { message, ..Problem::unknown(part, wanted, known) });
+        }
+    }
+    Ok(())
 }
 
 fn read(file: &Path) -> Result<Kubeconfig> {

@@ -30,12 +30,14 @@ fn a_watch_takes_no_default_kubeconfig_and_shows_no_credential() {
         "contexts": (["a", "b"].map(|name| json!({"name": name, "context": {"cluster": "it", "user": "it"}}))),
     });
     fs::write(folder.join("two"), kubeconfig.to_string()).unwrap();
+    fs::write(folder.join("typo"), kubeconfig.to_string().replace(r#""user":"it""#, r#""user":"its""#)).unwrap();
     fs::write(folder.join("broken"), "users:\n- name: it\n  user: {token: planted-3f9c1b7e\nclusters: [").unwrap();
     fs::write(folder.join("units.yaml"), "- unit: {state: active}\n").unwrap();
     for (arguments, code, told) in [
         ("", 2, "--kubeconfig <FILE>"),
         ("--kubeconfig two", 2, "it has several contexts, and hopcheck chooses none"),
         ("--kubeconfig two --context c", 2, "unknown context `c`"),
+        ("--kubeconfig typo --context b", 2, "names the user its, which the file does not have"),
         ("--kubeconfig broken", 2, "this is not a valid kubeconfig"),
         (
             "--kubeconfig two --context b --checks units.yaml",

@@ -100,6 +100,9 @@ impl Fold {
         self.result.versions.extend(reported);
         self.result.outages = super::outages(state);
         let details = self.details.finish(&self.result, self.result.seconds);
+        let waits = self.result.phases.extract_if(.., |phase| phase.kind == Some(PhaseKind::Queue));
+        let waited: f64 = waits.map(|phase| phase.seconds).sum();
+        self.result.seconds = ((self.result.seconds - waited) * 1000.0).round() / 1000.0;
         (self.result, details)
     }
 }

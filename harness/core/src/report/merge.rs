@@ -1,6 +1,6 @@
 //! Several runs as one: the shards of a selection, and later reruns of some of its cells.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -91,12 +91,24 @@ fn join(earlier: CellResult, later: CellResult, warnings: &mut Vec<String>) -> C
     CellResult { index: joined.index, ..stands }
 }
 
+/// A cell that was judged again by the same scenario is the same attempt once more, so only its copy counts.
+fn leave_out_originals(runs: &mut [(PathBuf, RunResult)]) {
+    let copies: Vec<_> = runs.iter().map(|(_, run)| run).filter(|run| run.id.ends_with("-judged")).cloned().collect();
+    for copy in copies {
+        let cells: HashMap<_, _> = copy.cells.iter().map(|cell| (&cell.id, cell)).collect();
+        for (_, run) in runs.iter_mut().filter(|(_, run)| copy.id == format!("{}-judged", run.id)) {
+            run.cells.retain(|cell| cells.get(&cell.id).is_none_or(|judged| !changed_inputs(cell, judged).is_empty()));
+        }
+    }
+}
+
 /// Copies the cells' folders into `out`. There must be at least one run. `warnings` gets the results that were set aside.
 pub fn runs(mut runs: Vec<(PathBuf, RunResult)>, out: &Path, warnings: &mut Vec<String>) -> Result<RunResult> {
     // A run that was judged again has the start of the original, and comes after it.
     runs.sort_by_key(|(_, run)| (run.started, run.id.ends_with("-judged")));
     let mut seen = std::collections::HashSet::new();
     runs.retain(|(_, run)| seen.insert(run.id.clone()));
+    leave_out_originals(&mut runs);
     let mut merged = RunResult {
         id: format!("{}-merged", runs[0].1.id),
         shards: all_shards(&runs)?,

@@ -7,6 +7,8 @@ use crate::base::Verdict;
 use crate::base::text::{counted, excerpt, some_of};
 
 const NOT_RECORDED: &str = "This was not recorded.";
+const EDITED: &str =
+    "- Judged again, by a scenario that was edited after the run. The digests are of the files that ran";
 
 /// How much is told. A comment takes the fullest that fits.
 #[derive(Clone, Copy)]
@@ -59,6 +61,7 @@ impl Comment<'_> {
         let outcome = match cell.verdict {
             Verdict::Passed if cell.flaky => "Passed, though not every time,",
             Verdict::Passed if !is_whole => "Passed, though not every step ran,",
+            Verdict::Passed if evidence.is_edited => "Passed, by checks that were edited after the run,",
             Verdict::Passed => "Validated",
             Verdict::Reproduced => "Reproduced",
             Verdict::NotReproduced => "Not reproduced",
@@ -76,6 +79,7 @@ impl Comment<'_> {
         facts.extend((!asked.is_empty()).then(|| format!("- Versions and commits that the scenario names: {asked}")));
         let started = run.started.strftime("%Y-%m-%d %H:%M UTC");
         facts.push(format!("- Run {} of {started}, by hopcheck {}", code(&run.id), code(&run.hopcheck)));
+        facts.extend(evidence.is_edited.then(|| EDITED.to_owned()));
         let warnings = cell.warnings.iter().map(|warning| format!("warning: {warning}"));
         let notes: Vec<_> = cell.about.iter().cloned().chain(warnings).chain(evidence.lacks.clone()).collect();
         let notes = if notes.is_empty() { String::new() } else { self.block("text", &notes.join("\n")) };

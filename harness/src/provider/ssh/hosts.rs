@@ -113,6 +113,9 @@ fn read_machines(document: &yaml::Node, source: &Source) -> Result<Vec<Host>, Pr
         require(is_new, entry.span, "this machine is listed twice", "remove one, or correct its address")?;
         let is_distinct = !machines.iter().any(|other| other.name == host.name);
         require(is_distinct, entry.span, "another machine has this name", "give each a `name` of its own")?;
+        let is_shared = |other: &Host| other.node_address.is_some() && other.node_address == host.node_address;
+        let problem = "another machine has this `node-address`";
+        require(!machines.iter().any(is_shared), entry.span, problem, "give each its own")?;
         machines.push(host);
     }
     Ok(machines)
@@ -248,6 +251,11 @@ mod tests {
             ("- {address: a, power: {off: x}}", ":1:23", "`on` is missing"),
             ("- a\n- {address: a, port: 22}", ":2:3", "listed twice"),
             ("- {name: x, address: a}\n- {name: x, address: b}", ":2:3", "another machine has this name"),
+            (
+                "- {address: a, node-address: 10.0.0.1}\n- {address: b, node-address: 10.0.0.1}",
+                ":2:3",
+                "this `node-add",
+            ),
             ("defaults: {address: a}\nhosts: [b]", ":1:21", "cannot share this"),
             ("hosts: []", ":1:8", "lists no machine"),
             ("", "", "lists no machine"),

@@ -92,7 +92,10 @@ impl Redactor {
     }
 
     fn learn_encoded(&self, encoded: &str) {
-        let Ok(bytes) = BASE64.decode(encoded.split_whitespace().collect::<String>()) else { return };
+        // A check may have a part of a value there, or the value as it is before it is encoded.
+        let Ok(bytes) = BASE64.decode(encoded.split_whitespace().collect::<String>()) else {
+            return self.learn(encoded);
+        };
         match String::from_utf8(bytes) {
             Ok(text) if is_certificate(&text) => {}
             Ok(text) => {

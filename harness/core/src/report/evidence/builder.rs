@@ -40,7 +40,7 @@ pub struct Builder {
     moments: Vec<Cluster>,
     /// When the current step started.
     started: f64,
-    /// How many versions had been installed by then.
+    /// How many versions had been installed by then, or by the start of its latest hop.
     versions_before: usize,
     /// It is gone once the first step has started.
     machines: Option<Machines>,
@@ -67,7 +67,10 @@ impl Builder {
             Record::Command(command) if self.is_acting => self.commands.take(command),
             Record::Upload(upload) => self.configs.take_upload(upload),
             Record::Object { kind, object } if kind == kinds::PLAN => self.configs.take_plan(object),
-            Record::NextHop {} => self.moments.push(self.cluster.clone()),
+            Record::NextHop {} => {
+                self.moments.push(self.cluster.clone());
+                self.versions_before = self.evidence.versions.len();
+            }
             Record::StepEnded { error, .. } => self.end_step(error.as_deref(), at),
             Record::Checked(checked) => self.take_checks(checked),
             Record::PhaseEnded { ok } => self.end_phase(*ok, at),
@@ -96,6 +99,8 @@ impl Builder {
     fn take_header(&mut self, header: &Header) {
         self.has_header = true;
         let stored = header.edited.as_ref().unwrap_or(&header.ran);
+        let [judged_by, ran] = [stored, &header.ran].map(|each| each.scenario.to_string());
+        self.evidence.is_edited = marker::without_digests(&judged_by) != marker::without_digests(&ran);
         let Ok(cell) = Cell::from_stored(stored) else { return };
         let earlier = cell.steps_before_its_part().len();
         for (index, (number, step)) in scenario::numbered_steps(&cell).enumerate() {

@@ -39,6 +39,9 @@ pub struct Evidence {
     pub environment: Vec<Part>,
     /// The cell as a scenario of its own.
     pub scenario: Option<String>,
+    /// `hopcheck judge` was given that scenario, and another one ran.
+    #[serde(default)]
+    pub is_edited: bool,
     pub inputs: Vec<Input>,
     /// The cluster's start, which has no number, and then the steps.
     pub steps: Vec<Step>,

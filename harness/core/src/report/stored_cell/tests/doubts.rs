@@ -6,6 +6,16 @@ use super::{PIN, Planted};
 use crate::base::Verdict;
 
 #[test]
+fn what_a_failed_check_expects_of_a_secret_is_not_quoted() {
+    for expected in [json!("Guessed-pin-1"), json!({"contains": "Guessed-pin-1"}), json!({"regex": "Guessed-pin-1"})] {
+        let check = json!({"object": {"kind": "Secret", "name": "planted", "fields": {"data.pin": expected}}});
+        let run = Planted::run(PIN, &check);
+        assert_eq!(run.result.verdict, Verdict::Failed);
+        assert!(!run.output().contains("Guessed"), "{expected}");
+    }
+}
+
+#[test]
 fn plain_text_that_is_found_beside_a_removed_value_was_there() {
     let run = Planted::run(PIN, &json!({"logs": {"unit": "app", "absent": "pin "}}));
     let last = run.scenario["steps"].as_array().unwrap().len() - 1;
