@@ -1,11 +1,12 @@
 hopcheck: 1
 name: checkpoints
 about: Cells that share a cluster and a small workload, for `ci/bench checkpoints`.
-vars: {provider: docker, agents: 0}
+vars:
+  cluster: {version: 1.33.4}
 matrix:
   cell: [a, b, c]
 
-cluster: {version: 1.33.4, provider: $(vars.provider), agents: $(vars.agents)}
+cluster: $(vars.cluster)
 checkpoint: set-up
 
 steps:

@@ -1,9 +1,15 @@
 # shellcheck shell=bash disable=SC2016,SC2154
 # The benchmarks on real clusters.
 
-bench_quickstart() {
+pull_for_the_script() {
     "$hopcheck" pull scenarios/quickstart.yaml --into "$scratch/programs" >/dev/null 2>&1
     chmod -R +x "$scratch/programs"
+}
+
+has_artifacts() { [ -n "${HOPCHECK_ARTIFACTS:-}" ] || { echo "left out: HOPCHECK_ARTIFACTS names no artifact folder" && false; }; }
+
+bench_quickstart() {
+    pull_for_the_script
     for round in $(seq 0 "$runs"); do
         measure "bare script" ci/benchmarks/bare-kubernetes "$scratch/programs" v1.32.3 v1.33.4
         sed -n 's/^phase /bare script:   /p' "$scratch/output" >>"$scratch/figures"
@@ -11,6 +17,30 @@ bench_quickstart() {
         # The first round fills the page cache.
         [ "$round" != 0 ] || : >"$scratch/figures"
     done
+}
+
+bench_matrix() {
+    pull_for_the_script
+    sed "s/^vars:/matrix: {cell: [$(seq --separator=, 12)]}\n&/; s|fixtures/|$PWD/scenarios/&|" \
+        scenarios/quickstart.yaml >"$scratch/twelve.yaml"
+    for _ in $(seq "$runs"); do
+        measure "twelve runs of the script" sh -ec 'for _ in $(seq 12); do "$@"; done' twelve \
+            ci/benchmarks/bare-kubernetes "$scratch/programs" v1.32.3 v1.33.4
+        measure_run "twelve cells" "$scratch/twelve.yaml" ${JOBS:+--jobs "$JOBS"}
+    done
+}
+
+# The quickstart from an empty cache, on an engine that has nothing of hopcheck's. BEFORE names an earlier release.
+bench_first_run() {
+    local hopcheck=$hopcheck programs=(${BEFORE:+"$BEFORE"} "$hopcheck")
+    for _ in $(seq "$runs"); do
+        for hopcheck in "${programs[@]}"; do
+            rm -rf "$scratch/cache"
+            "${programs[-1]}" cache prune --all --cache "$scratch/cache" >/dev/null
+            measure_run "$hopcheck" scenarios/quickstart.yaml --cache "$scratch/cache"
+        done
+    done
+    rm -rf "$scratch/cache"
 }
 
 # One run of the quickstart is judged again: by its own checks, and with one of them made false.
@@ -26,10 +56,10 @@ bench_judge() {
 
 bench_k3s() {
     local from=${K3S_FROM:-v1.20.8+k3s1} to=${K3S_TO:-v1.21.2+k3s1} disabled=traefik,servicelb,metrics-server,local-storage
-    [ -n "${HOPCHECK_ARTIFACTS:-}" ] || { echo "left out: HOPCHECK_ARTIFACTS names no artifact folder" && return; }
+    has_artifacts || return 0
     for _ in $(seq "$runs"); do
         measure "script, replacing containers" ci/benchmarks/bare-k3s "$(realpath "$HOPCHECK_ARTIFACTS")/k3s" "$from" "$to" "$disabled"
-        measure_run hopcheck scenarios/k3s/in-place.yaml --offline --set "from=$from" --set "target=$to" --set "disable=[$disabled]"
+        measure_run hopcheck ci/benchmarks/k3s.yaml --offline --set "from=$from" --set "target=$to" --set "disable=[$disabled]"
     done
 }
 
@@ -58,22 +88,30 @@ from_checkpoint() {
 }
 
 bench_checkpoints() {
+    local cluster='{version: 1.33.4, agents: 1}'
     for _ in $(seq "$runs"); do
-        measure_run without ci/benchmarks/checkpoints.yaml --jobs 1 --set agents=1 --checkpoints none
-        from_checkpoint --set agents=1
+        measure_run without ci/benchmarks/checkpoints.yaml --jobs 1 --set "cluster=$cluster" --checkpoints none
+        from_checkpoint --set "cluster=$cluster"
+    done
+}
+
+bench_rke2_checkpoints() {
+    local cluster="{distro: rke2, version: ${RKE2_VERSION:-v1.21.5+rke2r2}, config: {disable-cloud-controller: true}}"
+    has_artifacts || return 0
+    for _ in $(seq "$runs"); do
+        from_checkpoint --offline --set "cluster=$cluster" --set 'cell=[a]'
     done
 }
 
 bench_vm_checkpoints() {
     for _ in $(seq "$runs"); do
-        from_checkpoint --set provider=vagrant --set 'cell=[a]'
+        from_checkpoint --set 'cluster={version: 1.33.4, provider: vagrant}' --set 'cell=[a]'
     done
 }
 
 bench_recorder() {
     for _ in $(seq "$runs"); do
-        measure_run "a tenth" ci/benchmarks/load.yaml --set pods=500 --set events=10000 --set megabytes=100
-        measure_run "the whole" ci/benchmarks/load.yaml
+        measure_run hopcheck ci/benchmarks/load.yaml
     done
     rm -rf "$scratch/run"
 }

@@ -43,6 +43,20 @@ bench_list() {
     done
 }
 
+# Containers cannot enforce SELinux, so each cell is skipped, and what is left is the cost of the run itself.
+bench_growth() {
+    local cells
+    for _ in $(seq "$runs"); do
+        for cells in 1000 10000; do
+            printf '%s\n' 'hopcheck: 1' 'name: growth' 'cluster: {version: 1.33.4, selinux: enforcing}' 'steps: [exec: date]' \
+                "matrix: {a: [$(seq --separator=, 100)], b: [$(seq --separator=, $((cells / 100)))]}" >"$scratch/growth.yaml"
+            rm -rf "$scratch/run"
+            measure "a run of $cells cells" sh -c '"$0" run "$1" --out "$2"; [ $? = 4 ]' "$hopcheck" "$scratch/growth.yaml" "$scratch/run"
+        done
+    done
+    rm -rf "$scratch/run"
+}
+
 bench_trend() {
     python3 ci/benchmarks/nights.py "$scratch/nights" 30 200
     for _ in $(seq "$runs"); do

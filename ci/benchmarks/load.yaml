@@ -30,11 +30,13 @@ steps:
     throughout:
       - pods: {selector: 'app=load', count: {min: 0}, restarts: 0}
     exec: python3 /root/load.py $(vars.pods) $(vars.events)
-  - expect: [pods: {name: chatty, state: succeeded}]
+  - name: drain
+    expect: [pods: {name: chatty, state: succeeded}]
     within: 30m
   - name: judge
     expect:
       - pods: {selector: 'app=load', count: $(vars.pods), state: pending}
       - events: {selector: 'app=load', reason: Load, count: $(vars.events)}
+      - events: {selector: 'app=load', reason: Load, absent: true, since: drain}
       - logs: {name: chatty, message: is out, count: $(vars.megabytes)}
       - logs: {name: chatty, absent: 'panic:'}

@@ -6,6 +6,7 @@ mod discovery;
 mod exec;
 mod kubeconfig;
 mod transport;
+mod versions;
 
 pub use discovery::Resource;
 pub use kubeconfig::KubeContext;
@@ -31,7 +32,8 @@ use transport::Transport;
 
 pub const MERGE_PATCH: &str = "application/merge-patch+json";
 const JSON: &str = "application/json";
-const PAGE: usize = 400;
+/// How many objects one request lists.
+pub const PAGE: usize = 400;
 const RETRY_PAUSE: Duration = Duration::from_millis(200);
 
 #[derive(Debug, thiserror::Error)]

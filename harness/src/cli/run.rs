@@ -10,9 +10,7 @@ use super::Exit;
 use super::session::Shared;
 use super::share::{Portion, Share};
 use crate::provider::{BackendOptions, Backends};
-use crate::run::{Keep, KeptCluster, Schedule, fitting_jobs};
-
-const ONCE: Schedule = Schedule { jobs: 1, repeat: 1, retries: 0, fail_fast: false };
+use crate::run::{Keep, KeptCluster, Schedule};
 
 pub fn count_from(least: u64) -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(least..=100_000)
@@ -81,16 +79,14 @@ impl Run {
         let taken = KeptCluster::take(cluster, nodes, cell, place)?;
         let mut session = self.shared.open(Portion::whole(vec![rest]), None).await?;
         session.settings.on = Some(taken.into());
-        Ok(session.run(&ONCE, Keep { cluster: true, after_step: None }, self.no_skips).await?.1)
+        Ok(session.run(&Schedule::once(), Keep { cluster: true, after_step: None }, self.no_skips).await?.1)
     }
 
     pub(super) async fn run(&self, portion: Portion) -> Result<(RunResult, Exit)> {
+        let seconds = self.share.earlier_times()?;
         let session = self.shared.open(portion, None).await?;
-        let jobs = self.jobs.unwrap_or_else(|| fitting_jobs(&session.cells, &session.settings.environment));
-        if jobs > 1 && session.cells.len() * self.repeat > 1 {
-            session.settings.environment.console.share();
-        }
-        let schedule = Schedule { jobs, repeat: self.repeat, retries: self.retries, fail_fast: self.fail_fast };
+        let Self { jobs, repeat, retries, fail_fast, .. } = *self;
+        let schedule = Schedule { jobs, repeat, retries, fail_fast, seconds };
         session.run(&schedule, Keep { cluster: self.keep, after_step: None }, self.no_skips).await
     }
 }
@@ -104,7 +100,7 @@ impl Up {
             return Err(Invalid(format!("--to: {}", Invalid::from(Problem::unknown("step", unknown, names)))).into());
         }
         let keep = Keep { cluster: true, after_step: Some(self.to.unwrap_or_default()) };
-        Ok(self.shared.open(Portion::whole(cells), None).await?.run(&ONCE, keep, false).await?.1)
+        Ok(self.shared.open(Portion::whole(cells), None).await?.run(&Schedule::once(), keep, false).await?.1)
     }
 }
 

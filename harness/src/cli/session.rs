@@ -21,7 +21,7 @@ use super::sources::Sources;
 use super::terminal::REDACTOR;
 use super::{Exit, ending, stored};
 use crate::provider::{Lease, MirrorOf, PullThroughMirror};
-use crate::run::{Checkpoints, Keep, RunSettings, Schedule};
+use crate::run::{Checkpoints, Keep, RunSettings, Schedule, Turn};
 
 pub(super) const MOST_HISTORY: u64 = 8 << 30;
 
@@ -190,6 +190,7 @@ impl Shared {
             checkpoints: self.checkpoints,
             most_history: self.max_history.as_ref().map_or(MOST_HISTORY, |size| size.0.unsigned_abs()),
             interrupt,
+            turn: Turn::at_once(),
         };
         Ok(RunSession { cells, run, settings, mirrors: mirrors_lease })
     }

@@ -1,6 +1,6 @@
 //! The flags that choose this process's share of the selected cells.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use hopcheck_core::base::text::sha256_of_text;
@@ -17,7 +17,7 @@ pub struct Share {
     /// JOB_COMPLETION_INDEX and HOPCHECK_SHARDS]
     #[arg(long, env = "HOPCHECK_SHARD", value_name = "I/N")]
     shard: Option<Shard>,
-    /// Balance the shards by the times of this earlier run. Give each shard the same one
+    /// Balance the shards, and start the longest cells first, by the times of this earlier run. Give each shard the same one
     #[arg(long, env = "HOPCHECK_TIMES", value_name = "RUN")]
     times: Option<PathBuf>,
     /// Only the cells that failed, had an error or did not finish in this earlier run
@@ -67,17 +67,24 @@ impl Share {
         self.among(cells, |cell| &cell.id)
     }
 
+    /// The seconds that each cell took in the run of `--times`, by its id.
+    pub fn earlier_times(&self) -> Result<HashMap<String, f64>, Invalid> {
+        let earlier = self.times.as_deref().map(RunResult::read).transpose()?;
+        let timed = earlier.into_iter().flat_map(|run| run.cells).filter(|cell| cell.finished);
+        Ok(timed.map(|cell| (cell.id, cell.seconds)).collect())
+    }
+
     /// As `of`, for anything that has a cell's id.
     pub fn among<T>(&self, mut cells: Vec<T>, id: fn(&T) -> &String) -> Result<Option<Portion<T>>, Invalid> {
         if let Some(path) = &self.failed_in {
             let earlier = RunResult::read(path)?;
-            let wanted: Vec<_> = earlier
+            let wanted: HashSet<_> = earlier
                 .cells
                 .iter()
                 .filter(|cell| cell.verdict.is_bad() || !cell.finished)
                 .map(|cell| &cell.id)
                 .collect();
-            cells.retain(|cell| wanted.contains(&id(cell)));
+            cells.retain(|cell| wanted.contains(id(cell)));
             if cells.len() < wanted.len() {
                 super::warn(&format!(
                     "{} of the cells that failed in {} are not selected",
@@ -93,9 +100,7 @@ impl Share {
         let Some(shard) = self.shard.map_or_else(shard_from_environment, |shard| Ok(Some(shard)))? else {
             return Ok(Some(Portion::whole(cells)));
         };
-        let earlier = self.times.as_deref().map(RunResult::read).transpose()?;
-        let timed = earlier.iter().flat_map(|run| &run.cells).filter(|cell| cell.finished);
-        let seconds: HashMap<_, _> = timed.map(|cell| (&cell.id, cell.seconds)).collect();
+        let seconds = self.earlier_times()?;
         let places = shard.select(&cells.iter().map(|cell| seconds.get(id(cell)).copied()).collect::<Vec<_>>());
         let digest = sha256_of_text(cells.iter().map(|cell| id(cell).as_str()).collect::<Vec<_>>().join("\n"));
         let shards =

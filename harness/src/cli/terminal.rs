@@ -74,10 +74,9 @@ impl Console for Terminal {
         self.is_shared.store(true, Ordering::Relaxed);
     }
 
-    fn cell_started(&self, id: &str) -> Box<dyn Progress> {
-        self.progress(id);
+    fn cell_started(&self, id: &str, is_ahead: bool) -> Box<dyn Progress> {
         let label = if self.is_shared.load(Ordering::Relaxed) { format!("{id}: ") } else { String::new() };
-        Box::new(CellProgress::new(self.clone(), label))
+        Box::new(CellProgress::new(self.clone(), id, label, is_ahead))
     }
 
     fn cell_ended(&self, cell: &CellResult) {

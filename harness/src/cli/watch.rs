@@ -82,7 +82,7 @@ impl Watch {
         self.command.iter().for_each(|word| REDACTOR.learn_named("", word));
         cell.teach_secrets(&REDACTOR);
         cell.clean_titles(&REDACTOR);
-        let schedule = Schedule { jobs: 1, repeat: 1, retries: 0, fail_fast: false };
+        let schedule = Schedule::once();
         Ok(self.open(cell).await?.run(&schedule, Keep::default(), false).await?.1)
     }
 
@@ -134,6 +134,7 @@ impl Watch {
             on: None,
             most_history: self.max_history.map_or(MOST_HISTORY, |size| size.0.unsigned_abs()),
             interrupt,
+            turn: crate::run::Turn::at_once(),
         };
         Ok(RunSession::of_one(cell, run, settings))
     }

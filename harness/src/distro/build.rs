@@ -9,7 +9,7 @@ use hopcheck_core::base::version::{Version, Wanted};
 use hopcheck_core::base::{DistroName, Used};
 
 use super::Release;
-use crate::fetch::{Store, sha256_of_file};
+use crate::fetch::{Store, sha256_of_file, take_out};
 
 const CACHE_FOLDER: &str = "builds";
 
@@ -60,7 +60,7 @@ pub async fn read(distro: DistroName, wanted: &Wanted, sandbox: &dyn Sandbox, st
             let program = if is_tarball(path) {
                 let folder = format!("{CACHE_FOLDER}/{digest}");
                 let _lock = store.cache.lock(&folder).await?;
-                store.take_out(path, &folder, &[name], name).await.with_context(|| wanted.to_string())?.path
+                take_out(&store.cache, path, &folder, &[name], name).await.with_context(|| wanted.to_string())?.path
             } else {
                 path.to_owned()
             };

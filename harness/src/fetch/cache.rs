@@ -12,11 +12,11 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
-const DRAFT_PREFIX: &str = ".draft-";
-
 #[derive(Clone)]
 pub struct Cache {
     root: PathBuf,
+    /// This is in the names of its locks and its drafts. It is empty for the whole cache.
+    part: String,
 }
 
 /// A receipt lies beside each file. While size and time match, the file is not hashed again.
@@ -37,9 +37,9 @@ impl Receipt {
         path.with_added_extension("receipt")
     }
 
-    fn write(&self, path: &Path) -> Result<()> {
+    fn write(&self, path: &Path, draft_prefix: &str) -> Result<()> {
         let mut draft =
-            NamedTempFile::with_prefix_in(DRAFT_PREFIX, path.parent().context("a cache path has a folder")?)?;
+            NamedTempFile::with_prefix_in(draft_prefix, path.parent().context("a cache path has a folder")?)?;
         serde_json::to_writer(&mut draft, self)?;
         draft.persist(Self::beside(path))?;
         Ok(())
@@ -48,11 +48,20 @@ impl Receipt {
 
 impl Cache {
     pub fn new(root: PathBuf) -> Self {
-        Self { root }
+        Self { root, part: String::new() }
     }
 
     pub fn for_arch(root: &Path, arch: super::Arch) -> Self {
         Self::new(root.join(arch.to_string()))
+    }
+
+    /// The same cache, for files that nothing else writes. It locks a folder against only the same part.
+    pub fn part(&self, name: &str) -> Self {
+        Self { root: self.root.clone(), part: format!(".{name}") }
+    }
+
+    fn draft_prefix(&self) -> String {
+        format!("{}.draft-", self.part)
     }
 
     pub fn path(&self, folder: &str) -> PathBuf {
@@ -69,7 +78,8 @@ impl Cache {
     /// Holds a folder against other tasks and processes until dropped.
     pub async fn lock(&self, folder: &str) -> Result<File> {
         let path = self.made(folder)?;
-        let lock = File::create(path.join(".lock")).with_context(|| format!("cannot lock {}", path.display()))?;
+        let lock = File::create(path.join(format!("{}.lock", self.part)))
+            .with_context(|| format!("cannot lock {}", path.display()))?;
         // Polled, since a blocking wait could not be interrupted.
         while let Err(error) = lock.try_lock() {
             match error {
@@ -81,7 +91,7 @@ impl Cache {
         }
         // With the lock held, any draft was left by a process that was killed.
         for entry in fs::read_dir(&path)?.flatten() {
-            if entry.file_name().to_string_lossy().starts_with(DRAFT_PREFIX) {
+            if entry.file_name().to_string_lossy().starts_with(&self.draft_prefix()) {
                 fs::remove_file(entry.path())?;
             }
         }
@@ -98,21 +108,21 @@ impl Cache {
             if sha256_of_file(&path).await? != receipt.sha256 {
                 return Ok(None);
             }
-            now.write(&path)?;
+            now.write(&path, &self.draft_prefix())?;
         }
         Ok(Some(Used { path, sha256: receipt.sha256 }))
     }
 
     /// Makes a file to fill and then `keep`. Hold the folder's lock meanwhile.
     pub fn draft(&self, folder: &str) -> Result<NamedTempFile> {
-        Ok(NamedTempFile::with_prefix_in(DRAFT_PREFIX, self.made(folder)?)?)
+        Ok(NamedTempFile::with_prefix_in(self.draft_prefix(), self.made(folder)?)?)
     }
 
     pub fn keep(&self, draft: NamedTempFile, folder: &str, name: &str, sha256: String) -> Result<Used> {
         let path = self.path(folder).join(name);
         draft.as_file().sync_all()?;
         draft.persist(&path)?;
-        Receipt::of(&path, sha256.clone())?.write(&path)?;
+        Receipt::of(&path, sha256.clone())?.write(&path, &self.draft_prefix())?;
         Ok(Used { path, sha256 })
     }
 

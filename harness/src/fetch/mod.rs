@@ -201,13 +201,18 @@ impl Store {
         Ok(file)
     }
 
+    /// The packages of one release are in one folder, and are still fetched side by side.
+    fn cache_of(&self, artifact: &Artifact) -> Cache {
+        artifact.conda.as_ref().map_or_else(|| self.cache.clone(), |package| self.cache.part(package.name))
+    }
+
     async fn fetch_into_cache(&self, artifact: &Artifact) -> Result<Used> {
         let folder = &artifact.folder;
         let local_archive = artifact.forms.iter().find_map(|form| self.in_folder(&format!("{folder}/{}", form.name)));
-        let _lock = self.cache.lock(folder).await?;
+        let _lock = self.cache_of(artifact).lock(folder).await?;
         if let (Some(archive), Some(member)) = (local_archive, &artifact.member) {
             let archive = verify_in_folder(artifact, archive).await?;
-            return self.take_out(&archive.path, folder, &[member], member).await;
+            return take_out(&self.cache_of(artifact), &archive.path, folder, &[member], member).await;
         }
         if self.offline || !artifact.changes {
             for name in artifact.names() {
@@ -234,8 +239,10 @@ impl Store {
 
     async fn fetch_from_conda(&self, artifact: &Artifact, package: &CondaPackage) -> Result<Option<Used>> {
         let Some(form) = conda::find(self, package).await? else { return Ok(None) };
-        let archive = self.download(&artifact.folder, &form).await?;
-        let file = self.take_out(&archive.path, &artifact.folder, package.programs, artifact.names()[0]).await;
+        let archive = self.download(artifact, &form).await?;
+        let file =
+            take_out(&self.cache_of(artifact), &archive.path, &artifact.folder, package.programs, artifact.names()[0])
+                .await;
         self.cache.remove(&archive.path)?;
         file.map(Some)
     }
@@ -243,10 +250,11 @@ impl Store {
     async fn fetch_from_site(&self, artifact: &Artifact) -> Result<Used> {
         let mut forms = artifact.forms.iter().peekable();
         while let Some(form) = forms.next() {
-            match (self.download(&artifact.folder, form).await, &artifact.member) {
+            match (self.download(artifact, form).await, &artifact.member) {
                 (Err(error), _) if is_not_found(&error) && forms.peek().is_some() => {}
                 (Ok(archive), Some(member)) => {
-                    let file = self.take_out(&archive.path, &artifact.folder, &[member], member).await;
+                    let file =
+                        take_out(&self.cache_of(artifact), &archive.path, &artifact.folder, &[member], member).await;
                     self.cache.remove(&archive.path)?;
                     return file;
                 }
@@ -256,7 +264,7 @@ impl Store {
         bail!("it has no download")
     }
 
-    async fn download(&self, folder: &str, form: &Form) -> Result<Used> {
+    async fn download(&self, artifact: &Artifact, form: &Form) -> Result<Used> {
         let expected = match &form.checksum {
             Checksum::None => None,
             Checksum::Known(hash) => Some(hash.clone()),
@@ -265,24 +273,25 @@ impl Store {
                 Some(listed.ok_or_else(|| download::NotFound(format!("{url} does not list {}", form.name)))?)
             }
         };
-        let draft = self.cache.draft(folder)?;
+        let (cache, folder) = (self.cache_of(artifact), &artifact.folder);
+        let draft = cache.draft(folder)?;
         let sha256 = self.downloader.to_file(&form.url, draft.path(), expected.as_deref()).await?;
-        self.cache.keep(draft, folder, &form.name, sha256)
+        cache.keep(draft, folder, &form.name, sha256)
     }
+}
 
-    /// Puts these programs of an archive into the cache, and returns the `wanted` one.
-    pub async fn take_out(&self, archive: &Path, folder: &str, programs: &[&str], wanted: &str) -> Result<Used> {
-        let archive = archive.to_owned();
-        let cache = self.cache.clone();
-        let owned_folder = folder.to_owned();
-        let programs: Vec<String> = programs.iter().map(|name| (*name).to_owned()).collect();
-        tokio::task::spawn_blocking(move || {
-            unpack::programs(&archive, &programs, &cache, &owned_folder)
-                .with_context(|| format!("cannot unpack {}", archive.display()))
-        })
-        .await??;
-        self.cache.get(folder, wanted).await?.with_context(|| format!("the archive holds no {wanted}"))
-    }
+/// Puts these programs of an archive into the cache, and returns the `wanted` one.
+pub async fn take_out(cache: &Cache, archive: &Path, folder: &str, programs: &[&str], wanted: &str) -> Result<Used> {
+    let archive = archive.to_owned();
+    let owned_cache = cache.clone();
+    let owned_folder = folder.to_owned();
+    let programs: Vec<String> = programs.iter().map(|name| (*name).to_owned()).collect();
+    tokio::task::spawn_blocking(move || {
+        unpack::programs(&archive, &programs, &owned_cache, &owned_folder)
+            .with_context(|| format!("cannot unpack {}", archive.display()))
+    })
+    .await??;
+    cache.get(folder, wanted).await?.with_context(|| format!("the archive holds no {wanted}"))
 }
 
 /// Holds a file to upstream's checksum list and to hopcheck's own, if the folder has them.

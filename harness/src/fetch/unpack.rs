@@ -1,23 +1,33 @@
 //! Takes programs out of release archives, and conda and Debian packages.
 
 use std::fs::File;
-use std::io::{BufReader, Read};
+use std::io::{BufReader, Read, Seek};
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use rattler_package_streaming::read::stream_tar_bz2;
-use rattler_package_streaming::seek::stream_conda_content;
 
 use super::Cache;
 
 pub fn programs(archive: &Path, names: &[String], cache: &Cache, folder: &str) -> Result<()> {
     let file = BufReader::new(File::open(archive)?);
     match archive.extension().and_then(|end| end.to_str()) {
-        Some("conda") => store(stream_conda_content(file)?, names, cache, folder),
-        Some("bz2") => store(stream_tar_bz2(file), names, cache, folder),
+        Some("conda") => store_from_conda(file, names, cache, folder),
+        Some("bz2") => store(tar::Archive::new(bzip2::read::MultiBzDecoder::new(file)), names, cache, folder),
         Some("deb") => store_from_deb(file, names, cache, folder),
         _ => store(tar::Archive::new(flate2::read::GzDecoder::new(file)), names, cache, folder),
     }
+}
+
+/// The package is a zip file, which holds the programs in `pkg-NAME.tar.zst`.
+fn store_from_conda(file: impl Read + Seek, names: &[String], cache: &Cache, folder: &str) -> Result<()> {
+    let mut package = zip::ZipArchive::new(file)?;
+    for index in 0..package.len() {
+        let part = package.by_index(index)?;
+        if part.name_raw().starts_with(b"pkg-") {
+            return store(tar::Archive::new(zstd::Decoder::new(part)?), names, cache, folder);
+        }
+    }
+    bail!("it has no pkg-*.tar.zst")
 }
 
 fn store_from_deb(file: impl Read, names: &[String], cache: &Cache, folder: &str) -> Result<()> {

@@ -16,7 +16,8 @@ pub trait Console: Send + Sync {
     /// Several cells will run at once, so each line must say whose it is.
     fn share(&self);
 
-    fn cell_started(&self, id: &str) -> Box<dyn Progress>;
+    /// A cell that `is_ahead` of its turn is not shown until that has come.
+    fn cell_started(&self, id: &str, is_ahead: bool) -> Box<dyn Progress>;
 
     fn cell_ended(&self, cell: &CellResult);
 

@@ -4,6 +4,7 @@ mod access;
 mod checkup;
 mod denials;
 mod etcd;
+mod event_mark;
 pub mod external;
 mod follower;
 mod http;

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
 use futures::{Stream, StreamExt, TryStreamExt};
-use hopcheck_core::base::object::{Object, list};
+use hopcheck_core::base::object::Object;
 use hopcheck_core::history::{KindName, Record, Sight, State, kinds};
 use kube::core::WatchEvent;
 use serde_json::Value;
@@ -18,8 +18,8 @@ use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::external;
-use crate::api::{Api, ApiError, Reply, Resource};
+use super::{event_mark, external};
+use crate::api::{Api, ApiError, PAGE, Reply, Resource};
 use crate::live::{self, History};
 
 pub const BUILT_IN: [(&str, &str); 10] = [
@@ -40,6 +40,8 @@ const DISCOVERY_PAUSE: Duration = Duration::from_secs(1);
 const CATCH_UP_TIMEOUT: Duration = Duration::from_secs(15);
 /// A catch-up gets this much more time for each object that it must list.
 const TIME_FOR_AN_OBJECT: Duration = Duration::from_millis(1);
+const MARK_TIMEOUT: Duration = Duration::from_secs(2);
+const MARK_POLL: Duration = Duration::from_millis(10);
 const GONE: u16 = 410;
 /// Replaying a revision costs a request, so a longer gap is left as a gap.
 const MOST_REVISIONS_REPLAYED: u64 = 5000;
@@ -124,12 +126,16 @@ impl Watcher {
                 history.until(|state| matches!(state.sight(key), Sight::Unserved(_)).then_some(())).await;
                 return Ok(());
             };
+            if self.watch.catch_up_by_mark().await {
+                return Ok(());
+            }
             let mut versions = HashMap::new();
-            let mut pages = std::pin::pin!(api.pages(&resource));
+            let mut pages = std::pin::pin!(api.pages_of_versions(&resource));
             let mut revision = 0;
             while let Some(page) = pages.try_next().await? {
-                revision = page.version();
-                let items = list(&page["items"]).iter().map(|object| (object.uid(), object.version()));
+                revision = page.metadata.version();
+                let items = page.items().filter(|item| !event_mark::is_one(&resource.kind, &item.generate_name));
+                let items = items.map(|item| (item.uid.as_str(), item.version()));
                 history.read(|state| {
                     // Events are many and never taken back, so only those that are still awaited matter.
                     let is_awaited =
@@ -169,7 +175,28 @@ impl Watch {
         self.history.read(|state| state.is_forbidden(&self.key))
     }
 
+    /// Returns whether it has caught up. Few events are as quick to list, and an external cluster is not written to.
+    async fn catch_up_by_mark(&self) -> bool {
+        let has_many = |state: &State| state.external.is_none() && state.events.iter().nth(PAGE).is_some();
+        if self.key != kinds::EVENT || !self.history.read(has_many) {
+            return false;
+        }
+        // A webhook or a quota may refuse the mark.
+        let Ok(Ok(mark)) = timeout(self.history.time_scale.of(MARK_TIMEOUT), event_mark::make(&self.api)).await else {
+            return false;
+        };
+        while self.revision.load(Relaxed) < mark || !self.history.read(|state| state.can_see(&self.key)) {
+            sleep(MARK_POLL).await;
+        }
+        true
+    }
+
     fn record(&self, record: Record) {
+        if let Record::Object { object, .. } | Record::Deleted { object, .. } = &record
+            && event_mark::is_one(object.text("/kind"), object.text("/metadata/generateName"))
+        {
+            return;
+        }
         if self.key == kinds::NODE {
             let changes = self.history.read(|state| external::nodes::changes(state, &record));
             changes.into_iter().for_each(|change| self.history.record(change));

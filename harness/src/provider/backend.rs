@@ -15,7 +15,7 @@ use super::docker::DockerBackend;
 use super::doctor::Finding;
 use super::ssh::{Hosts, SshBackend};
 use super::vagrant::VagrantBackend;
-use super::{CheckpointLocation, Owner, Provider, PullThroughMirror};
+use super::{CheckpointLocation, Owner, Provider, PullThroughMirror, Usage};
 use crate::fetch::{Arch, Egress, Store};
 use crate::machine::{Footprint, Node};
 
@@ -84,6 +84,16 @@ pub trait Backend: Send + Sync {
 
     /// How many such clusters there is room for at once. It may be 0.
     fn capacity(&self, spec: &ClusterSpec) -> usize;
+
+    /// How many clusters that each take this much there is room for. Only a provider that measures its nodes knows.
+    fn room_for(&self, _usage: Usage) -> Option<usize> {
+        None
+    }
+
+    /// Whether nodes that have booted and run nothing yet take next to nothing from other cells.
+    fn has_cheap_nodes(&self) -> bool {
+        false
+    }
 
     /// Returns the name of the image or the box that nodes start from, once the host has it.
     async fn node_image(&self, spec: &ClusterSpec, fetching: Fetching<'_>) -> Result<String>;

@@ -20,6 +20,7 @@ pub use backend::{
 };
 pub use docker::{MirrorOf, PullThroughMirror, pin_engine};
 pub use lease::Lease;
+pub use resources::Usage;
 
 use std::net::Ipv4Addr;
 
@@ -99,6 +100,11 @@ pub trait Provider: Send + Sync {
     /// Makes nodes as `create` does, from what was saved. They have the addresses that they had.
     async fn restore(&self, _requests: &[&NodeRequest], _location: &CheckpointLocation) -> Result<Vec<Node>> {
         bail!("this provider cannot restore nodes")
+    }
+
+    /// Measures what these nodes have taken of the host in the `time` since they were made, if the provider can.
+    async fn measure(&self, _names: &[&str], _time: std::time::Duration) -> Option<Usage> {
+        None
     }
 
     /// The ranges that hold the nodes and their neighbours.

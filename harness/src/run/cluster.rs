@@ -28,7 +28,9 @@ pub async fn run_cluster(
 ) -> Result<CellResult> {
     let environment = &*settings.environment;
     let folder = settings.folder.join(&unfinished.folder);
-    let waiter = start_history(origin.steps_of(cell), &folder, settings)?;
+    let turn = &*settings.turn;
+    let is_ahead = !turn.has_come();
+    let waiter = start_history(origin.steps_of(cell), &folder, is_ahead, settings)?;
     let history = &waiter.history;
     let inputs = Inputs::record(cell, history).await;
     let is_external = cell.scenario.cluster.is_external();
@@ -46,7 +48,18 @@ pub async fn run_cluster(
 
     let left = OnceLock::new();
     let keep = &settings.keep;
-    let lifecycle = Lifecycle { cell, origin, environment, waiter: &waiter, owner: &owner, keep, left: &left };
+    let lifecycle = Lifecycle {
+        cell,
+        origin,
+        environment,
+        waiter: &waiter,
+        owner: &owner,
+        keep,
+        turn,
+        is_ahead,
+        left: &left,
+        turn_began: OnceLock::new(),
+    };
     let life = if is_external {
         external::run(cell, environment, &waiter, &namespace, keep).boxed_local()
     } else {
@@ -90,7 +103,7 @@ pub async fn run_cluster(
 }
 
 /// Makes the cell's folder and its history, which starts with the header.
-fn start_history(cell: &Cell, folder: &Path, settings: &RunSettings) -> Result<Waiter> {
+fn start_history(cell: &Cell, folder: &Path, is_ahead: bool, settings: &RunSettings) -> Result<Waiter> {
     let environment = &settings.environment;
     let time_scale = hosting::time_scale(cell, environment);
     let rules = Rules::of(cell, &cell.signature_files()?, time_scale)?;
@@ -103,7 +116,7 @@ fn start_history(cell: &Cell, folder: &Path, settings: &RunSettings) -> Result<W
         edited: None,
     };
     std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
-    let progress = environment.console.cell_started(&cell.id);
+    let progress = environment.console.cell_started(&cell.id, is_ahead);
     let redactor = environment.redactor.clone();
     let history = History::create(folder, &cell.id, redactor, time_scale, settings.most_history, progress)?;
     history.record(Record::Header(Arc::new(header)));
@@ -114,6 +127,7 @@ fn start_history(cell: &Cell, folder: &Path, settings: &RunSettings) -> Result<W
 async fn until_stopped(life: impl Future<Output = Done>, history: &History, settings: &RunSettings) -> Option<Done> {
     let overdue = async {
         let Some(deadline) = settings.deadline else { return std::future::pending().await };
+        let _ = settings.turn.wait().await;
         tokio::time::sleep(deadline).await;
         Stop::broken(format!("the cell was still running at its deadline of {}", humantime::format_duration(deadline)))
     };

@@ -10,7 +10,7 @@ use hopcheck_core::scenario::Cell;
 use hopcheck_core::yaml::Invalid;
 
 use super::needs::{gather_for_external, site};
-use super::{Keep, steps};
+use super::{Keep, Turn, steps};
 use crate::api::KubeContext;
 use crate::cluster::{Machines, OwnNamespace, Session};
 use crate::distro;
@@ -47,6 +47,6 @@ pub async fn run(
     let session = Session::new(waiter);
     let title = format!("reach the context {}", context.name);
     history.phase(PhaseKind::Start, title, Box::pin(session.reach(cell, context, machines, namespace))).await?;
-    Box::pin(steps::run(Context::new(cell, environment, &session, None), keep)).await;
+    Box::pin(steps::run(Context::new(cell, environment, &session, None), keep, &Turn::at_once())).await;
     Ok(())
 }

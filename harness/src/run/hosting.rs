@@ -7,6 +7,7 @@ use hopcheck_core::base::TimeScale;
 use hopcheck_core::scenario::Cell;
 use hopcheck_core::scenario::step::Action;
 
+use super::{Checkpoints, RunSettings};
 use crate::distro::{self, Site};
 use crate::environment::Environment;
 use crate::live::WARNING_TARGET;
@@ -27,6 +28,16 @@ pub fn skip_reason(cell: &Cell, backends: &Backends) -> Option<String> {
         return Some("`power-off` needs a provider that can switch a machine's power".into());
     }
     backend.skip_reason(spec)
+}
+
+/// Whether the cell's nodes may boot before its turn. One that starts from a checkpoint would start its cluster too.
+pub fn may_run_ahead(cell: &Cell, settings: &RunSettings) -> bool {
+    let is_fresh = cell.checkpoint().is_none() && settings.checkpoints != Some(Checkpoints::All);
+    is_fresh
+        && !settings.keep.cluster
+        && !cell.scenario.cluster.is_external()
+        && skip_reason(cell, &settings.environment.backends).is_none()
+        && settings.environment.backend_of(cell).has_cheap_nodes()
 }
 
 pub fn time_scale(cell: &Cell, environment: &Environment) -> TimeScale {

@@ -1,7 +1,7 @@
 //! What happens to one cluster: fetch, provision or restore, steps, and perhaps a checkpoint.
 
 use std::sync::OnceLock;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use hopcheck_core::base::Verdict;
 use hopcheck_core::base::text::counted;
@@ -10,12 +10,12 @@ use hopcheck_core::scenario::{Cell, doubtful_settings};
 use indexmap::IndexSet;
 
 use super::checkpoint::{Checkpoint, Saved};
-use super::{Keep, Kept, KeptCluster, Needs, fetch_all, gather, hosting, steps, tools};
+use super::{Keep, Kept, KeptCluster, Needs, Turn, fetch_all, gather, hosting, steps, tools};
 use crate::cluster::{self, Nodes, Session};
-use crate::distro::{self, Release, Site};
+use crate::distro::{self, Member, Release, Site};
 use crate::environment::Environment;
 use crate::live::Waiter;
-use crate::provider::{FixedNodes, Owner};
+use crate::provider::{FixedNodes, Owner, Provider};
 use crate::step::Context;
 
 const START_DEADLINE_PER_NODE: Duration = Duration::from_secs(300);
@@ -49,8 +49,13 @@ pub struct Lifecycle<'a> {
     pub waiter: &'a Waiter,
     pub owner: &'a Owner,
     pub keep: &'a Keep,
+    pub turn: &'a Turn,
+    /// The cell's turn had not come when its history began.
+    pub is_ahead: bool,
     /// This gets what `run --on` must know of a cluster that is kept, once its steps have ended.
     pub left: &'a OnceLock<Kept>,
+    /// When a fresh cluster began to start.
+    pub turn_began: OnceLock<Instant>,
 }
 
 impl Lifecycle<'_> {
@@ -116,14 +121,14 @@ impl Lifecycle<'_> {
             // An interrupt drops this future, and the cluster must be known then too.
             let _noted_at_the_end = scopeguard::guard((), |()| self.note_what_is_left(&site, &nodes));
             let context = Context::new(origin.steps_of(cell), environment, &session, Some(&nodes));
-            Done::Ok(Box::pin(steps::run(context, self.keep)).await)
+            Done::Ok(Box::pin(steps::run(context, self.keep, self.turn)).await)
         };
         let done = tokio::select! {
             done = work => done,
             error = nodes.until_a_node_stops() => return Err(error.into()),
         };
         nodes.confirm_nodes_are_on().await?;
-        session.recorder.catch_up_nodes().await;
+        tokio::join!(session.recorder.catch_up_nodes(), self.measure(&nodes, &*provider));
         if let Err(Stop::Failed(failure)) = &done {
             session.inquire(failure).await;
         }
@@ -139,6 +144,17 @@ impl Lifecycle<'_> {
                 self.phase(PhaseKind::Save, "save".into(), save).await
             }
             _ => Ok(()),
+        }
+    }
+
+    /// Tells the schedule what a fresh cluster has taken of the host.
+    async fn measure(&self, nodes: &Nodes<'_>, provider: &dyn Provider) {
+        let Some(began) = self.turn_began.get() else { return };
+        let members = nodes.members();
+        let names: Vec<_> = members.iter().map(Member::name).collect();
+        if let Some(usage) = provider.measure(&names, began.elapsed()).await {
+            tracing::debug!("the cluster took {:.2} cores and {} MiB", usage.cores, usage.memory >> 20);
+            self.turn.usage.get_or_init(|| usage);
         }
     }
 
@@ -167,6 +183,10 @@ impl Lifecycle<'_> {
             return self.phase(PhaseKind::Resume, title, nodes.attach(&cluster.kept.nodes, &cluster.nodes)).await;
         }
         self.phase(PhaseKind::Create, format!("create {count}"), nodes.create_nodes(release)).await?;
+        if self.is_ahead {
+            self.waiter.history.phase(PhaseKind::Queue, "wait for its turn", self.turn.wait()).await?;
+        }
+        self.turn_began.get_or_init(Instant::now);
         self.phase(PhaseKind::Start, format!("start {versions}"), nodes.start()).await
     }
 

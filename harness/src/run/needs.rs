@@ -22,7 +22,8 @@ use crate::fetch::chart::{self, Chart};
 use crate::fetch::{Artifact, Missing, Store};
 use crate::step;
 
-const PARALLEL_DOWNLOADS: usize = 3;
+/// Programs that come in one package wait for each other, so there are fewer downloads at once than this.
+const PARALLEL_FETCHES: usize = 10;
 
 pub struct Needs {
     pub site: Site,
@@ -238,7 +239,7 @@ fn images_of_builds(cell: &Cell) -> impl Iterator<Item = String> {
 
 async fn fetch_each(artifacts: &[Artifact], store: &Store) -> Vec<Result<PathBuf>> {
     stream::iter(artifacts.iter().map(|artifact| store.fetch(artifact)).collect::<Vec<_>>())
-        .buffered(PARALLEL_DOWNLOADS)
+        .buffered(PARALLEL_FETCHES)
         .collect()
         .await
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::KeptCluster;
+use super::{KeptCluster, Turn};
 use crate::environment::Environment;
 
 #[derive(Clone)]
@@ -26,6 +26,8 @@ pub struct RunSettings {
     /// What `--set` gave, for the header of each history.
     pub set: Vec<(String, String)>,
     pub interrupt: CancellationToken,
+    /// The schedule gives each cell its own.
+    pub turn: Arc<Turn>,
 }
 
 /// What becomes of a cell's cluster.

@@ -9,7 +9,7 @@ use hopcheck_core::history::{Acted, Done, PhaseKind, Position, Record, Source, S
 use hopcheck_core::judge::{BugMonitor, Expect, Judge, Next};
 use hopcheck_core::scenario::step::Action;
 
-use super::Keep;
+use super::{Keep, Turn};
 use crate::cluster::Session;
 use crate::step::{self, Context, Poller};
 
@@ -20,7 +20,7 @@ const POLL: Duration = Duration::from_secs(1);
 const OVERTIME_POLL: Duration = Duration::from_millis(200);
 
 /// Runs the steps, and records their verdict.
-pub async fn run(context: Context<'_>, keep: &Keep) -> Verdict {
+pub async fn run(context: Context<'_>, keep: &Keep, turn: &Turn) -> Verdict {
     let session = context.session;
     // A signature may be about any moment, so its sources are watched from the start.
     let signatures = check::sources_of(context.cell.signature_checks());
@@ -33,7 +33,13 @@ pub async fn run(context: Context<'_>, keep: &Keep) -> Verdict {
     let mut steps = Steps { context, session, judge, fed: 0, bugs, bugs_fed: 0 };
     let verdict = loop {
         match next {
-            Next::Step(index) => next = steps.run_step(index).await,
+            Next::Step(index) => {
+                // Nodes that boot beside a probe could lengthen the outage that it measures.
+                if index + 1 == context.cell.steps().count() && steps.judge.timetable.running_in(index).is_empty() {
+                    turn.is_ending();
+                }
+                next = steps.run_step(index).await;
+            }
             Next::Conclude => break steps.conclude().await,
             Next::Concluded(verdict) => return verdict,
         }

@@ -11,6 +11,8 @@ use crate::support::{Run, docker, hopcheck, repository, scratch, succeed};
 crate::tests!(
     a_flaky_cell_keeps_its_attempts_and_no_secret,
     a_killed_run_leaves_nothing_and_can_be_reported,
+    the_next_cell_boots_early_and_fail_fast_removes_it,
+    no_event_of_many_is_lost_or_counted_in_a_later_step,
     selinux_in_containers_is_skipped,
     the_indexed_jobs_pods_partition_the_matrix
 );
@@ -75,6 +77,27 @@ fn a_killed_run_leaves_nothing_and_can_be_reported() {
     assert_eq!((run.verdicts(), &run.cell(0)["finished"]), (vec!["error"], &json!(false)));
     succeed(&mut hopcheck(&["report", run.folder.to_str().unwrap()]));
     assert!(std::fs::read_to_string(run.folder.join("index.html")).unwrap().contains("systemd-journald.log"));
+}
+
+fn the_next_cell_boots_early_and_fail_fast_removes_it() {
+    let mut command = hopcheck(&["run", "harness/tests/scenarios/run-ahead.yaml", "--jobs=1", "--fail-fast"]);
+    let run = Run::of(&mut command, "run-ahead");
+    assert_eq!((run.code, run.verdicts()), (Some(1), vec!["passed", "failed", "skipped"]));
+    let folder_of = |cell: usize| run.folder.join(run.cell(cell)["folder"].as_str().unwrap());
+    let has_waited =
+        |cell| std::fs::read_to_string(folder_of(cell).join("history.jsonl")).unwrap().contains("wait for its turn");
+    assert_eq!([0, 1].map(has_waited), [false, true]);
+    assert!(!folder_of(2).exists());
+}
+
+/// The benchmark's scenario, with just so many events that hopcheck no longer lists them between steps.
+fn no_event_of_many_is_lost_or_counted_in_a_later_step() {
+    let sizes = ["--set=pods=50", "--set=events=1000", "--set=megabytes=2"];
+    let run = Run::of(hopcheck(&["run", "ci/benchmarks/load.yaml"]).args(sizes), "many-events");
+    run.assert_passed();
+    let read = |name: &str| std::fs::read_to_string(run.folder.join("cells/load").join(name)).unwrap();
+    assert!(read("hopcheck.log").contains("events/hopcheck-mark-"));
+    assert!(!read("history.jsonl").contains("hopcheck-mark-"));
 }
 
 fn selinux_in_containers_is_skipped() {

@@ -12,6 +12,8 @@ use super::Stop;
 pub enum PhaseKind {
     Fetch,
     Create,
+    /// The nodes were created while another cell ran, and wait for that to end. This time is not the cell's own.
+    Queue,
     Start,
     /// The nodes of a checkpoint are copied.
     Restore,

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 use super::Position;
 use crate::base::object::Object;
@@ -78,7 +79,15 @@ impl Event {
 #[derive(Clone, Default)]
 pub struct Events {
     all: Vec<Arc<Event>>,
-    places: HashMap<Arc<str>, usize>,
+    places: HashMap<UidDigest, u32>,
+}
+
+/// It takes a fifth of the memory that a uid does as text.
+type UidDigest = [u8; 16];
+
+fn digest_of(uid: &str) -> UidDigest {
+    let digest = Sha256::digest(uid);
+    std::array::from_fn(|index| digest[index])
 }
 
 impl Events {
@@ -91,8 +100,9 @@ impl Events {
             changed_at: now,
             counts: [(position, count)].into(),
         };
-        let Some(earlier) = self.places.get(object.uid()).map(|place| &mut self.all[*place]) else {
-            self.places.insert(object.uid().into(), self.all.len());
+        let uid = digest_of(object.uid());
+        let Some(earlier) = self.places.get(&uid).map(|place| &mut self.all[*place as usize]) else {
+            self.places.insert(uid, self.all.len() as u32);
             return self.all.push(event.into());
         };
         if earlier.occurrences_since(0) >= count {
@@ -104,7 +114,7 @@ impl Events {
     }
 
     pub fn by_uid(&self, uid: &str) -> Option<&Event> {
-        Some(&self.all[*self.places.get(uid)?])
+        Some(&self.all[*self.places.get(&digest_of(uid))? as usize])
     }
 
     /// In the order in which they first occurred.

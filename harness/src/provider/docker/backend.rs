@@ -18,7 +18,7 @@ use crate::provider::doctor::{Finding, Grade};
 use crate::provider::resources::{GIBIBYTE, Resources};
 use crate::provider::{
     AddressRange, Backend, BackendOptions, ClusterRequest, ConnectedHost, ExistingCluster, Fetching, ImageSource,
-    OpenedCluster, Snapshots, Storage,
+    OpenedCluster, Snapshots, Storage, Usage,
 };
 
 pub struct DockerBackend {
@@ -87,6 +87,15 @@ impl Backend for DockerBackend {
             None => Resources::of_this_host(),
         };
         host.room_for(needed)
+    }
+
+    fn room_for(&self, usage: Usage) -> Option<usize> {
+        let engine = self.engine.get()?;
+        Some(Resources { cores: engine.cores, memory: engine.memory }.room_for_measured(usage))
+    }
+
+    fn has_cheap_nodes(&self) -> bool {
+        true
     }
 
     async fn node_image(&self, _: &ClusterSpec, fetching: Fetching<'_>) -> Result<String> {

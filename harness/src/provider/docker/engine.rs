@@ -8,7 +8,9 @@ use anyhow::{Context, Result};
 use bollard::Docker;
 use bollard::errors::Error;
 use bollard::models::{ContainerCreateBody, HostConfig, NetworkDisconnectRequest};
-use bollard::query_parameters::{ListContainersOptions, ListNetworksOptions, LogsOptions, RemoveContainerOptions};
+use bollard::query_parameters::{
+    ListContainersOptions, ListNetworksOptions, LogsOptions, RemoveContainerOptions, StatsOptions,
+};
 use futures::future::join_all;
 use futures::{StreamExt, TryStreamExt};
 use tokio::sync::OnceCell;
@@ -151,6 +153,16 @@ impl Engine {
     /// The MTU of the engine's default network, if its owner has set one, as is usual behind a VPN.
     pub(super) async fn mtu(&self) -> Option<u32> {
         self.docker.inspect_network("bridge", None).await.ok()?.options?.get(MTU_OPTION)?.parse().ok()
+    }
+
+    /// The CPU time that a container has used, and the bytes that it holds besides those of files.
+    pub(super) async fn usage_of(&self, container: &str) -> Option<(Duration, u64)> {
+        let at_once = StatsOptions { stream: false, one_shot: true };
+        let stats = self.docker.stats(container, Some(at_once)).next().await?.ok()?;
+        let memory = stats.memory_stats?.stats?;
+        // These are the names in cgroup v2 and v1.
+        let bytes = memory.get("anon").or(memory.get("total_rss"))?;
+        Some((Duration::from_nanos(stats.cpu_stats?.cpu_usage?.total_usage?), *bytes))
     }
 
     /// Returns the last lines that a container printed.

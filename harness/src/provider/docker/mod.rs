@@ -23,6 +23,7 @@ pub use mirror::{MirrorOf, PullThroughMirror};
 use std::collections::HashMap;
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
@@ -31,7 +32,7 @@ use hopcheck_core::base::TimeScale;
 
 use self::engine::Engine;
 use super::addresses::Purpose;
-use super::{AddressRange, CheckpointLocation, ClusterRequest, NodeRequest, Provider, Subnet};
+use super::{AddressRange, CheckpointLocation, ClusterRequest, NodeRequest, Provider, Subnet, Usage};
 use crate::machine::Node;
 
 /// Everything that hopcheck makes carries the run's id under this label.
@@ -156,6 +157,15 @@ impl Provider for DockerProvider {
 
     async fn remove(&self, name: &str) -> Result<()> {
         self.engine.remove_container(&self.container_name(name)).await
+    }
+
+    async fn measure(&self, names: &[&str], time: Duration) -> Option<Usage> {
+        let mut usage = Usage { cores: 0.0, memory: 0 };
+        for name in names {
+            let (busy, memory) = self.engine.usage_of(&self.container_name(name)).await?;
+            usage = Usage { cores: usage.cores + busy.div_duration_f64(time), memory: usage.memory + memory };
+        }
+        Some(usage)
     }
 
     fn subnets(&self) -> Vec<String> {

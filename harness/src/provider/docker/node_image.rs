@@ -1,5 +1,6 @@
 //! The node image: Debian 12 and some of its packages, built on first use.
 
+use std::path::Path;
 use std::process::Stdio;
 
 use anyhow::{Context, Result, bail};
@@ -21,6 +22,10 @@ const SUITE: &str = "bookworm";
 const DEFAULT_BASE: &str = "debian:bookworm-slim";
 const PACKAGES: &str = "busybox-static ca-certificates conntrack containerd containernetworking-plugins curl dbus \
     dnsmasq-base ethtool iproute2 ipset iptables kmod procps python3 runc socat systemd systemd-sysv zstd";
+/// The files of those packages that no node uses.
+const LEFT_OUT: &str = "/usr/share/man/* /usr/share/doc/* /usr/share/locale/* /usr/share/info/* /usr/lib/*/gconv/* \
+    /usr/bin/containerd-shim /usr/bin/containerd-shim-runc-v1 /usr/lib/cni/dhcp";
+const MERGED_USR_HOOK: &str = "/usr/share/mmdebstrap/hooks/merged-usr";
 
 impl Engine {
     /// Returns the node image's name, once it exists. With a `base` it is built on that, whatever the host has.
@@ -62,9 +67,9 @@ impl Engine {
             format!("--architectures={}", self.arch),
             format!("--include=apt {PACKAGES}"),
         ];
-        for folder in ["man", "doc", "locale", "info"] {
-            arguments.push(format!("--dpkgopt=path-exclude=/usr/share/{folder}/*"));
-        }
+        arguments.extend(LEFT_OUT.split_whitespace().map(|path| format!("--dpkgopt=path-exclude={path}")));
+        // Without this hook, a package merges /usr, and brings all of Perl for that.
+        arguments.extend(Path::new(MERGED_USR_HOOK).is_dir().then(|| format!("--hook-dir={MERGED_USR_HOOK}")));
         arguments.extend([SUITE, "-"].map(String::from));
         let mut mmdebstrap = tokio::process::Command::new("mmdebstrap");
         mmdebstrap.args(&arguments).envs(egress.variables(&[]));
