@@ -149,13 +149,16 @@ class Files:
                 self.open.pop(inode).close()
 
 
-def emit_states(units: set[str]) -> None:
-    """Sends how these units stand, and when each last became active, which shows a start between two samples."""
-    properties = "Id,ActiveState,SubState,ActiveEnterTimestampMonotonic"
+def show(units: set[str], properties: str) -> Iterator[dict[str, str]]:
     command = ["systemctl", "show", f"--property={properties}", "--", *sorted(units)]
     shown = subprocess.run(command, capture_output=True, text=True, check=False).stdout
     for block in filter(str.strip, shown.split("\n\n")):
-        state = dict(line.split("=", 1) for line in block.splitlines())
+        yield dict(line.split("=", 1) for line in block.splitlines())
+
+
+def emit_states(units: set[str]) -> None:
+    """Sends how these units stand, and when each last became active, which shows a start between two samples."""
+    for state in show(units, "Id,ActiveState,SubState,ActiveEnterTimestampMonotonic"):
         sample = {"active": state["ActiveState"], "sub": state["SubState"]}
         emit("state", {"unit": short(state["Id"]), **sample, "began": int(state["ActiveEnterTimestampMonotonic"])})
         send("places", {RUNNING + state["Id"]: "yes" if sample["active"] == "active" else ""})
@@ -165,6 +168,10 @@ def emit_earlier_units(places: dict[str, str]) -> None:
     """Samples the units that an earlier follower left running. One that a new boot does not start logs nothing."""
     if units := {key[len(RUNNING) :] for key in places if key.startswith(RUNNING)}:
         emit_states(units)
+        # The log of a quiet unit is being read too, though no line shows it.
+        for unit in show(units, "Id,LoadState,StandardOutput"):
+            if unit.get("LoadState") == "loaded" and unit.get("StandardOutput", "").startswith("journal"):
+                emit("opened", {"unit": short(unit["Id"])})
 
 
 def short(unit: str) -> str:

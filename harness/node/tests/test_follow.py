@@ -136,6 +136,14 @@ class Units(FollowTestCase):
         self.assertEqual(subprocess.run.call_args[0][0][-2:], ["--", "etcd.service"])
         self.assertEqual(sent[0]["own"]["state"]["active"], "inactive")
 
+    def test_a_quiet_unit_has_a_log_only_if_it_writes_to_the_journal(self):
+        units = [("kubelet", "loaded", "journal"), ("to-file", "loaded", "append"), ("gone", "not-found", "journal")]
+        blocks = [shown(unit, "active", "running") + f"LoadState={load}\nStandardOutput={to}\n" for unit, load, to in units]
+        self.patch(subprocess, "run", printing("\n".join(blocks)))
+        sent = sent_by(follow.emit_earlier_units, {f"running {unit}.service": "yes" for unit, _, _ in units})
+        opened = [message["own"]["opened"] for message in sent if "opened" in message.get("own", {})]
+        self.assertEqual(opened, [{"unit": "kubelet"}])
+
 
 class Marks(FollowTestCase):
     def test_a_mark_that_is_lost_is_sent_again_until_it_is_answered(self):
