@@ -69,7 +69,9 @@ fn by_yaml_1_2(text: &str, offset: usize) -> Result<Events, Problem> {
         let event = match parsed {
             Parsed::Scalar(text, style, anchor, tag) => {
                 let tag = tag.map(|tag| {
-                    format!("{}{}", if tag.handle == libyaml::STANDARD_TAGS { "!!" } else { "!" }, tag.suffix)
+                    // The parser gives a lone `!` as a suffix.
+                    let suffix = tag.suffix.trim_start_matches('!');
+                    format!("{}{}", if tag.handle == libyaml::STANDARD_TAGS { "!!" } else { "!" }, suffix)
                 });
                 Event::Scalar { text: text.into_owned(), is_plain: style == ScalarStyle::Plain, tag, anchor }
             }
