@@ -32,7 +32,7 @@ bench_matrix() {
 
 # The quickstart from an empty cache, on an engine that has nothing of hopcheck's. BEFORE names an earlier release.
 bench_first_run() {
-    local hopcheck=$hopcheck programs=(${BEFORE:+"$BEFORE"} "$hopcheck")
+    local programs=(${BEFORE:+"$BEFORE"} "$hopcheck") hopcheck
     for _ in $(seq "$runs"); do
         for hopcheck in "${programs[@]}"; do
             rm -rf "$scratch/cache"
