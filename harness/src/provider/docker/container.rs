@@ -11,7 +11,8 @@ use bollard::container::LogOutput;
 use bollard::exec::{StartExecOptions, StartExecResults};
 use bollard::models::*;
 use bollard::query_parameters::{
-    AttachContainerOptions, CreateContainerOptions, StopContainerOptions, UploadToContainerOptions,
+    AttachContainerOptions, CreateContainerOptions, ListContainersOptions, StopContainerOptions,
+    UploadToContainerOptions,
 };
 use futures::{FutureExt, Stream, StreamExt};
 use hopcheck_core::base::TimeScale;
@@ -24,6 +25,7 @@ use crate::provider::{CheckpointLocation, NodeRequest};
 /// Pods' processes hold a shutdown up, since nothing tells them of it.
 const SHUTDOWN_SECONDS: i32 = 20;
 const CONSOLE_PATIENCE: Duration = Duration::from_secs(60);
+const LOCK_PATIENCE: Duration = Duration::from_secs(10);
 const BOOT: &str = include_str!("boot.sh");
 
 pub struct Container {
@@ -215,7 +217,12 @@ impl Machine for Container {
     }
 
     async fn is_on(&self) -> Result<bool> {
-        match self.engine.docker.inspect_container(&self.id, None).await {
+        let inspecting = self.engine.docker.inspect_container(&self.id, None);
+        // The engine locks a container for as long as an upload to it takes. Its list may lag, but needs no lock.
+        let Ok(inspected) = tokio::time::timeout(LOCK_PATIENCE, inspecting).await else {
+            return self.is_listed_as_running().await;
+        };
+        match inspected {
             Ok(found) => Ok(found.state.is_some_and(|state| state.running == Some(true) && state.paused != Some(true))),
             Err(error) if status_of(&error) == Some(404) => Ok(false),
             Err(error) => Err(error).context("the Docker engine has stopped answering"),
@@ -253,6 +260,13 @@ impl Machine for Container {
 }
 
 impl Container {
+    async fn is_listed_as_running(&self) -> Result<bool> {
+        let filters = [("id".to_owned(), vec![self.id.clone()]), ("status".to_owned(), vec!["running".to_owned()])];
+        let options = ListContainersOptions { filters: Some(filters.into()), ..Default::default() };
+        let listed = self.engine.docker.list_containers(Some(options)).await;
+        Ok(!listed.context("the Docker engine has stopped answering")?.is_empty())
+    }
+
     pub async fn unpack(&self, archive: archive::Stream) -> Result<()> {
         let options = UploadToContainerOptions { path: "/".into(), ..Default::default() };
         Ok(self.engine.docker.upload_to_container(&self.id, Some(options), bollard::body_try_stream(archive)).await?)
