@@ -115,6 +115,9 @@ impl Secrets {
     }
 }
 
+/// The names of a release's own image archives start with this on a node.
+pub const RELEASE_IMAGES: &str = "hopcheck-release-";
+
 /// Where a distro keeps things on a node of one role.
 pub struct Layout {
     /// The node's units, in the stages in which they start. On a server, the API answers after the first.

@@ -43,6 +43,10 @@ impl Room {
         self.jobs_like(cell) > 1
     }
 
+    pub fn lacks_a_measure_of(&self, cell: &Cell) -> bool {
+        !self.is_chosen_by_user && !self.measured.borrow().contains_key(&kind_of(cell))
+    }
+
     fn jobs_like(&self, cell: &Cell) -> usize {
         self.measured.borrow().get(&kind_of(cell)).copied().unwrap_or(self.jobs)
     }

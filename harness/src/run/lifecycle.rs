@@ -136,6 +136,7 @@ impl Lifecycle<'_> {
         match origin {
             Origin::ToSave(checkpoint) if verdict == Verdict::Passed => {
                 let members = nodes.members();
+                nodes.set_archives_aside().await?;
                 drop(nodes);
                 let save = async {
                     let ready_pods = cluster::save(session, &members, &*provider, &checkpoint.location).await?;
@@ -149,7 +150,7 @@ impl Lifecycle<'_> {
 
     /// Tells the schedule what a fresh cluster has taken of the host.
     async fn measure(&self, nodes: &Nodes<'_>, provider: &dyn Provider) {
-        let Some(began) = self.turn_began.get() else { return };
+        let Some(began) = self.turn_began.get().filter(|_| self.turn.is_measured) else { return };
         let members = nodes.members();
         let names: Vec<_> = members.iter().map(Member::name).collect();
         if let Some(usage) = provider.measure(&names, began.elapsed()).await {

@@ -121,7 +121,8 @@ impl Running<'_> {
         repetition: usize,
     ) -> impl Future<Output = Option<(usize, SemaphorePermit<'_>)>> {
         let cell = &self.cells[place];
-        let turn = Turn::later(self.ending.clone());
+        let has_others = self.cells.len() * self.schedule.repeat > 1;
+        let turn = Turn::later(self.ending.clone(), has_others && self.room.lacks_a_measure_of(cell));
         let earlier = self.last_turn.replace(turn.clone());
         let _ = earlier.wait().await;
         let mut room = self.take_room(cell, turn.clone()).boxed_local();

@@ -14,6 +14,8 @@ pub struct Turn {
     come: SetOnce<bool>,
     /// The run's cells all share this one.
     ending: Arc<Notify>,
+    /// Whether the schedule wants `usage`. Asking Docker for it takes up to a second.
+    pub is_measured: bool,
     /// What the cell's cluster took of the host, if the provider could tell.
     pub usage: OnceLock<Usage>,
 }
@@ -21,14 +23,14 @@ pub struct Turn {
 impl Turn {
     /// The turn of a cell that waits for no other.
     pub fn at_once() -> Arc<Self> {
-        let turn = Self::later(Arc::default());
+        let turn = Self::later(Arc::default(), false);
         turn.begin(true);
         turn
     }
 
     /// `ending` is notified when this cell is about to end.
-    pub fn later(ending: Arc<Notify>) -> Arc<Self> {
-        Arc::new(Self { come: SetOnce::new(), ending, usage: OnceLock::new() })
+    pub fn later(ending: Arc<Notify>, is_measured: bool) -> Arc<Self> {
+        Arc::new(Self { come: SetOnce::new(), ending, is_measured, usage: OnceLock::new() })
     }
 
     pub fn begin(&self, is_wanted: bool) {

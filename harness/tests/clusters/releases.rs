@@ -16,6 +16,7 @@ crate::tests!(
     a_packaged_chart_that_fails_fails_the_hop,
     the_missing_crd_is_reproduced,
     k3s_passes_what_its_docker_suite_asserts,
+    k3s_and_rke2_start_from_checkpoints,
     k3s_rolls_back,
     k3s_stays_hardened,
     a_controller_without_secrets_is_diagnosed,
@@ -137,6 +138,14 @@ fn k3s_upgrades_by_plans() {
 /// The folder has no images for the other add-ons.
 fn k3s_passes_what_its_docker_suite_asserts() {
     run("scenarios/k3s/docker-suite.yaml", &K3S[..2], &["--offline", "--only=addons=dns-only"]).assert_passed();
+}
+
+fn k3s_and_rke2_start_from_checkpoints() {
+    let run = run_offline("harness/tests/scenarios/release-checkpoint.yaml", &[]);
+    // A cell that failed from its checkpoint would have been run again on a fresh cluster.
+    let names = [0, 1].map(|cell| run.cell(cell)["restored_from"].as_str().unwrap());
+    succeed(hopcheck(&["cache", "prune"]).args(names));
+    run.assert_passed();
 }
 
 fn k3s_rolls_back() {

@@ -1,6 +1,6 @@
 //! Kubernetes events. They come by the hundred thousand, so only what is judged of them is kept in memory.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -9,29 +9,24 @@ use sha2::{Digest, Sha256};
 use super::Position;
 use crate::base::object::Object;
 
-const FIELDS: [&str; 9] = [
-    "/type",
-    "/reason",
-    "/involvedObject/kind",
-    "/involvedObject/namespace",
-    "/involvedObject/name",
-    "/involvedObject/uid",
-    "/source/host",
-    "/reportingInstance",
-    "/message",
-];
+const SUBJECT: [&str; 4] =
+    ["/involvedObject/kind", "/involvedObject/namespace", "/involvedObject/name", "/involvedObject/uid"];
+const REPORT: [&str; 5] = ["/type", "/reason", "/source/host", "/reportingInstance", "/message"];
 
 #[derive(Clone)]
 pub struct Event {
-    /// `FIELDS`, joined by NULs.
-    fields: Box<str>,
+    /// The fields of `SUBJECT`, joined by NULs. All the events of an object share this text.
+    subject: Arc<str>,
+    /// The same for `REPORT`, which is often alike for many objects.
+    report: Arc<str>,
     /// Its resource version.
     pub version: u64,
     /// When it last occurred.
     pub changed: Position,
     pub changed_at: f64,
-    /// Its `count` at each position where that rose.
-    counts: Box<[(Position, u64)]>,
+    count: u64,
+    /// Its earlier counts, each with the position at which it came. Most events have none.
+    earlier_counts: Box<[(Position, u64)]>,
 }
 
 /// The object that an event is about.
@@ -42,36 +37,40 @@ pub struct About<'a> {
     pub uid: &'a str,
 }
 
+fn fields<const N: usize>(joined: &str) -> [&str; N] {
+    let mut fields = joined.splitn(N, '\0');
+    std::array::from_fn(|_| fields.next().unwrap_or_default())
+}
+
 impl Event {
-    fn fields(&self) -> [&str; FIELDS.len()] {
-        let mut fields = self.fields.splitn(FIELDS.len(), '\0');
-        FIELDS.map(|_| fields.next().unwrap_or_default())
+    fn report(&self) -> [&str; REPORT.len()] {
+        fields(&self.report)
     }
 
     pub fn severity(&self) -> &str {
-        self.fields()[0]
+        self.report()[0]
     }
 
     pub fn reason(&self) -> &str {
-        self.fields()[1]
+        self.report()[1]
     }
 
     pub fn about(&self) -> About<'_> {
-        let [_, _, kind, namespace, name, uid, ..] = self.fields();
+        let [kind, namespace, name, uid] = fields(&self.subject);
         About { kind, namespace, name, uid }
     }
 
     pub fn is_from(&self, hostname: &str) -> bool {
-        self.fields()[6..8].contains(&hostname)
+        self.report()[2..4].contains(&hostname)
     }
 
     pub fn message(&self) -> &str {
-        self.fields()[8]
+        self.report()[4]
     }
 
     pub fn occurrences_since(&self, position: Position) -> u64 {
-        let before = self.counts.iter().rfind(|(at, _)| *at < position).map_or(0, |(_, count)| *count);
-        self.counts.last().map_or(0, |(_, count)| count - before)
+        let counts = self.earlier_counts.iter().copied().chain([(self.changed, self.count)]);
+        self.count - counts.rev().find(|(at, _)| *at < position).map_or(0, |(_, count)| count)
     }
 }
 
@@ -80,41 +79,51 @@ impl Event {
 pub struct Events {
     all: Vec<Arc<Event>>,
     places: HashMap<UidDigest, u32>,
+    texts: HashSet<Arc<str>>,
 }
 
 /// It takes a fifth of the memory that a uid does as text.
-type UidDigest = [u8; 16];
+pub(crate) type UidDigest = [u8; 16];
 
-fn digest_of(uid: &str) -> UidDigest {
+pub(crate) fn digest_of_uid(uid: &str) -> UidDigest {
     let digest = Sha256::digest(uid);
     std::array::from_fn(|index| digest[index])
 }
 
 impl Events {
     pub(super) fn update(&mut self, object: &Value, position: Position, now: f64) {
-        let count = object.number("/count").max(object.number("/series/count")).max(1);
         let mut event = Event {
-            fields: FIELDS.map(|field| object.text(field)).join("\0").into(),
+            subject: self.shared_text(object, &SUBJECT),
+            report: self.shared_text(object, &REPORT),
             version: object.version(),
             changed: position,
             changed_at: now,
-            counts: [(position, count)].into(),
+            count: object.number("/count").max(object.number("/series/count")).max(1),
+            earlier_counts: Box::default(),
         };
-        let uid = digest_of(object.uid());
+        let uid = digest_of_uid(object.uid());
         let Some(earlier) = self.places.get(&uid).map(|place| &mut self.all[*place as usize]) else {
             self.places.insert(uid, self.all.len() as u32);
             return self.all.push(event.into());
         };
-        if earlier.occurrences_since(0) >= count {
-            event = Event { fields: event.fields, version: event.version, ..Event::clone(earlier) };
+        if earlier.count >= event.count {
+            event =
+                Event { subject: event.subject, report: event.report, version: event.version, ..Event::clone(earlier) };
         } else {
-            event.counts = [&earlier.counts[..], &event.counts].concat().into();
+            event.earlier_counts = [&earlier.earlier_counts[..], &[(earlier.changed, earlier.count)]].concat().into();
         }
         *earlier = event.into();
     }
 
+    fn shared_text(&mut self, object: &Value, paths: &[&str]) -> Arc<str> {
+        let text = Vec::from_iter(paths.iter().map(|path| object.text(path))).join("\0");
+        let shared = self.texts.get(text.as_str()).cloned().unwrap_or_else(|| text.into());
+        self.texts.insert(shared.clone());
+        shared
+    }
+
     pub fn by_uid(&self, uid: &str) -> Option<&Event> {
-        Some(&self.all[*self.places.get(&digest_of(uid))? as usize])
+        Some(&self.all[*self.places.get(&digest_of_uid(uid))? as usize])
     }
 
     /// In the order in which they first occurred.

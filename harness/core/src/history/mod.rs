@@ -45,6 +45,7 @@ pub use entry::{
 };
 pub use etcd::{EtcdAnswer, EtcdMember, EtcdRecord, EtcdStatus};
 pub use events::{About, Event, Events};
+pub(crate) use events::{UidDigest, digest_of_uid};
 pub use external::{Defect, External, ExternalCluster, LogSight};
 pub use failure::{CommandError, Done, Failure, Statement, Stop};
 pub use header::{Division, FORMAT, Header, StoredScenario};

@@ -10,6 +10,7 @@ use serde_json::Value;
 use crate::base::object::Object;
 use crate::base::text::{clipped, gist};
 use crate::history::marker;
+use crate::history::{UidDigest, digest_of_uid};
 
 /// A timeline is divided into at most this many moments, each of whole seconds.
 const MOST_MOMENTS: f64 = 40.0;
@@ -56,7 +57,7 @@ pub struct Builder {
     pub lines: Seconds,
     events: Seconds,
     /// How often each event had occurred, by its uid. A watch that lists again brings old ones back.
-    occurrences: HashMap<String, u64>,
+    occurrences: HashMap<UidDigest, u64>,
 }
 
 impl Seconds {
@@ -104,7 +105,7 @@ impl Seconds {
 impl Builder {
     pub fn take_event(&mut self, at: f64, event: &Value) {
         let count = event.number("/count").max(event.number("/series/count"));
-        if self.occurrences.insert(event.uid().to_owned(), count) != Some(count) {
+        if self.occurrences.insert(digest_of_uid(event.uid()), count) != Some(count) {
             let about = &event["involvedObject"];
             let source = format!("{} {}", about.text("/kind"), about.text("/name"));
             let text = format!("{}: {}", event.text("/reason"), event.text("/message"));

@@ -8,12 +8,18 @@ use hopcheck_core::base::object::Object;
 use hopcheck_core::check::Answer;
 use hopcheck_core::history::{Done, Record, Source, State, Suspect, kinds};
 use jiff::Timestamp;
+use serde_json::json;
 
 use super::Nodes;
+use crate::api::MERGE_PATCH;
 use crate::cluster::session::addons_are_up;
 use crate::cluster::{POLL, Session};
-use crate::distro::{Member, Release, Started};
+use crate::distro::{Member, RELEASE_IMAGES, Release, Started};
+use crate::machine::script;
 use crate::provider::{CheckpointLocation, Provider};
+
+const ARCHIVES_ASIDE: &str = "/var/lib/hopcheck/archives-aside";
+const LEADERS: [&str; 2] = ["kube-controller-manager", "kube-scheduler"];
 
 /// Ends the session and saves the members. It returns the titles of the pods that were ready.
 pub async fn save(
@@ -37,6 +43,15 @@ fn ready_pods(state: &State) -> Vec<String> {
 }
 
 impl Nodes<'_> {
+    /// k3s and RKE2 import their archives at each start, though a copy has the images already. `resume` puts them back.
+    pub async fn set_archives_aside(&self) -> Done {
+        for member in self.members() {
+            let folder = self.distro.layout(member.role).image_folder;
+            member.node.script(script!("move-archives.sh"), &[folder, ARCHIVES_ASIDE, RELEASE_IMAGES]).await?;
+        }
+        Ok(())
+    }
+
     /// Makes the scenario's nodes from a checkpoint, and follows their logs.
     pub async fn restore_nodes(&self, release: &Release, location: &CheckpointLocation) -> Done {
         let plans = self.plan_first_nodes(release);
@@ -74,8 +89,25 @@ impl Nodes<'_> {
         };
         // A pod network that is an add-on comes back some seconds after pods can start.
         let new_pods = self.session.await_new_pods(self.distro.manifest_folder().is_some());
-        tokio::try_join!(are_back, new_pods, self.prove_selinux(&members))?;
+        tokio::try_join!(are_back, new_pods, self.free_dead_leases(&servers), self.prove_selinux(&members))?;
         self.prove_policy(&servers).await
+    }
+
+    /// Frees the leases that were last renewed before the servers booted. New leaders would wait those out for 15 s.
+    async fn free_dead_leases(&self, servers: &[Member]) -> Done {
+        let boots = try_join_all(servers.iter().map(|server| self.booted(server))).await?;
+        let first_boot = boots.iter().map(|boot| boot.second).min().unwrap_or_default();
+        for leader in LEADERS {
+            let path = format!("/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/{leader}");
+            let Ok(lease) = self.session.api().get(&path).await else { continue };
+            if !is_since(lease.text("/spec/renewTime"), first_boot) {
+                // This only saves time. With the version, it is refused if a new leader has come meanwhile.
+                let version = lease.text("/metadata/resourceVersion");
+                let free = json!({"metadata": {"resourceVersion": version}, "spec": {"holderIdentity": ""}});
+                self.session.api().patch(&path, MERGE_PATCH, &free).await.ok();
+            }
+        }
+        Ok(())
     }
 
     /// Waits until the member is up, and returns its host name and the second at which it booted. Its versions were
@@ -91,6 +123,8 @@ impl Nodes<'_> {
         }
         self.await_heartbeat(member, now.second).await?;
         self.await_up(member, boot).await?;
+        let folder = self.distro.layout(member.role).image_folder;
+        member.node.script(script!("move-archives.sh"), &[ARCHIVES_ASIDE, folder, RELEASE_IMAGES]).await?;
         Ok((&member.hostname, boot.second))
     }
 

@@ -2,12 +2,16 @@
 
 use futures::future::try_join_all;
 use hopcheck_core::base::TimeScale;
-use hopcheck_core::check::{self, Outcome};
-use hopcheck_core::history::{Done, State};
+use hopcheck_core::base::object::list;
+use hopcheck_core::check::{self, Answer, Outcome};
+use hopcheck_core::history::{Done, State, Suspect, kinds};
+use serde_json::Value;
 
 use super::settle::apply_all;
 use super::{Baseline, Nodes};
 use crate::distro::{Member, Release, Started};
+
+const NOT_READY: &str = "node.kubernetes.io/not-ready";
 
 impl Nodes<'_> {
     /// Creates the nodes, and installs the distro on the first server. The others have time until that is up.
@@ -72,7 +76,8 @@ impl Nodes<'_> {
     /// Goes on from the moment at which the last server was `started`.
     async fn make_usable(&self, servers: &[Member], agents: &[Member], started: Started) -> Done {
         let last_server = &servers[servers.len() - 1];
-        let addons = self.distro.addons();
+        let (workloads, addons): (Vec<_>, Vec<_>) =
+            self.distro.addons().into_iter().partition(|object| object["kind"] == "Deployment");
         // The controllers go first if the server is slow, since it would miss its own deadlines, or if the agents
         // can join in the idle time that the add-ons take.
         if last_server.node.time_scale != TimeScale::USUAL || !addons.is_empty() {
@@ -83,13 +88,30 @@ impl Nodes<'_> {
             let started = self.launch(agent, servers).await?;
             self.await_up(agent, started).await.map(|()| (agent, started))
         };
-        let (mut unproved, ()) =
-            tokio::try_join!(try_join_all(agents.iter().map(start_agent)), self.await_up(last_server, started))?;
+        let (mut unproved, (), ()) = tokio::try_join!(
+            try_join_all(agents.iter().map(start_agent)),
+            self.await_up(last_server, started),
+            self.apply_once_schedulable(last_server, &workloads)
+        )?;
         unproved.push((last_server, started));
         // Until the controllers have started they need the CPU, and after that the add-ons leave it idle.
         self.session.await_default_account().await?;
         let proved = try_join_all(unproved.iter().map(|(member, started)| self.settle(member, *started)));
         tokio::try_join!(proved, self.session.await_addons(self.distro.early_pod_event())).map(drop)
+    }
+
+    /// A pod that finds no node rests for a second or two before the scheduler tries it again.
+    async fn apply_once_schedulable(&self, server: &Member, workloads: &[Value]) -> Done {
+        let is_tainted = |node: &Value| list(&node["spec"]["taints"]).iter().any(|taint| taint["key"] == NOT_READY);
+        let takes_pods = |state: &State| match state.object(kinds::NODE, &server.hostname) {
+            Some(node) if !is_tainted(node) => Answer::met(""),
+            _ => Answer::pending(format!("{} still had the taint {NOT_READY}", server.name()))
+                .suspecting(vec![Suspect::Node(server.name().into())]),
+        };
+        if !workloads.is_empty() {
+            self.session.until_recorded(takes_pods).await?;
+        }
+        apply_all(self.session.api(), workloads).await
     }
 
     async fn equip_and_connect(&self, member: &Member) -> Done {

@@ -5,12 +5,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{Rancher, STAGE};
-use crate::distro::{Distro, Member, Release, Settings, image};
+use crate::distro::{Distro, Member, RELEASE_IMAGES, Release, Settings, image};
 use crate::fetch::{Artifact, Store};
 use crate::machine::{File, script};
-
-/// The names of a release's own image archives start with this on a node.
-const RELEASE_IMAGES: &str = "hopcheck-release-";
 
 /// The file that a build has beside it in place of this one of its base release.
 fn beside_build(release: &Release, artifact: &Artifact) -> Option<PathBuf> {

@@ -161,8 +161,9 @@ impl Provider for DockerProvider {
 
     async fn measure(&self, names: &[&str], time: Duration) -> Option<Usage> {
         let mut usage = Usage { cores: 0.0, memory: 0 };
-        for name in names {
-            let (busy, memory) = self.engine.usage_of(&self.container_name(name)).await?;
+        let asking = names.iter().map(|name| async { self.engine.usage_of(&self.container_name(name)).await });
+        for of_node in futures::future::join_all(Vec::from_iter(asking)).await {
+            let (busy, memory) = of_node?;
             usage = Usage { cores: usage.cores + busy.div_duration_f64(time), memory: usage.memory + memory };
         }
         Some(usage)
