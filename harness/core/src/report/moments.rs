@@ -9,8 +9,7 @@ use serde_json::Value;
 
 use crate::base::object::Object;
 use crate::base::text::{clipped, gist};
-use crate::history::marker;
-use crate::history::{UidDigest, digest_of_uid};
+use crate::history::{UidDigest, digest_of_uid, marker};
 
 /// A timeline is divided into at most this many moments, each of whole seconds.
 const MOST_MOMENTS: f64 = 40.0;
