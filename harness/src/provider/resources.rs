@@ -4,7 +4,7 @@ pub(super) const GIBIBYTE: u64 = 1 << 30;
 /// The memory that is left to the host's own programs.
 const RESERVED_MEMORY: u64 = 2 * GIBIBYTE;
 /// How many times its measure a cluster is given.
-const CORES_MARGIN: f64 = 1.2;
+const CORES_MARGIN: f64 = 1.1;
 const MEMORY_MARGIN: f64 = 1.5;
 
 /// What a host has, or what one cluster needs.
