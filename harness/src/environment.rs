@@ -12,12 +12,12 @@ use hopcheck_core::history::Redactor;
 use hopcheck_core::scenario::Cell;
 use hopcheck_core::yaml::Spanned;
 use hopcheck_core::yaml::manifest::is_image_archive;
-use tokio::task::JoinHandle;
 
 use crate::distro::{Image, Release, Releases, build};
 use crate::fetch::{Egress, Store, image_archive};
 use crate::live::Console;
 use crate::provider::{Backend, Backends, Fetching, ImageSource, PullThroughMirror};
+use crate::teardowns::Teardowns;
 
 pub struct Environment {
     /// Every provider's backend. Those that a cell needs are connected.
@@ -36,7 +36,7 @@ pub struct Environment {
     pub mirrors: Vec<PullThroughMirror>,
     pub redactor: Arc<Redactor>,
     pub console: Arc<dyn Console>,
-    pub teardowns: parking_lot::Mutex<Vec<JoinHandle<Result<()>>>>,
+    pub teardowns: Teardowns,
 }
 
 impl Environment {
@@ -72,16 +72,6 @@ impl Environment {
         let mut parts = vec![format!("{}/{}", std::env::consts::OS, std::env::consts::ARCH)];
         parts.extend(self.backends.iter().filter_map(Backend::connected_host).map(|host| host.description));
         parts.join(", ")
-    }
-
-    pub fn add_teardown(&self, task: JoinHandle<Result<()>>) {
-        self.teardowns.lock().push(task);
-    }
-
-    /// Waits for the removal of every cluster, and returns the first failure.
-    pub async fn await_teardowns(&self) -> Result<()> {
-        let tasks = std::mem::take(&mut *self.teardowns.lock());
-        futures::future::join_all(tasks).await.into_iter().try_for_each(|ended| ended?)
     }
 
     /// Returns the container engine that gets images by name, for the nodes of any provider.

@@ -15,5 +15,6 @@ mod pki;
 mod provider;
 mod run;
 mod step;
+mod teardowns;
 
 pub use cli::{main, tests};

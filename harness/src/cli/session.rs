@@ -101,7 +101,7 @@ impl RunSession {
         if written.is_ok() {
             environment.console.run_ended(&self.run, folder);
         }
-        let removed = environment.await_teardowns().await;
+        let removed = environment.teardowns.finish().await;
         drop(self.mirrors);
         if removed.is_ok() {
             Lease::reap().await;

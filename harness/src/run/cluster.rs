@@ -34,19 +34,14 @@ pub async fn run_cluster(
     let history = &waiter.history;
     let inputs = Inputs::record(cell, history).await;
     let is_external = cell.scenario.cluster.is_external();
-    let (cluster, lease) = match origin {
-        // A cluster that was kept stays, however this run ends.
-        Origin::Kept(kept) => (kept.id.clone(), None),
-        _ => {
-            let cluster = format!("{:06x}", fastrand::u32(..1 << 24));
-            let lease = (!is_external).then(|| Lease::take(&cluster, cell.scenario.cluster.provider)).transpose()?;
-            (cluster, lease)
-        }
+    let cluster = match origin {
+        Origin::Kept(kept) => kept.id.clone(),
+        _ => format!("{:06x}", fastrand::u32(..1 << 24)),
     };
     let owner = Owner { run: settings.run.clone(), cell: cell.id.clone(), cluster: cluster.clone() };
     let namespace = OwnNamespace::named_after(&cluster);
 
-    let left = OnceLock::new();
+    let (lease, left) = (OnceLock::new(), OnceLock::new());
     let keep = &settings.keep;
     let lifecycle = Lifecycle {
         cell,
@@ -57,6 +52,7 @@ pub async fn run_cluster(
         keep,
         turn,
         is_ahead,
+        lease: &lease,
         left: &left,
         turn_began: OnceLock::new(),
     };
@@ -78,11 +74,13 @@ pub async fn run_cluster(
     let state = history.record_and_read(Record::Ended { stop, interrupted, entries }, State::clone);
 
     let is_kept = settings.keep.cluster && !state.nodes.is_empty() && !settings.interrupt.is_cancelled();
-    let kept = match lease {
+    let kept = match lease.into_inner() {
         _ if is_external => {
-            environment.add_teardown(tokio::spawn(namespace.remove()));
+            environment.teardowns.add(namespace.remove());
             None
         }
+        // The cell ended before anything of a cluster was made. One that was kept earlier stays, however this run ends.
+        None if !matches!(origin, Origin::Kept(_)) => None,
         Some(lease) if !is_kept => {
             hosting::tear_down(cell, environment, cluster, lease);
             None

@@ -92,17 +92,16 @@ pub async fn keep(cell: &Cell, environment: &Environment, cluster: &str) {
     }
 }
 
-/// Removes whatever exists of the cluster, in the background. `Environment::await_teardowns` says how that went.
+/// Removes whatever exists of the cluster, in the background. `Teardowns::finish` says how that went.
 pub fn tear_down(cell: &Cell, environment: &Environment, cluster: String, lease: Lease) {
     let usual = if cell.scenario.cluster.provider.has_pool() { RESTORE_DEADLINE } else { TEARDOWN_DEADLINE };
     let deadline = time_scale(cell, environment).of(usual);
-    // This task outlives its cell. The run joins it, and so learns of a panic.
-    environment.add_teardown(tokio::spawn(async move {
+    environment.teardowns.add(async move {
         let destroyed = tokio::time::timeout(deadline, lease.end()).await;
         destroyed.unwrap_or_else(|_| Err(anyhow!("the provider hangs"))).with_context(|| {
             format!(
                 "cannot remove the cluster {cluster}; hopcheck tries again in the background, and when it next starts"
             )
         })
-    }));
+    });
 }

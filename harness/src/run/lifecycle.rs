@@ -15,7 +15,7 @@ use crate::cluster::{self, Nodes, Session};
 use crate::distro::{self, Member, Release, Site};
 use crate::environment::Environment;
 use crate::live::Waiter;
-use crate::provider::{FixedNodes, Owner, Provider};
+use crate::provider::{FixedNodes, Lease, Owner, Provider};
 use crate::step::Context;
 
 const START_DEADLINE_PER_NODE: Duration = Duration::from_secs(300);
@@ -52,6 +52,8 @@ pub struct Lifecycle<'a> {
     pub turn: &'a Turn,
     /// The cell's turn had not come when its history began.
     pub is_ahead: bool,
+    /// This gets the cluster's lease, just before anything of the cluster is made.
+    pub lease: &'a OnceLock<Lease>,
     /// This gets what `run --on` must know of a cluster that is kept, once its steps have ended.
     pub left: &'a OnceLock<Kept>,
     /// When a fresh cluster began to start.
@@ -94,6 +96,8 @@ impl Lifecycle<'_> {
         let provider = if let Origin::Kept(_) = origin {
             Box::new(FixedNodes)
         } else {
+            let lease = Lease::take(&owner.cluster, spec.provider)?;
+            self.lease.get_or_init(|| lease);
             let has_checkpoint = !matches!(origin, Origin::Fresh);
             let opening = hosting::open(cell, environment, owner, node_image, &mut site, has_checkpoint);
             // A cell waits for free machines for as long as others use them.

@@ -107,9 +107,12 @@ fn selinux_in_containers_is_skipped() {
         "{hopcheck: 1, name: it, cluster: {version: 1.33.4, selinux: enforcing}, steps: [exec: 'true']}",
     )
     .unwrap();
-    let run = Run::of(&mut hopcheck(&["run", scenario.to_str().unwrap()]), "selinux-skipped");
+    let state = scenario.with_file_name("state");
+    let run = Run::of(hopcheck(&["run", scenario.to_str().unwrap()]).env("XDG_STATE_HOME", &state), "selinux-skipped");
     assert_eq!((run.code, run.verdicts()), (Some(4), vec!["skipped"]));
     assert!(run.printed.contains("provider: vagrant"));
+    // A cell with no lease asks the engine to remove nothing, however many of them a matrix has.
+    assert!(!state.join("hopcheck/leases").exists());
 }
 
 /// The pods list their cells, as they have no engine to run them on.
