@@ -22,7 +22,7 @@ const CORE: Layers = &[
 ];
 
 const HARNESS: Layers = &[
-    &["live", "pki"],
+    &["live", "pki", "teardowns"],
     &["fetch"],
     &["machine"],
     &["provider", "distro", "api"],
