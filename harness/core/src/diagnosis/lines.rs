@@ -69,13 +69,20 @@ pub fn of_unit(
     let static_pod = format!("-{hostname}");
     let is_of_the_node =
         |line: &String| !NAMES_A_WORKLOAD.is_match(line) || line.contains(&static_pod) || line.contains("level=fatal");
-    // systemd's own lines say that a unit ended, never why.
-    let own = log.take(5 * LINES_SEARCHED).filter(|line| !is_from_systemd(line)).filter(is_of_the_node);
+    let (of_systemd, own): (Vec<_>, Vec<_>) = log.take(5 * LINES_SEARCHED).partition(|line| is_from_systemd(line));
+    let own = own.into_iter().filter(is_of_the_node);
     // The units of k3s and RKE2 run modprobe first, and go on if it fails, as it does in every container.
     let own = own.filter(|line| !line.starts_with("modprobe: "));
     // A webhook that fails open holds nothing up.
     let own = own.filter(|line| !line.contains("failing open"));
-    most_telling(own, LINES_SEARCHED, has_crashed, |line| signatures.find(line).is_some_and(|known| !known.noisy))
+    let is_known = |line: &str| signatures.find(line).is_some_and(|known| !known.noisy);
+    let telling = most_telling(own, LINES_SEARCHED, has_crashed, is_known);
+    if !has_crashed || telling.as_deref().is_some_and(are_last_words) {
+        return telling;
+    }
+    // Only systemd can speak for a program that dumped core or could not be started.
+    let last_exit = of_systemd.into_iter().find(|line| line.contains("Main process exited"));
+    last_exit.filter(|line| line.contains("code=dumped") || line.contains("status=203/EXEC")).or(telling)
 }
 
 /// The latest of the `recent` lines with a known signature. Of something that crashed, its last words come first, and

@@ -187,6 +187,21 @@ fn a_failed_modprobe_before_a_unit_starts_is_not_why_it_crashed() {
 }
 
 #[test]
+fn a_unit_that_dies_without_last_words_is_explained_by_how_it_ended() {
+    let cause_after = |said: &str, ending: &str| {
+        let log = format!("{said}\nkubelet.service: Main process exited, {ending}");
+        let mut story = Story::new();
+        story.restarts("server-1", "kubelet", 5).unit_logs("server-1", "kubelet", &log);
+        cause(story.unit("server-1", "kubelet", "failed"), "unit: {state: active}")
+    };
+    assert!(cause_after("", "code=dumped, status=5/TRAP").ends_with("status=5/TRAP"));
+    assert!(cause_after("", "code=exited, status=203/EXEC").ends_with("status=203/EXEC"));
+    assert!(cause_after("failed to read a cache", "code=dumped, status=4/ILL").ends_with("status=4/ILL"));
+    assert!(cause_after("fatal error: bad map", "code=dumped, status=6/ABRT").ends_with("fatal error: bad map"));
+    assert!(cause_after("failed to open it", "code=exited, status=1/FAILURE").ends_with("failed to open it"));
+}
+
+#[test]
 fn ill_health_explains_a_check_of_health_and_no_other() {
     let mut story = Story::new();
     story.object(&crashed("web")).pod_logs(&crashed("web"), "main", "fatal: bad licence");
