@@ -19,6 +19,7 @@ use crate::pki::Authority;
 const NAMESPACE: &str = "kube-system";
 /// This label is on the webhook's own objects, which no webhook of ours applies to.
 const OWN_LABEL: &str = "hopcheck.local/webhook";
+const CERTIFICATE_LABEL: &str = "hopcheck.local/certificate";
 const PROBE_LABEL: &str = "hopcheck.local/probe";
 
 struct Setup<'a> {
@@ -72,6 +73,13 @@ impl Setup<'_> {
         json!({OWN_LABEL: self.step.name.0})
     }
 
+    /// The Service selects by certificate too. Else it would lead to the old pod and the new one during a rollout, and
+    /// the probe could reach the new one while the next step still reaches the old.
+    fn pod_labels(&self) -> Value {
+        let [certificate, _] = keys_in_secret(self.step.behaviour);
+        json!({OWN_LABEL: self.step.name.0, CERTIFICATE_LABEL: certificate})
+    }
+
     /// Returns the authority's certificate in base64. It is made with the server's Secret when this name is first used.
     async fn certificate_authority(&self, session: &Session<'_>) -> Done<String> {
         let path = Resource::built_in("v1", "Secret").object_path(Some(NAMESPACE), &self.name);
@@ -105,7 +113,8 @@ impl Setup<'_> {
     }
 
     fn service(&self) -> Value {
-        let spec = json!({"selector": self.labels(), "ports": [{"port": 443, "targetPort": 8443, "protocol": "TCP"}]});
+        let ports = json!([{"port": 443, "targetPort": 8443, "protocol": "TCP"}]);
+        let spec = json!({"selector": self.pod_labels(), "ports": ports});
         json!({"apiVersion": "v1", "kind": "Service", "metadata": self.metadata(), "spec": spec})
     }
 
@@ -132,7 +141,7 @@ impl Setup<'_> {
         let spec = json!({
             "replicas": replicas,
             "selector": {"matchLabels": self.labels()},
-            "template": {"metadata": {"labels": self.labels()}, "spec": pod},
+            "template": {"metadata": {"labels": self.pod_labels()}, "spec": pod},
         });
         json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": self.metadata(), "spec": spec})
     }
