@@ -38,9 +38,11 @@ steps:
       run: >-
         systemd-run --unit=drop --description=test
         sh -c 'sleep 1; iptables -w -I INPUT -p tcp --dport 22 -j REJECT --reject-with tcp-reset;
-        sleep 2; echo said in the gap; sleep 2; iptables -w -D INPUT 1'
+        sleep 2; echo said in the gap; sleep 2; iptables -w -D INPUT 1; echo said after it'
   - expect:
       - logs: {unit: drop, message: said in the gap, count: 1}
+      # The first line can slip out before the reset, and the reboot must not begin within the gap.
+      - logs: {unit: drop, message: said after it, count: 1}
 
   - reboot: agent-1
   - expect: healthy
