@@ -112,6 +112,14 @@ impl Locked {
         bail!("it is powered off")
     }
 
+    fn warn_of_gaps(&self) {
+        let (name, host) = (&self.name, &self.login.host.name);
+        if let Some((gap, history)) = self.login.client.take_gaps().into_iter().max().zip(live::current_history()) {
+            let delay = if gap < RETRY_PAUSE { String::new() } else { format!(" after {} s or more", gap.as_secs()) };
+            history.warn(format!("the SSH connection to {name} ({host}) was lost, and made again{delay}"));
+        }
+    }
+
     /// Asks sshd for a connection to itself, the only port that is sure to answer.
     async fn try_forwarding(&self) -> Result<bool> {
         Ok(self.login.client.connect(self.ssh_port).await?.read_u8().await.is_ok())
@@ -186,10 +194,7 @@ impl Machine for Locked {
         if let Err(error) = self.reach_patiently().await {
             return if self.is_off.load(Relaxed) { Ok(false) } else { Err(error) };
         }
-        if let Some((gap, history)) = self.login.client.take_gaps().into_iter().max().zip(live::current_history()) {
-            let delay = if gap < RETRY_PAUSE { String::new() } else { format!(" after {} s or more", gap.as_secs()) };
-            history.warn(format!("the SSH connection to {name} ({host}) was lost, and made again{delay}"));
-        }
+        self.warn_of_gaps();
         Ok(true)
     }
 
@@ -218,6 +223,8 @@ impl Machine for Locked {
     async fn reboot(&self) -> Result<()> {
         // This fails if the machine has become another cluster's.
         self.spawn(vec!["true".into()]).await?.finish().await?;
+        // A gap from before the reboot must not pass for the reboot's own.
+        self.warn_of_gaps();
         self.login.client.reboot().await?;
         self.login.client.take_gaps();
         Ok(())
